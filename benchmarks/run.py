@@ -1,0 +1,33 @@
+"""Measures wearflow against a peer on the same work: `uv run --all-extras benchmarks/run.py [--json] [NAME...]`."""
+
+import argparse
+import dataclasses
+import importlib
+import json
+import sys
+import traceback
+
+BENCHMARKS = ("filter_vs_hmmlearn", "features_vs_numpy")
+"""Each is a module in this folder whose `measure()` yields results."""
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=BENCHMARKS, help=f"of {', '.join(BENCHMARKS)}")
+    parser.add_argument("--json", action="store_true")
+    options = parser.parse_args()
+    failed = False
+    for name in options.names:
+        try:
+            for result in importlib.import_module(name).measure():
+                figures = f"ours {result.ours:.4g}, peer {result.peer:.4g} {result.unit}"
+                text = f"{result.name:32} {result.ratio:8.2f}   ({figures})"
+                print(json.dumps(dataclasses.asdict(result)) if options.json else text, flush=True)
+        except Exception:  # one broken benchmark must not hide the others
+            failed = True
+            print(f"{name} failed:\n{traceback.format_exc()}", file=sys.stderr)
+    return int(failed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,1 @@
+"""The outside world: Kafka, datasets and the simulator."""

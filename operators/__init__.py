@@ -1,0 +1,1 @@
+"""Bytewax operators over the library's steps."""

@@ -1,0 +1,1 @@
+"""From cutting signals to cuts, features and wear."""

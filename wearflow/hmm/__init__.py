@@ -1,0 +1,1 @@
+"""The m2HMM filters: the paper's variants and our default."""

@@ -1,0 +1,1 @@
+"""Signal files as instruments export them."""
