@@ -1,0 +1,91 @@
+"""Thins a cut's signal to an envelope for display, as its samples arrive."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from wearflow.records.samples import Preview, Samples
+
+MAX_STEPS = 100
+
+
+class PreviewBuilder:
+    """Each channel's lowest and highest value in equal steps, whose length doubles as the cut grows."""
+
+    def __init__(self, channels: Sequence[str], rate_hz: float, start_s: float = 0.0) -> None:
+        self._channels, self._rate_hz, self._start_s = tuple(channels), rate_hz, start_s
+        self._position = 0
+        self._step = 1
+        self._low = np.full((len(self._channels), MAX_STEPS), np.inf, np.float32)
+        self._high = -self._low
+
+    def add(self, samples: Samples) -> None:
+        """Takes the next samples, as (channels, n)."""
+        if not (count := samples.shape[1]):
+            return
+        start = self._position
+        self._advance(count)
+        first, into_step = divmod(start, self._step)
+        edges = np.arange(-into_step, count, self._step)
+        edges[0] = 0
+        for extreme, envelope in ((np.minimum, self._low), (np.maximum, self._high)):
+            steps = envelope[:, first : first + len(edges)]
+            extreme(steps, extreme.reduceat(samples, edges, axis=1), out=steps)
+
+    def gap(self, missing: int) -> None:
+        """Lets time pass with no samples."""
+        self._advance(missing)
+
+    def finish(self) -> Preview:
+        """The envelope so far. A step that a gap left empty is a flat line midway up the step before it."""
+        seen = np.flatnonzero(np.isfinite(self._low[0]))
+        steps = np.arange(seen[0], seen[-1] + 1) if len(seen) else seen
+        source = seen[np.searchsorted(seen, steps, side="right") - 1]
+        low, high = self._low[:, source], self._high[:, source]
+        middle = (low + high) / 2
+        step_s = self._step / self._rate_hz
+        return Preview(
+            start_s=self._start_s + (int(seen[0]) * step_s if len(seen) else 0.0),
+            step_s=step_s,
+            low=self._rounded(np.where(source == steps, low, middle)),
+            high=self._rounded(np.where(source == steps, high, middle)),
+        )
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "channels": list(self._channels),
+            "rate_hz": self._rate_hz,
+            "start_s": self._start_s,
+            "position": self._position,
+            "step": self._step,
+            "low": self._low.copy(),
+            "high": self._high.copy(),
+        }
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        restored = cls(state["channels"], state["rate_hz"], state["start_s"])
+        restored._position, restored._step = state["position"], state["step"]
+        restored._low, restored._high = state["low"].copy(), state["high"].copy()
+        return restored
+
+    def _advance(self, count: int) -> None:
+        self._position += count
+        factor = 1
+        while self._position > MAX_STEPS * self._step * factor:
+            factor *= 2
+        if factor > 1:
+            self._step *= factor
+            edges = np.arange(0, MAX_STEPS, min(factor, MAX_STEPS))
+            for extreme, envelope, empty in (
+                (np.minimum, self._low, np.inf),
+                (np.maximum, self._high, -np.inf),
+            ):
+                envelope[:, : len(edges)] = extreme.reduceat(envelope, edges, axis=1)
+                envelope[:, len(edges) :] = empty
+
+    def _rounded(self, envelope: Samples) -> dict[str, list[float]]:
+        """To four significant digits. Adding 0 turns −0 into 0, as either may win a tie."""
+        rows = zip(self._channels, (envelope + 0.0).tolist(), strict=True)
+        return {channel: [float(f"{value:.4g}") for value in row] for channel, row in rows}
