@@ -1,0 +1,129 @@
+"""One cut's step for a bank of modes, in bounded time and memory.
+
+A skipped cut number is a cut at which nothing was seen: the chain moves on, and the hindsight counts it.
+"""
+
+import numpy as np
+from scipy.special import logsumexp
+
+from wearflow.hmm.interface import Estimate, FilterState
+from wearflow.hmm.paper.kernels import Flags, Floats, Ints, forward, look_back
+from wearflow.hmm.paper.methods import Method
+from wearflow.hmm.paper.modes import Modes
+from wearflow.hmm.paper.weights import mode_weights, switch
+
+_INTERVAL = np.array([0.05, 0.95])
+
+
+def start(method: Method, modes: Modes) -> FilterState:
+    """Before the first cut, every state is equally likely."""
+    no_cuts = (0, *modes.stay.shape)
+    uniform = np.zeros(modes.stay.shape)
+    state = {"log_prior": uniform, "recent": np.empty((0, modes.means.shape[2]))}
+    if method.windowed:
+        return state | {"log_emissions": np.empty(no_cuts)}
+    return state | {
+        "log_best": uniform,
+        "entered": np.empty(no_cuts),
+        "best_entered": np.empty(no_cuts, bool),
+    }
+
+
+def step(
+    method: Method, modes: Modes, state: FilterState, z: Floats, skipped: int
+) -> tuple[FilterState, Estimate]:
+    """Takes in the cut with features `z`, which follows `skipped` unseen cuts."""
+    kept = (method.window if method.windowed else method.hindsight_cuts) - 1
+    blanks = min(skipped, kept)
+    log_emissions, rows = modes.log_emissions(z)[None], z[None]
+    if blanks:
+        log_emissions = np.concatenate((np.zeros((blanks, *modes.stay.shape)), log_emissions))
+        rows = np.concatenate((np.full((blanks, len(z)), np.nan), rows))
+    recent = np.concatenate((state["recent"], rows))[-kept - 1 :]
+    advance = _windowed if method.windowed else _full
+    state, posterior = advance(method, modes, state, log_emissions, recent, skipped - blanks)
+    return state | {"recent": recent}, _estimate(modes, posterior)
+
+
+def _full(
+    method: Method, modes: Modes, state: FilterState, log_emissions: Floats, recent: Floats, jump: int
+) -> tuple[FilterState, Floats]:
+    """Carries both recursions on, which gives what they would give over the tool's whole life."""
+    log_prior, log_best = state["log_prior"], state["log_best"]
+    if jump:
+        log_prior, log_best = _jump_prior(modes, log_prior, jump), _jump_best(modes, log_best, jump)
+    posteriors, ends, log_prior, log_best, entered, best_entered = forward(
+        log_prior, log_best, log_emissions, *modes.log_transitions
+    )
+    entered = np.concatenate((state["entered"], entered))[-len(recent) :]
+    best_entered = np.concatenate((state["best_entered"], best_entered))[-len(recent) :]
+    weights, _ = _weigh(method, modes, posteriors, ends, entered, best_entered, recent)
+    after = {"log_prior": log_prior, "log_best": log_best, "entered": entered, "best_entered": best_entered}
+    return after, switch(method, weights, posteriors)
+
+
+def _windowed(
+    method: Method, modes: Modes, state: FilterState, log_emissions: Floats, recent: Floats, jump: int
+) -> tuple[FilterState, Floats]:
+    """Runs both recursions over the window alone, from a prior that stands for all earlier cuts."""
+    log_prior = state["log_prior"]
+    log_emissions = np.concatenate((state["log_emissions"], log_emissions))
+    left, window = log_emissions[: -method.window], log_emissions[-method.window :]
+    if len(left):
+        log_prior = forward(log_prior, log_prior, left, *modes.log_transitions)[2]
+    if jump:
+        log_prior = _jump_prior(modes, log_prior, jump)
+    posteriors, ends, _, _, entered, best_entered = forward(
+        log_prior, log_prior, window, *modes.log_transitions
+    )
+    weights, oldest = _weigh(method, modes, posteriors, ends, entered, best_entered, recent)
+    if method.printed and len(window) == method.window:  # eqs 6 and 19
+        with np.errstate(divide="ignore"):
+            log_prior, window = np.tile(np.log(weights @ oldest), (len(weights), 1)), window[1:]
+    return {"log_prior": log_prior, "log_emissions": window}, switch(method, weights, posteriors)
+
+
+def _weigh(
+    method: Method,
+    modes: Modes,
+    posteriors: Floats,
+    ends: Ints,
+    entered: Floats,
+    best_entered: Flags,
+    recent: Floats,
+) -> tuple[Floats, Floats]:
+    """The modes' weights, and their smoothed posteriors at the oldest cut."""
+    # The last transition leads to the cut to come.
+    paths, on_path, oldest = look_back(posteriors, ends, entered[:-1], best_entered[:-1])
+    return mode_weights(method, modes, paths, on_path, recent), oldest
+
+
+def _estimate(modes: Modes, posterior: Floats) -> Estimate:
+    """Eq 5, with quantiles that take wear as spread evenly within each state."""
+    wear_um = float(posterior @ modes.levels_um)
+    below = np.zeros(len(modes.edges_um))
+    posterior.cumsum(out=below[1:])
+    low_um, high_um = np.interp(_INTERVAL, below, modes.edges_um).tolist()
+    return Estimate(wear_um, min(low_um, wear_um), max(high_um, wear_um), bool(posterior[-1] > 0.5))
+
+
+def _jump_prior(modes: Modes, log_prior: Floats, cuts: int) -> Floats:
+    """The forward vector after `cuts` unseen cuts, by repeated squaring."""
+    states = modes.stay.shape[1]
+    stay = modes.stay[..., None]
+    transitions = np.linalg.matrix_power(stay * np.eye(states) + (1 - stay) * np.eye(states, k=1), cuts)
+    with np.errstate(divide="ignore"):
+        return np.ascontiguousarray(logsumexp(log_prior[..., None] + np.log(transitions), axis=1))
+
+
+def _jump_best(modes: Modes, log_best: Floats, cuts: int) -> Floats:
+    """The Viterbi vector after `cuts` unseen cuts: the best path waits in the stickiest state that it passes."""
+    log_stay, log_advance = modes.log_transitions
+    states = log_stay.shape[1]
+    result = np.full_like(log_best, -np.inf)
+    climbed, stickiest = log_best, log_stay
+    for rise in range(min(states, cuts + 1)):
+        result[:, rise:] = np.maximum(result[:, rise:], climbed + float(cuts - rise) * stickiest)
+        climbed = climbed[:, :-1] + log_advance[:, rise:-1]
+        stickiest = np.maximum(stickiest[:, :-1], log_stay[:, rise + 1 :])
+    return result

@@ -1,0 +1,104 @@
+"""A bank of PSHMCOs on one grid of wear states: their parameters, and what follows from these."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wearflow.hmm.paper.kernels import Flags, Floats, Ints, log_gaussians
+
+MAX_Z_SCORE = 1e4
+"""Features are clipped here, which keeps every log density finite."""
+
+
+@dataclass(frozen=True, eq=False)
+class Modes:
+    """Shapes: M modes, S states, F features, Q training tools. Features are z-scores."""
+
+    edges_um: Floats
+    """The states' borders, (S + 1,)."""
+    stay: Floats
+    """The chance of staying in each state for another cut, (M, S). The top state's is 1."""
+    means: Floats
+    """(M, S, F)"""
+    covariances: Floats
+    """(M, S, F, F), or only their diagonals, (M, S, F)."""
+    members: Flags
+    """Which tools each mode learned from, (M, Q)."""
+    exemplars: Floats
+    """The training cuts, (rows, F). Only the semi-nonparametric hindsight keeps any."""
+    bounds: Ints
+    """Each tool's first row of `exemplars` in each state, then its end, (Q, S + 1)."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], features: int) -> Self:
+        """Raises ValueError for anything that would take a kernel out of bounds or give no number."""
+        dtypes = dict.fromkeys(("edges_um", "stay", "means", "covariances", "exemplars"), "float64")
+        dtypes |= {"members": "bool", "bounds": "int64"}
+        modes = cls(
+            **{name: arrays[name].astype(to, order="C", casting="safe") for name, to in dtypes.items()}
+        )
+        (count, states), (tools, _), (rows, _) = modes.stay.shape, modes.bounds.shape, modes.exemplars.shape
+        shapes = {
+            "edges_um": [(states + 1,)],
+            "means": [(count, states, features)],
+            "covariances": [(count, states, features), (count, states, features, features)],
+            "members": [(count, tools)],
+            "exemplars": [(rows, features)],
+            "bounds": [(tools, states + 1)],
+        }
+        for name, allowed in shapes.items():
+            if arrays[name].shape not in allowed:
+                raise ValueError(f"{name} has shape {arrays[name].shape}, not {allowed[-1]}")
+            if not (np.abs(arrays[name]) < 1e100).all():
+                raise ValueError(f"{name} has values that are not finite")
+        if not count or not states or (np.diff(modes.edges_um) <= 0).any():
+            raise ValueError("there are no rising wear states")
+        if not ((modes.stay > 0) & (modes.stay <= 1)).all() or (modes.stay[:, -1] != 1).any():
+            raise ValueError("stay does not hold the probabilities of a chain that ends in its top state")
+        if (np.diff(modes.bounds, prepend=0, append=rows) < 0).any() or (modes.bounds < 0).any():
+            raise ValueError("bounds points outside exemplars")
+        variances = (
+            modes.covariances if modes.covariances.ndim == 3 else np.linalg.eigvalsh(modes.covariances)
+        )
+        if (variances < 1e-12).any():
+            raise ValueError("covariances are not positive definite")
+        return modes
+
+    @cached_property
+    def levels_um(self) -> Floats:
+        return (self.edges_um[:-1] + self.edges_um[1:]) / 2
+
+    @cached_property
+    def log_transitions(self) -> tuple[Floats, Floats]:
+        """Of staying, and of advancing."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.stay), np.log1p(-self.stay)
+
+    def log_emissions(self, z: Floats) -> Floats:
+        """The log density of one cut in each mode and state, (M, S). A NaN feature is marginalised out."""
+        known = z == z
+        if self.covariances.ndim == 3:
+            variances = self.covariances[..., known]
+            squares = (z[known] - self.means[..., known]) ** 2 / variances
+            return np.ascontiguousarray(-0.5 * (squares + np.log(2 * np.pi * variances)).sum(axis=-1))
+        if known.all():
+            return log_gaussians(z, *self._gaussians).reshape(self.stay.shape)
+        marginals = _pack(self.means[..., known], self.covariances[..., known, :][..., known])
+        return log_gaussians(z[known], *marginals).reshape(self.stay.shape)
+
+    @cached_property
+    def _gaussians(self) -> tuple[Floats, Floats, Floats]:
+        return _pack(self.means, self.covariances)
+
+
+def _pack(means: Floats, covariances: Floats) -> tuple[Floats, Floats, Floats]:
+    """Gaussians in the layout of `log_gaussians`."""
+    count, features = means.shape[0] * means.shape[1], means.shape[2]
+    whiteners = np.linalg.inv(np.linalg.cholesky(covariances.reshape(count, features, features)))
+    log_peaks = np.log(np.diagonal(whiteners, axis1=1, axis2=2) / np.sqrt(2 * np.pi)).sum(axis=1)
+    rows, columns = np.tril_indices(features)
+    return means.reshape(count, features).T.copy(), whiteners[:, rows, columns].T.copy(), log_peaks
