@@ -87,7 +87,7 @@ class FeatureAccumulator:
             return {}
         levels = np.sort(sums["levels"])
         medians = (levels[:, (levels.shape[1] - 1) // 2] + levels[:, levels.shape[1] // 2]) / 2
-        features = {}
+        features: dict[str, float] = {}
         for index, channel in enumerate(self._channels):
             found = moments.amplitude_features(
                 sums["moments"][index], sums["count"], self._zero[index].item()

@@ -11,8 +11,20 @@ from wearflow.records.samples import Samples
 MOMENTS = np.dtype([(name, "f8") for name in ("pivot", "s1", "s2", "s3", "s4", "magnitude", "low", "high")])
 """A channel's sums. Powers are taken about a pivot, its first sample, so that an offset costs no digits."""
 
-VECTOR_MATH = {"reassoc", "contract", "nnan", "ninf", "nsz"}
+VECTOR_MATH = {"reassoc", "contract", "nsz"}
 """Lets sums run in SIMD lanes. Their order then depends on a loop's length, which chunking never changes."""
+
+
+@njit(cache=True, nogil=True)
+def rank(value: np.float32) -> np.int32:
+    """An integer that sorts as `value` does. numba vectorises min and max of integers, but not of floats."""
+    bits = np.float32(value).view(np.int32)
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@njit(cache=True, nogil=True)
+def unrank(key: np.int32) -> float:
+    return np.float64(np.int32(key ^ ((key >> 31) & 0x7FFFFFFF)).view(np.float32))
 
 
 @njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
@@ -27,11 +39,10 @@ def add_moments(
         for index in range(levels.shape[1]):
             values = samples[channel, index * span : min(count, (index + 1) * span)]
             s1 = s2 = s3 = s4 = magnitude = energy = 0.0
-            low = high = values[0]
+            low = high = rank(values[0])
             for i in range(len(values)):
                 value = values[i]
-                low = value if value < low else low
-                high = value if value > high else high
+                low, high = min(low, rank(value)), max(high, rank(value))
                 deviation, zeroed = value - pivot, value - air
                 square = deviation * deviation
                 s1 += deviation
@@ -45,8 +56,8 @@ def add_moments(
             total["s3"] += s3
             total["s4"] += s4
             total["magnitude"] += magnitude
-            total["low"] = min(total["low"], low)
-            total["high"] = max(total["high"], high)
+            total["low"] = min(total["low"], unrank(low))
+            total["high"] = max(total["high"], unrank(high))
             levels[channel, index] = math.sqrt(energy / len(values))
     return levels
 

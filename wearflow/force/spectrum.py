@@ -62,7 +62,7 @@ def _taper(samples: Samples, start: int, blocks: int, window: Samples, size: int
             total = 0.0
             for i in range(length):
                 total += values[i]
-            mean = np.float64(values[0]) + (total - length * np.float64(values[0])) / length
+            mean = total / length
             for i in range(length):
                 frame[i] = np.float32(values[i] - mean) * window[i]
             for i in range(length, size):

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from wearflow.force.moments import VECTOR_MATH
+from wearflow.force.moments import VECTOR_MATH, rank, unrank
 from wearflow.records.samples import Samples
 
 _OPEN_PERIOD = ("filled", "s1", "s2", "low", "high")
@@ -59,15 +59,14 @@ def add_teeth(
 @njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
 def _reduce(values: Samples, pivot: float) -> tuple[float, float, float, float]:
     s1 = s2 = 0.0
-    low = high = values[0]
+    low = high = rank(values[0])
     for i in range(len(values)):
         value = values[i]
-        low = value if value < low else low
-        high = value if value > high else high
+        low, high = min(low, rank(value)), max(high, rank(value))
         deviation = value - pivot
         s1 += deviation
         s2 += deviation * deviation
-    return s1, s2, np.float64(low), np.float64(high)
+    return s1, s2, unrank(low), unrank(high)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
