@@ -1,0 +1,175 @@
+"""Turns one machine's chunks into measured cuts, whatever their sizes, repeats and gaps."""
+
+from collections.abc import Iterable, Iterator
+from copy import deepcopy
+from dataclasses import asdict, dataclass, field
+from datetime import timedelta
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wearflow.errors import InputError
+from wearflow.force.cut_open import OpenCut
+from wearflow.records.base import EARLIEST_TIME, LATEST_TIME
+from wearflow.records.samples import MAX_SAMPLE_VALUE, ChunkHeader, MeasuredCut, SampleChunk, Samples
+
+REMEMBERED_STREAMS = 256
+CLOCK_TOLERANCE_S = 0.1
+_MAX_STAMPS = 256
+_LAST_S = (LATEST_TIME - EARLIEST_TIME).total_seconds() - 2 * CLOCK_TOLERANCE_S
+
+
+@dataclass
+class _Stream:
+    """The stream now running."""
+
+    machine: str
+    name: str
+    rate_hz: float
+    channels: tuple[str, ...]
+    next_sample: int
+    tool: str | None = None
+    cut: int | None = None
+    # What the headers said, and from which sample on: a cut is found some chunks after it starts.
+    stamps: list[dict[str, Any]] = field(default_factory=list)
+
+    def note(self, header: ChunkHeader, first_new: int) -> None:
+        """Times follow the sample count, so that a sender's jitter stays out of the results."""
+        clock = (header.first_sample, (header.time - EARLIEST_TIME) // timedelta(microseconds=1))
+        said = {"tool_type": header.tool_type, "conditions": dict(header.conditions), "flutes": header.flutes}
+        if self.stamps:
+            last = self.stamps[-1]
+            if abs(self._time_us(last["clock"], header.first_sample) - clock[1]) <= CLOCK_TOLERANCE_S * 1e6:
+                clock = last["clock"]
+            if (last["clock"], last["said"]) == (clock, said):
+                return
+        self.stamps.append({"from": first_new, "clock": clock, "said": said})
+        del self.stamps[:-_MAX_STAMPS]
+
+    def begin_cut(
+        self, first_sample: int, truncated: bool, zero: NDArray[np.float32] | None, shown_from: int
+    ) -> OpenCut:
+        stamp = next((s for s in reversed(self.stamps) if s["from"] <= first_sample), self.stamps[0])
+        said = stamp["said"]
+        time = EARLIEST_TIME + timedelta(microseconds=max(self._time_us(stamp["clock"], first_sample), 0))
+        fields = {
+            "machine": self.machine,
+            "stream": self.name,
+            "tool": self.tool,
+            "tool_type": said["tool_type"],
+            "conditions": said["conditions"],
+            "cut": self.cut,
+            "first_sample": first_sample,
+            "time": time.isoformat(),
+            "truncated": truncated,
+        }
+        return OpenCut.begin(fields, self.channels, self.rate_hz, said["flutes"], zero, shown_from)
+
+    def _time_us(self, clock: tuple[int, int], sample: int) -> int:
+        return clock[1] + round((sample - clock[0]) / self.rate_hz * 1e6)
+
+
+class CutWindower:
+    """One machine's state between chunks. It reads no clock, so a backlog gives what the live stream gave."""
+
+    def __init__(self) -> None:
+        self._stream: _Stream | None = None
+        self._earlier: dict[str, int] = {}  # where each earlier stream stopped, oldest first
+        self._open: OpenCut | None = None
+
+    def push(self, chunk: SampleChunk) -> list[MeasuredCut]:
+        """Returns the cuts that this chunk closes. An `InputError` leaves the state as it was."""
+        self._check(chunk)
+        header, stream = chunk.header, self._stream
+        end = header.first_sample + chunk.samples.shape[1]
+        cuts: list[MeasuredCut] = []
+        if stream is None or stream.name != header.stream:
+            if end <= self._earlier.get(header.stream, 0) or end == header.first_sample:
+                return []
+            cuts += self.close()
+            stream = self._switch_stream(header)
+        if end < stream.next_sample:
+            return []
+        first_new = max(header.first_sample, stream.next_sample)
+        if first_new < end:
+            cuts += self._take(stream, header, first_new, chunk.samples[:, first_new - end :])
+        if header.end_of_cut or header.end_of_stream:
+            cuts += self.close(truncated=end > stream.next_sample)
+        return cuts
+
+    def close(self, truncated: bool = False) -> list[MeasuredCut]:
+        """Ends the open cut, as a flag would."""
+        cut, self._open = self._open, None
+        return [cut.finish(truncated)] if cut else []
+
+    def snapshot(self) -> dict[str, Any]:
+        return {
+            "stream": asdict(self._stream) if self._stream else None,
+            "earlier": dict(self._earlier),
+            "open": self._open.snapshot() if self._open else None,
+        }
+
+    @classmethod
+    def restore(cls, state: dict[str, Any]) -> Self:
+        windower = cls()
+        windower._stream = _Stream(**deepcopy(state["stream"])) if state["stream"] else None
+        windower._earlier = dict(state["earlier"])
+        windower._open = OpenCut.restore(state["open"]) if state["open"] else None
+        return windower
+
+    def _check(self, chunk: SampleChunk) -> None:
+        header, samples, stream = chunk.header, chunk.samples, self._stream
+        running = stream if stream and stream.name == header.stream else None
+        if samples.ndim != 2 or len(samples) != len(header.channels):
+            fault = f"samples of shape {samples.shape} for {len(header.channels)} channels; give a row each"
+        elif running and header.sample_rate_hz != running.rate_hz:
+            fault = (
+                f"the rate changed from {running.rate_hz} to {header.sample_rate_hz} Hz; start a new stream"
+            )
+        elif running and header.channels != running.channels:
+            fault = f"the channels changed from {', '.join(running.channels)}; start a new stream"
+        elif samples.size and not -MAX_SAMPLE_VALUE <= samples.min() <= samples.max() <= MAX_SAMPLE_VALUE:
+            fault = f"a sample is NaN, infinite or beyond ±{MAX_SAMPLE_VALUE:g}; leave such samples out"
+        elif (header.time - EARLIEST_TIME).total_seconds() + samples.shape[
+            1
+        ] / header.sample_rate_hz > _LAST_S:
+            fault = "the chunk ends after the year 2099; check the sender's clock and rate"
+        else:
+            return
+        raise InputError(
+            f"machine {header.machine}, stream {header.stream}, sample {header.first_sample}: {fault}"
+        )
+
+    def _switch_stream(self, header: ChunkHeader) -> _Stream:
+        next_sample = self._earlier.pop(header.stream, 0)
+        if self._stream:
+            self._earlier[self._stream.name] = self._stream.next_sample
+        if len(self._earlier) > REMEMBERED_STREAMS:
+            del self._earlier[next(iter(self._earlier))]
+        self._stream = _Stream(
+            header.machine, header.stream, header.sample_rate_hz, header.channels, next_sample
+        )
+        return self._stream
+
+    def _take(self, stream: _Stream, header: ChunkHeader, first: int, samples: Samples) -> list[MeasuredCut]:
+        after_gap = first > stream.next_sample
+        cuts = []
+        if (header.tool, header.cut) != (stream.tool, stream.cut):
+            cuts = self.close(truncated=after_gap)
+            stream.tool, stream.cut = header.tool, header.cut
+        stream.note(header, first)
+        stream.next_sample = first + samples.shape[1]
+        samples = np.ascontiguousarray(samples, np.float32)
+        self._open = self._open or stream.begin_cut(first, after_gap, None, first)
+        self._open.add(first, samples)
+        return cuts
+
+
+def measure_cuts(chunks: Iterable[SampleChunk]) -> Iterator[MeasuredCut]:
+    """The cuts of a finite run of chunks. Its end closes the last cut of each machine."""
+    windowers: dict[str, CutWindower] = {}
+    for chunk in chunks:
+        yield from windowers.setdefault(chunk.header.machine, CutWindower()).push(chunk)
+    for windower in windowers.values():
+        yield from windower.close()
