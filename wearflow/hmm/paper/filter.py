@@ -117,7 +117,7 @@ def _jump_prior(modes: Modes, log_prior: Floats, cuts: int) -> Floats:
 
 
 def _jump_best(modes: Modes, log_best: Floats, cuts: int) -> Floats:
-    """The Viterbi vector after `cuts` unseen cuts: the best path waits in the stickiest state that it passes."""
+    """The Viterbi vector after `cuts` unseen cuts: the best path waits in its stickiest state."""
     log_stay, log_advance = modes.log_transitions
     states = log_stay.shape[1]
     result = np.full_like(log_best, -np.inf)

@@ -62,8 +62,9 @@ def parse_method(
     parts = _NAME.fullmatch(name)
     if not parts:
         raise InputError(
-            f"unknown method {name!r}; the paper's are pshmco, m2hmm-equal, m2hmm-bh, m2hmm-dh and m2hmm-snph. "
-            "Add, in this order, any of: -hard (to the last three), -windowed or -windowed-printed, -flutes"
+            f"unknown method {name!r}; the paper's are pshmco, m2hmm-equal, m2hmm-bh, m2hmm-dh and "
+            "m2hmm-snph. Add, in this order, any of: -hard (to the last three), -windowed or "
+            "-windowed-printed, -flutes"
         )
     for setting, cuts in (("window", window), ("delta", delta), ("r", r)):
         if cuts is not None and cuts not in range(1, MAX_HINDSIGHT_CUTS + 1):

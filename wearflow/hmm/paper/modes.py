@@ -42,7 +42,7 @@ class Modes:
             **{name: arrays[name].astype(to, order="C", casting="safe") for name, to in dtypes.items()}
         )
         (count, states), (tools, _), (rows, _) = modes.stay.shape, modes.bounds.shape, modes.exemplars.shape
-        shapes = {
+        shapes: dict[str, list[tuple[int, ...]]] = {
             "edges_um": [(states + 1,)],
             "means": [(count, states, features)],
             "covariances": [(count, states, features), (count, states, features, features)],

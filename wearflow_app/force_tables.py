@@ -1,0 +1,147 @@
+"""An evaluation of force methods, as tables for people and as lines for programs."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from wearflow.force.evaluation_scores import (
+    COUNTER,
+    HALVES,
+    LEAVE_ONE_OUT,
+    Evaluation,
+    MethodResult,
+    SweepPoint,
+)
+
+_TOOLS_A_TABLE = 6
+_COLUMNS_LISTED = 20
+_SPLIT_TITLES = {LEAVE_ONE_OUT: "Each tool left out in turn", HALVES: "Trained on half of the tools"}
+_LEGEND = (
+    "Scores are means over tools. MRE: mean relative error. In 90%: the share of readings inside the "
+    "interval. p: paired t-test of the MSE against that method, or against the same method with soft "
+    "switching. Trials share tools, so the p-values flatter."
+)
+
+
+def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
+    """A line for each method and split, then each point of a sweep, then each method that has no score."""
+    for result in evaluation.results:
+        yield {
+            "kind": "score",
+            "method": result.method,
+            "split": result.split,
+            **asdict(result.score),
+            "trials": result.trials,
+            "tools": {tool: asdict(score) for tool, score in result.tools.items()},
+            "tests": {rival: asdict(test) for rival, test in result.tests.items()},
+            "features": None if result.method in (COUNTER, "default") else list(evaluation.paper_columns),
+        }
+    for point in evaluation.sweeps:
+        setting = {"parameter": point.parameter, "value": point.value}
+        yield {
+            "kind": "sweep",
+            "method": point.method,
+            "split": point.split,
+            **setting,
+            **asdict(point.score),
+        }
+    for failure in evaluation.failures:
+        yield {"kind": "failure", **asdict(failure)}
+
+
+def verdict(evaluation: Evaluation) -> str:
+    """One sentence on the first method, which is the default unless that was left out."""
+    results = {result.method: result for result in evaluation.results if result.split == LEAVE_ONE_OUT}
+    counter = results.pop(COUNTER)
+    counting = f"{counter.score.rmse_um:.1f} µm"
+    if not results:
+        return f"Only counting cuts has a score: it is off by {counting} (RMSE)."
+    first = next(iter(results.values()))
+    ours = f"{first.score.rmse_um:.1f} µm"
+    outcome = "beats" if first.score.rmse_um < counter.score.rmse_um else "loses to"
+    wins = sum(score.rmse_um < counter.tools[tool].rmse_um for tool, score in first.tools.items())
+    return (
+        f"The {first.method} method {'ties with' if ours == counting else outcome} counting cuts: RMSE {ours} "
+        f"against {counting}, and better on {wins} of {len(first.tools)} tools that it did not train on."
+    )
+
+
+def print_evaluation(console: Console, evaluation: Evaluation) -> None:
+    console.print(Text(verdict(evaluation), style="bold"))
+    for failure in evaluation.failures:
+        console.print(Text(f"No score for {failure.method} ({failure.split}), {failure.problem}", "yellow"))
+    for split, title in _SPLIT_TITLES.items():
+        results = [result for result in evaluation.results if result.split == split]
+        if not results:
+            continue
+        tables = [_scores(f"{title} ({results[0].trials} trials)", results)]
+        if split == LEAVE_ONE_OUT:
+            tables += _by_tool(results)
+        if points := [point for point in evaluation.sweeps if point.split == split]:
+            tables.append(_sweeps(f"{title}: RMSE in µm as a setting varies, in cuts", points))
+        for table in tables:
+            console.print()
+            console.print(table)
+    columns = evaluation.paper_columns
+    more = f" and {len(columns) - _COLUMNS_LISTED} more" if len(columns) > _COLUMNS_LISTED else ""
+    console.print(Text(f"\n{_LEGEND}"))
+    console.print(Text(f"Columns for the paper's methods: {', '.join(columns[:_COLUMNS_LISTED])}{more}."))
+
+
+def _scores(title: str, results: Sequence[MethodResult]) -> Table:
+    headers = ("RMSE\nµm", "MSE\nµm²", "MRE", "in\n90%", "width\nµm", "p\ncounter", "p\npshmco", "p\nsoft")
+    table = _table(title, headers)
+    for result in results:
+        score = result.score
+        soft = result.method.replace("-hard", "")
+        tests = (result.tests.get(rival) for rival in (COUNTER, "pshmco", soft))
+        table.add_row(
+            result.method,
+            f"{score.rmse_um:.1f}",
+            f"{score.mse_um2:.0f}",
+            _cell(score.mre, ".3f"),
+            _cell(score.coverage, ".0%"),
+            _cell(score.width_um, ".0f"),
+            *(_cell(test.p_mse if test else None, ".3f").replace("0.000", "<.001") for test in tests),
+        )
+    return table
+
+
+def _by_tool(results: Sequence[MethodResult]) -> Iterator[Table]:
+    tools = list(results[0].tools)
+    for first in range(0, len(tools), _TOOLS_A_TABLE):
+        shown = tools[first : first + _TOOLS_A_TABLE]
+        table = _table("RMSE in µm of each tool", shown)
+        for result in results:
+            table.add_row(result.method, *(f"{result.tools[tool].rmse_um:.1f}" for tool in shown))
+        yield table
+
+
+def _sweeps(title: str, points: Sequence[SweepPoint]) -> Table:
+    values = sorted({point.value for point in points})
+    table = _table(title, ("setting", *map(str, values)))
+    for (method, parameter), row in itertools.groupby(points, lambda point: (point.method, point.parameter)):
+        rmse_um = {point.value: point.score.rmse_um for point in row}
+        table.add_row(method, parameter, *(_cell(rmse_um.get(value), ".1f") for value in values))
+    return table
+
+
+def _table(title: str, headers: Sequence[str]) -> Table:
+    table = Table(
+        title=title, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True
+    )
+    table.add_column("method", no_wrap=True)
+    for header in headers:
+        printable = "".join(c if c.isprintable() or c == "\n" else "?" for c in header)
+        table.add_column(Text(printable), justify="right", overflow="fold")
+    return table
+
+
+def _cell(value: float | None, form: str) -> str:
+    return "–" if value is None else format(value, form)
