@@ -1,0 +1,24 @@
+"""Opens a recording in any format that we know."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from wearflow.errors import InputError
+from wearflow.recordings.columns import Columns
+from wearflow.recordings.parquet import parquet_columns
+from wearflow.recordings.recording import Recording, recording_from
+
+__all__ = ["FORMATS", "Recording", "open_recording"]
+
+FORMATS: dict[str, Callable[[Path], Columns]] = {
+    ".parquet": parquet_columns,
+}
+
+
+def open_recording(path: Path, rate_hz: float | None = None) -> Recording:
+    """`rate_hz` is needed where the file does not say it."""
+    if not path.is_file():
+        raise InputError(f"{path}: {'a folder, not a recording' if path.is_dir() else 'no such file'}")
+    if path.suffix.lower() not in FORMATS:
+        raise InputError(f"{path}: not a known kind of recording; export it as one of {', '.join(FORMATS)}")
+    return recording_from(path, FORMATS[path.suffix.lower()](path), rate_hz)

@@ -1,0 +1,109 @@
+"""What a time column says: the rate, and where rows were lost.
+
+Exports round their times, often more coarsely than a sample, so no single step is trusted.
+"""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wearflow.errors import InputError
+from wearflow.recordings.columns import Block
+
+GAP_STEPS = 2.5  # rounding alone can double a step
+MAX_MISSING_SAMPLES = 100_000_000
+_GAP_BLOCK = 1 << 18
+
+
+@dataclass(frozen=True)
+class Timebase:
+    """In the units of the time column."""
+
+    steps: int
+    span: float
+    """The sum of the steps, gaps left out."""
+    jitter: float
+    """The longest step less the shortest, which bounds the rounding."""
+    rising: bool
+
+    def rate_hz(self, unit_s: float, stated_hz: float | None) -> float:
+        """The stated rate if the times allow it, otherwise the roundest one that they allow."""
+        measured_hz = self.steps / (self.span * unit_s)
+        doubt = max(self.jitter / self.span, 1e-9)
+        if stated_hz and math.isclose(stated_hz, measured_hz, rel_tol=doubt):
+            return stated_hz
+        rounded = (float(f"{measured_hz:.{digits}g}") for digits in range(1, 18))
+        return next(hz for hz in rounded if math.isclose(hz, measured_hz, rel_tol=min(doubt, 0.01)))
+
+
+def counts_evenly(values: NDArray[np.float64]) -> bool:
+    """Whether a column with no name is a clock or a counter."""
+    steps = np.diff(values)
+    if steps.size < 8 or not (steps >= 0).all() or not 0 < steps.mean() < np.inf:
+        return False
+    off_line = np.abs(values - np.linspace(values[0], values[-1], values.size)).max()
+    return bool(off_line < 0.02 * (values[-1] - values[0]) or np.mean(np.isclose(steps, steps[0])) > 0.9)
+
+
+def measure_timebase(blocks: Iterable[Block], time: int) -> Timebase:
+    count, span, shortest, longest = 0, 0.0, math.inf, 0.0
+    for _, steps, is_gap in _steps(blocks, time):
+        regular = steps[~is_gap]
+        count, span = count + regular.size, span + float(regular.sum())
+        shortest, longest = regular.min(initial=shortest), regular.max(initial=longest)
+    return Timebase(count, span, float(longest - shortest), rising=bool(shortest >= 0))
+
+
+def sorted_by_time(path: Path, blocks: Iterable[Block], time: int) -> Block:
+    """The whole file in memory: only for rows that are out of order."""
+    rows = np.concatenate(list(blocks), axis=1)
+    rows = rows[:, np.isfinite(rows[time])]
+    rows = rows[:, np.argsort(rows[time], kind="stable")]
+    repeated = np.flatnonzero(np.diff(rows[time]) == 0)
+    if repeated.size:
+        raise InputError(
+            f"{path}: the time column runs backwards and has {rows[time, repeated[0]]:g} twice; "
+            "if the file holds several recordings, save each to a file of its own"
+        )
+    return rows
+
+
+def with_gaps(path: Path, blocks: Iterable[Block], time: int, timebase: Timebase) -> Iterator[Block]:
+    """The rows, with rows of NaN where the time jumps."""
+    total = 0
+    for block, steps, is_gap in _steps(blocks, time):
+        start = 0
+        for gap in np.flatnonzero(is_gap).tolist():
+            stop = gap + block.shape[1] - steps.size
+            yield block[:, start:stop]
+            start = stop
+            missing = round(min(steps[gap] * timebase.steps / timebase.span, 1e18)) - 1
+            if (total := total + missing) > MAX_MISSING_SAMPLES:
+                raise InputError(
+                    f"{path}: the time jumps to {block[time, stop]:g}, and over {MAX_MISSING_SAMPLES:,} "
+                    "samples are missing; correct that time, or split the file there"
+                )
+            for done in range(0, missing, _GAP_BLOCK):
+                yield np.full((len(block), min(_GAP_BLOCK, missing - done)), np.nan)
+        yield block[:, start:]
+
+
+def _steps(blocks: Iterable[Block], time: int) -> Iterator[tuple[Block, Block, NDArray[np.bool_]]]:
+    """Each block's timed rows, the steps that lead to them, and which steps are gaps."""
+    last, usual = np.empty(0), math.inf
+    for block in blocks:
+        timed = np.isfinite(block[time])
+        block = block if timed.all() else block[:, timed]
+        times = np.concatenate([last, block[time]])
+        steps, last = np.diff(times), times[-1:]
+        ticks = steps[steps > 0]
+        if ticks.size >= 20 or (ticks.size and usual == math.inf):
+            usual = float(np.quantile(ticks, 0.9, method="lower"))
+        coarse_ticks = steps[1:][(steps[:-1] == 0) & (steps[1:] > 0)]
+        if coarse_ticks.size:
+            usual = max(usual, float(np.median(coarse_ticks)))
+        yield block, steps, steps > GAP_STEPS * usual

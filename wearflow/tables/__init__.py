@@ -1,0 +1,1 @@
+"""Small tables, such as wear.csv, as people save them."""

@@ -1,0 +1,37 @@
+"""Rows of text from a file with commas, semicolons or tabs."""
+
+import csv
+import io
+from collections.abc import Iterator
+from pathlib import Path
+
+from wearflow.errors import InputError
+
+SEPARATORS = ",;\t"
+MAX_TABLE_BYTES = 500_000_000
+
+Row = tuple[int, list[str]]
+"""A line number, from 1, and the line's cells without their padding."""
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > MAX_TABLE_BYTES:
+            raise InputError(f"{path}: a table may have {MAX_TABLE_BYTES // 10**6} MB at most; split it")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8") from error
+
+
+def split_rows(path: Path, text: str, separator: str, first_line: int = 1) -> Iterator[Row]:
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
+    line = first_line
+    try:
+        for cells in reader:
+            yield line, [cell.strip() for cell in cells]
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise InputError(f"{path}, line {line}: {error}; look for a quotation mark left open") from error

@@ -1,0 +1,55 @@
+"""Numbers as spreadsheets spell them, for tables and recordings alike."""
+
+import math
+import re
+from collections.abc import Iterable
+
+from wearflow.errors import InputError
+
+MISSING = frozenset(
+    {"", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "#nv", "nan", "-nan", "none", "null"}
+)
+
+_NUMBER = re.compile(r"[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_THOUSANDS = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
+
+
+def is_missing(cell: str) -> bool:
+    return cell.lower() in MISSING
+
+
+def looks_numeric(cell: str) -> bool:
+    """True also for a number that `parse_number` will refuse as ambiguous."""
+    cell = cell.replace("−", "-")
+    return bool(_NUMBER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
+
+
+def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
+    """The mark that decides a cell like `1,234`; None if the file uses both."""
+    marks = {
+        mark
+        for cell in cells
+        for mark in ".,"
+        if mark in cell and _NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell)
+    }
+    if not marks:
+        return "," if separator == ";" else "."
+    return marks.pop() if len(marks) == 1 else None
+
+
+def parse_number(cell: str, mark: str | None) -> float:
+    """NaN for a missing value. The caller adds the file and the place to the error."""
+    text = cell.replace("−", "-")
+    if _NUMBER.fullmatch(text):
+        if (mark and mark in text) or not _MAYBE_THOUSANDS.fullmatch(text):
+            return float(text.replace(",", "."))
+        raise InputError(
+            f"{cell!r} may have a decimal mark or a thousands separator; "
+            "use one decimal mark in the whole file, and no thousands separators"
+        )
+    if is_missing(text):
+        return math.nan
+    if _THOUSANDS.fullmatch(text):
+        raise InputError(f"{cell[:40]!r} has a thousands separator; save the numbers without")
+    raise InputError(f"{cell[:40]!r} is not a number; write a plain number, or leave the cell empty")

@@ -1,0 +1,159 @@
+"""A table with named columns, whose errors point at a line."""
+
+import re
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wearflow.errors import InputError
+from wearflow.records.base import MAX_CUT
+from wearflow.tables.delimited import SEPARATORS, Row, read_text, split_rows
+from wearflow.tables.numbers import decimal_mark, is_missing, looks_numeric, parse_number
+
+MAX_TITLE_LINES = 100
+
+_NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f]{1,200}")
+_ROW_INDEX = re.compile(r"|unnamed_\d+")  # what pandas leaves in the header of its index
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+def column_key(name: str) -> str:
+    """One spelling for `Wear (µm)`, `WEAR_UM` and `wear [um]`: `wear_um`."""
+    return re.sub(r"[\W_]+", "_", name.casefold().replace("μ", "u")).strip("_")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Cells stay text until a column is asked for as numbers. Columns go by their index."""
+
+    path: Path
+    header_line: int
+    columns: tuple[str, ...]
+    rows: tuple[Row, ...]
+    """Each as wide as the header; none is empty."""
+    separator: str
+
+    def find(self, key: str) -> int:
+        return [column_key(name) for name in self.columns].index(key)
+
+    def other_columns(self, *keys: str) -> list[int]:
+        """All named columns but these."""
+        found = enumerate(map(column_key, self.columns))
+        return [column for column, key in found if key not in keys and not _ROW_INDEX.fullmatch(key)]
+
+    def error(self, row: int, column: int, problem: str) -> InputError:
+        return InputError(
+            f"{self.path}, line {self.rows[row][0]}, column {self.columns[column]!r}: {problem}"
+        )
+
+    def text(self, column: int) -> list[str]:
+        return [cells[column] for _, cells in self.rows]
+
+    def names(self, column: int) -> list[str]:
+        """Text that every row must have, such as the tool. `007` and `NA` stay as they are."""
+        names = self.text(column)
+        for row, name in enumerate(names):
+            if not name:
+                raise self.error(row, column, "the cell is empty; fill it in on every row")
+            if not _NAME.fullmatch(name):
+                raise self.error(row, column, "a name must be one line of at most 200 characters")
+        return names
+
+    def holds_numbers(self, column: int) -> bool:
+        """False for remarks, dates and empty columns. A mistyped cell does not make a column text."""
+        filled = [cell for cell in self.text(column) if not is_missing(cell)]
+        return bool(filled) and 2 * sum(map(looks_numeric, filled)) >= len(filled)
+
+    def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
+        """Shape (rows, columns); NaN where a cell is empty."""
+        values = np.empty((len(self.rows), len(columns)))
+        for row, (_, cells) in enumerate(self.rows):
+            for at, column in enumerate(columns):
+                try:
+                    values[row, at] = parse_number(cells[column], self._decimal_mark)
+                except InputError as error:
+                    raise self.error(row, column, str(error)) from None
+        return values
+
+    def cut_numbers(self, column: int) -> list[int]:
+        values = self.numbers([column])[:, 0].tolist()
+        for row, value in enumerate(values):
+            if not (1 <= value <= MAX_CUT and value.is_integer()):
+                cell = self.rows[row][1][column][:40]
+                raise self.error(row, column, f"{cell!r} is not a cut number; count cuts 1, 2, 3, …")
+        return [int(value) for value in values]
+
+    def merge_repeats(
+        self, keys: Iterable[Key], values: NDArray[np.float64], columns: Sequence[int]
+    ) -> dict[Key, NDArray[np.float64]]:
+        """One row of `values` for each key. Rows of one key may repeat or complete each other."""
+        merged: dict[Key, NDArray[np.float64]] = {}
+        first_rows: dict[Key, int] = {}
+        for row, key in enumerate(keys):
+            first_row = first_rows.setdefault(key, row)
+            if first_row == row:
+                merged[key] = values[row]
+                continue
+            earlier = merged[key]
+            clashes = np.flatnonzero((earlier < values[row]) | (earlier > values[row]))
+            if clashes.size:
+                problem = f"{key} is also on line {self.rows[first_row][0]}, with another value; keep one row"
+                raise self.error(row, columns[clashes[0]], problem)
+            merged[key] = np.fmax(earlier, values[row])
+        return merged
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        columns = self.other_columns("tool", "file")  # a tool named 1.1 says nothing about numbers
+        return decimal_mark((cells[at] for _, cells in self.rows for at in columns), self.separator)
+
+
+def read_table(path: Path, required: Sequence[str]) -> Table:
+    """The header is the first row that has all `required` columns, given as `column_key` spells them."""
+    text = read_text(path)
+    head = "\n".join(text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES])
+    for separator in SEPARATORS:
+        for line, content in enumerate(head.split("\n"), 1):
+            if not all(key in column_key(content) for key in required):
+                continue
+            rows = split_rows(path, text.split("\n", line - 1)[-1], separator, line)
+            for _, columns in islice(rows, 1):
+                if set(required) <= set(map(column_key, columns)):
+                    return _table(path, line, columns, rows, separator)
+    raise InputError(
+        f"{path}: no row in the first {MAX_TITLE_LINES} lines has the column names {', '.join(required)}; "
+        "add a header row with them, separated by commas, semicolons or tabs"
+    )
+
+
+def _table(path: Path, header_line: int, columns: list[str], rows: Iterable[Row], separator: str) -> Table:
+    while not columns[-1]:
+        columns.pop()
+    seen = set()
+    for name in filter(None, columns):
+        # Features such as F and f may differ by case alone; the columns that name a row may not.
+        identity = key if (key := column_key(name)) in ("tool", "cut", "file") else name
+        if identity in seen:
+            raise InputError(f"{path}, line {header_line}: two columns are named {name!r}; rename one")
+        seen.add(identity)
+    columns = [" ".join(name.split()) for name in columns]
+    width, body = len(columns), []
+    for line, cells in rows:
+        if not any(cells) or cells[:width] == columns:  # joined files repeat their header
+            continue
+        if any(cells[width:]):
+            raise InputError(
+                f"{path}, line {line}: {len(cells)} cells under {width} column names; name every column, "
+                "and if the numbers have decimal commas, separate the cells with semicolons"
+            )
+        if any("\n" in cell and cell.count(separator) >= width - 1 for cell in cells):
+            raise InputError(f"{path}, line {line}: a quotation mark is left open; close or remove it")
+        body.append((line, cells[:width] + [""] * (width - len(cells))))
+    return Table(path, header_line, tuple(columns), tuple(body), separator)
