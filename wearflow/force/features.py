@@ -24,7 +24,6 @@ _BATCH_BLOCKS = 4  # scipy transforms four rows at once in SIMD lanes
 _MAX_BATCH = 2**15
 _MAX_LEVELS = 256
 _MIN_TOOTH_SAMPLES = 4
-_MAX_TOOTH_SAMPLES = 1e9
 
 
 class FeatureAccumulator:
@@ -77,7 +76,6 @@ class FeatureAccumulator:
         if missing_samples > 0:
             self._absorb(self._sums)
             self._waiting = 0
-            teeth.end_run(self._sums["teeth"])
 
     def finish(self) -> dict[str, float]:
         """The features so far, as `<channel>__<feature>`. What cannot be measured is absent."""
@@ -133,9 +131,8 @@ class FeatureAccumulator:
         sums["count"] += count
         _keep_levels(sums, moments.add_moments(buffer, count, self._span, self._zero, sums["moments"]))
         if self._flutes and self._turn < math.inf:
-            pivot = sums["moments"]["pivot"].copy()
             period = self._turn / self._flutes
-            teeth.add_teeth(buffer, count, period, self._flutes, pivot, self._zero, sums["teeth"])
+            teeth.add_teeth(buffer, count, self._span, period, self._flutes, self._zero, sums["teeth"])
         whole, rest = divmod(count, self._block)
         for start, blocks, length in ((0, whole, self._block), (count - rest, 1, rest)):
             if blocks and length >= spectrum.MIN_SAMPLES:
@@ -147,16 +144,16 @@ class FeatureAccumulator:
 
 
 def _samples_per_turn(rate_hz: float, spindle_rpm: float | None, flutes: int | None) -> float:
-    """Infinity where tooth periods are unknown, or too short to be seen at this rate."""
+    """Infinity where tooth periods are unknown, or too short or long to be seen at this rate."""
     if not spindle_rpm or not flutes:
         return math.inf
     turn = 60 * rate_hz / abs(spindle_rpm)  # controllers report a reversed spindle as negative
-    return turn if _MIN_TOOTH_SAMPLES <= turn / flutes <= _MAX_TOOTH_SAMPLES else math.inf
+    return turn if _MIN_TOOTH_SAMPLES <= turn / flutes <= _MAX_BLOCK else math.inf
 
 
 def _span(rate_hz: float, turn: float) -> int:
     """Samples over which the signal's level is steady, and in which spindle harmonics stand apart."""
-    turns = _SPAN_TURNS * turn if spectrum.MIN_TURNS * turn <= _MAX_BLOCK else 0
+    turns = _SPAN_TURNS * turn if turn < math.inf else 0
     return min(2 ** math.ceil(math.log2(max(_MIN_SPAN, _SPAN_S * rate_hz, turns))), _MAX_BLOCK)
 
 

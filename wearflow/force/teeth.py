@@ -1,6 +1,11 @@
-"""Milling features, which compare each tooth period with the ones before it. See docs/features.md."""
+"""Milling features, which compare each tooth period with the ones before it. See docs/features.md.
+
+Periods are laid anew in every span, to start where the signal is weakest. Laid blindly they would split a
+tooth's pulse, and on real slots the differences would vary fortyfold with the angle at which a cut began.
+"""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numba import njit
@@ -9,51 +14,63 @@ from numpy.typing import NDArray
 from wearflow.force.moments import VECTOR_MATH, rank, unrank
 from wearflow.records.samples import Samples
 
-_OPEN_PERIOD = ("filled", "s1", "s2", "low", "high")
-_RUN = ("index", "last_mean", "last_step", "last_amplitude", "last_peak", "turn_teeth", "turn_peak")
 _PERIODS = ("periods", "samples", "scatter", "amplitude", "peak_mean", "peak_scatter", "turns", "turn_peaks")
 _PAIRS = ("pairs", "step", "amplitude_step", "amplitude_pair", "peak_step", "peak_pair")
 _TRIPLES = ("triples", "bend", "lag_product", "lag_square", "residual", "residual_square")
-TEETH = np.dtype([(name, "f8") for name in (*_OPEN_PERIOD, *_RUN, *_PERIODS, *_PAIRS, *_TRIPLES)])
-"""A channel's unfinished period, what it recalls since the last gap, and sums over 1, 2 and 3 periods."""
+TEETH = np.dtype([(name, "f8") for name in (*_PERIODS, *_PAIRS, *_TRIPLES)])
+"""A channel's sums over one, two and three neighbouring periods."""
 
 
-def end_run(sums: NDArray[np.void]) -> None:
-    """Forgets the unfinished period and revolution, so that nothing spans a gap."""
-    for name in ("filled", "index", "turn_teeth", "turn_peak"):
-        sums[name] = 0
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
 def add_teeth(
     samples: Samples,
     count: int,
+    span: int,
     period: float,
     flutes: int,
-    pivot: NDArray[np.float64],
     zero: NDArray[np.float64],
     sums: NDArray[np.void],
 ) -> None:
-    """Adds the first `count` samples. `period` is in samples; each period starts at the nearest one."""
+    """Adds the first `count` samples to `sums`. `span` and `period` are in samples."""
+    _add_spans(samples, count, _tooth_wave(span, period), period, flutes, zero, sums)
+
+
+@lru_cache(maxsize=16)
+def _tooth_wave(span: int, period: float) -> NDArray[np.float64]:
+    angle = 2 * np.pi / period * np.arange(span)
+    return np.array([np.cos(angle), np.sin(angle)])
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _add_spans(
+    samples: Samples,
+    count: int,
+    wave: NDArray[np.float64],
+    period: float,
+    flutes: int,
+    zero: NDArray[np.float64],
+    sums: NDArray[np.void],
+) -> None:
+    span = wave.shape[1]
     for channel in range(len(samples)):
-        tooth, at = sums[channel], 0
-        while at < count:
-            size = int((tooth["index"] + 1) * period + 0.5) - int(tooth["index"] * period + 0.5)
-            taken = min(size - int(tooth["filled"]), count - at)
-            s1, s2, low, high = _reduce(samples[channel, at : at + taken], pivot[channel])
-            at += taken
-            if tooth["filled"]:
-                s1, s2 = s1 + tooth["s1"], s2 + tooth["s2"]
-                low, high = min(low, tooth["low"]), max(high, tooth["high"])
-            tooth["filled"] += taken
-            if tooth["filled"] < size:
-                tooth["s1"], tooth["s2"], tooth["low"], tooth["high"] = s1, s2, low, high
-                continue
-            mean = s1 / size
-            tooth["filled"] = 0
-            tooth["samples"] += size
-            tooth["scatter"] += s2 - s1 * mean
-            _add_period(tooth, mean, high - low, max(high - zero[channel], zero[channel] - low), flutes)
+        for start in range(0, count, span):
+            values = samples[channel, start : min(start + span, count)]
+            first = period * _weakest_phase(values, zero[channel], wave)
+            _add_periods(values, first, period, flutes, zero[channel], sums[channel])
+
+
+@njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
+def _weakest_phase(values: Samples, zero: float, wave: NDArray[np.float64]) -> float:
+    """Where, from 0 to 1, the squared signal's wave at the tooth frequency has its trough."""
+    total = cosine = sine = cosines = sines = 0.0
+    for i in range(len(values)):
+        energy = (values[i] - zero) * (values[i] - zero)
+        total += energy
+        cosine += energy * wave[0, i]
+        sine += energy * wave[1, i]
+        cosines += wave[0, i]
+        sines += wave[1, i]
+    mean = total / len(values)
+    return 0.5 + math.atan2(sine - mean * sines, cosine - mean * cosines) / (2 * math.pi)
 
 
 @njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
@@ -70,38 +87,49 @@ def _reduce(values: Samples, pivot: float) -> tuple[float, float, float, float]:
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _add_period(tooth: np.void, mean: float, amplitude: float, peak: float, flutes: int) -> None:
-    tooth["periods"] += 1
-    tooth["amplitude"] += amplitude
-    surprise = peak - tooth["peak_mean"]  # Welford's update
-    tooth["peak_mean"] += surprise / tooth["periods"]
-    tooth["peak_scatter"] += surprise * (peak - tooth["peak_mean"])
-    tooth["turn_peak"] = max(tooth["turn_peak"], peak)
-    tooth["turn_teeth"] += 1
-    if tooth["turn_teeth"] == flutes:
-        tooth["turns"] += 1
-        tooth["turn_peaks"] += tooth["turn_peak"]
-        tooth["turn_teeth"] = tooth["turn_peak"] = 0.0
-    step, last_step = mean - tooth["last_mean"], tooth["last_step"]
-    if tooth["index"] >= 1:
-        tooth["pairs"] += 1
-        tooth["step"] += abs(step)
-        tooth["amplitude_step"] += abs(amplitude - tooth["last_amplitude"])
-        tooth["amplitude_pair"] += amplitude + tooth["last_amplitude"]
-        tooth["peak_step"] += abs(peak - tooth["last_peak"])
-        tooth["peak_pair"] += peak + tooth["last_peak"]
-    if tooth["index"] >= 2:
-        slope = tooth["lag_product"] / tooth["lag_square"] if tooth["lag_square"] else 0.0
-        residual = step - min(max(slope, -1.0), 1.0) * last_step
-        tooth["triples"] += 1
-        tooth["bend"] += abs(step - last_step)
-        tooth["residual"] += abs(residual)
-        tooth["residual_square"] += residual * residual
-        tooth["lag_product"] += step * last_step
-        tooth["lag_square"] += last_step * last_step
-    tooth["index"] += 1
-    tooth["last_mean"], tooth["last_step"] = mean, step
-    tooth["last_amplitude"], tooth["last_peak"] = amplitude, peak
+def _add_periods(
+    values: Samples, first: float, period: float, flutes: int, zero: float, sums: np.void
+) -> None:
+    """Adds the whole periods from sample `first` on."""
+    pivot = np.float64(values[0])
+    last_mean = last_step = last_amplitude = last_peak = turn_peak = 0.0
+    start = int(first + 0.5)
+    for index in range(len(values)):
+        end = int(first + (index + 1) * period + 0.5)
+        if end > len(values):
+            break
+        s1, s2, low, high = _reduce(values[start:end], pivot)
+        mean, amplitude, peak = s1 / (end - start), high - low, max(high - zero, zero - low)
+        step = mean - last_mean
+        sums["periods"] += 1
+        sums["samples"] += end - start
+        sums["scatter"] += s2 - s1 * mean
+        sums["amplitude"] += amplitude
+        surprise = peak - sums["peak_mean"]  # Welford's update
+        sums["peak_mean"] += surprise / sums["periods"]
+        sums["peak_scatter"] += surprise * (peak - sums["peak_mean"])
+        turn_peak = max(turn_peak, peak)
+        if (index + 1) % flutes == 0:
+            sums["turns"] += 1
+            sums["turn_peaks"] += turn_peak
+            turn_peak = 0.0
+        if index >= 1:
+            sums["pairs"] += 1
+            sums["step"] += abs(step)
+            sums["amplitude_step"] += abs(amplitude - last_amplitude)
+            sums["amplitude_pair"] += amplitude + last_amplitude
+            sums["peak_step"] += abs(peak - last_peak)
+            sums["peak_pair"] += peak + last_peak
+        if index >= 2:
+            slope = sums["lag_product"] / sums["lag_square"] if sums["lag_square"] else 0.0
+            residual = step - min(max(slope, -1.0), 1.0) * last_step
+            sums["triples"] += 1
+            sums["bend"] += abs(step - last_step)
+            sums["residual"] += abs(residual)
+            sums["residual_square"] += residual * residual
+            sums["lag_product"] += step * last_step
+            sums["lag_square"] += last_step * last_step
+        start, last_mean, last_step, last_amplitude, last_peak = end, mean, step, amplitude, peak
 
 
 def tooth_features(sums: np.void, flutes: int) -> dict[str, float]:

@@ -22,7 +22,7 @@ def reference_features(runs, channels, rate_hz, rpm=None, flutes=None, zero=None
         found["steady_rms"] = _steady_rms(runs, span)
         found |= _spectral(runs, max(span, 1024), rate_hz, turn)
         if turn:
-            found |= _milling(runs, turn / flutes, flutes)
+            found |= _milling(runs, span, turn / flutes, flutes)
     return {
         f"{channel}__{name}": float(value)
         for name, values in found.items()
@@ -101,46 +101,60 @@ def _spectral(runs, size, rate_hz, turn):
     return found
 
 
-def _milling(runs, period, flutes):
-    means, amplitudes, peaks, scatter, count = [], [], [], 0, 0
-    for run in runs:
-        edges = np.floor(np.arange(run.shape[1] / period + 2) * period + 0.5).astype(int)
-        edges = edges[edges <= run.shape[1]]
-        if len(edges) < 2:
-            continue
-        x, starts, sizes = run[:, : edges[-1]], edges[:-1], np.diff(edges)
-        low, high = np.minimum.reduceat(x, starts, axis=1), np.maximum.reduceat(x, starts, axis=1)
-        means.append(np.add.reduceat(x, starts, axis=1) / sizes)
-        amplitudes.append(high - low)
-        peaks.append(np.maximum(high, -low))
-        within = np.repeat(means[-1], sizes, axis=1)
-        within -= x
-        scatter, count = scatter + np.vecdot(within, within), count + edges[-1]
-    if not count:
-        return {}
+def _milling(runs, span, period, flutes):
+    channels = []
+    for channel in range(len(runs[0])):
+        parts = [_periods(part[channel], span, period) for part in _blocks(runs, span)]
+        channels.append(_compare_periods(*np.concatenate(parts, axis=1), flutes))
+    return {name: [found[name] for found in channels] for name in channels[0]}
+
+
+def _periods(x, span, period):
+    """Size, sum, sum of squares, lowest and highest of each period: (5, spans, periods), padded with NaN."""
+    length, energy = x.shape[1], x * x
+    wave = np.exp(2j * np.pi * np.arange(length) / period)
+    cosine, sine = (energy @ (wave - wave.mean()).view(float).reshape(-1, 2)).T
+    first = period * (0.5 + np.arctan2(sine, cosine) / (2 * np.pi))
+    edges = (first[:, None] + period * np.arange(int(span / period) + 2) + 0.5).astype(int)
+    whole = edges[:, 1:] <= length
+    flat = edges + length * np.arange(len(x))[:, None]
+    used = (edges <= length) & (flat < x.size)
+    starts, wanted = flat[used], np.pad(whole, ((0, 0), (0, 1)))[used]
+    found = np.full((5, *whole.shape), np.nan)
+    found[0][whole] = np.diff(edges)[whole]
+    for row, reduce, values in ((1, np.add, x), (2, np.add, energy), (3, np.minimum, x), (4, np.maximum, x)):
+        found[row][whole] = reduce.reduceat(values.ravel(), starts)[wanted]
+    return found
+
+
+def _compare_periods(size, total, squares, low, high, flutes):
+    def known(values):
+        return values[~np.isnan(values)]
 
     def neighbours(series):
-        return np.hstack([run[:, :-1] for run in series]), np.hstack([run[:, 1:] for run in series])
+        both = ~np.isnan(series[:, 1:])
+        return series[:, :-1][both], series[:, 1:][both]
 
     def average(values):
-        return values.sum(axis=1) / values.shape[1]
+        return values.sum() / values.size
 
-    steps = [np.diff(run) for run in means]
-    (a0, a1), (p0, p1), (d0, d1) = neighbours(amplitudes), neighbours(peaks), neighbours(steps)
+    peaks, steps = np.maximum(high, -low), np.diff(total / size)
+    (a0, a1), (p0, p1), (d0, d1) = neighbours(high - low), neighbours(peaks), neighbours(steps)
     slope = np.zeros_like(d0)
-    slope[:, 1:] = np.nan_to_num(np.cumsum(d0 * d1, axis=1) / np.cumsum(d0 * d0, axis=1))[:, :-1]
+    slope[1:] = np.nan_to_num(np.cumsum(d0 * d1) / np.cumsum(d0 * d0))[:-1]
     residual = d1 - slope.clip(-1, 1) * d0
-    turns = [run[:, : run.shape[1] // flutes * flutes].reshape(len(run), -1, flutes) for run in peaks]
+    turns = peaks[:, : peaks.shape[1] // flutes * flutes].reshape(-1, flutes)
+    peaks, steps = known(peaks), np.abs(known(steps))
     return {
-        "max_force_level": average(np.hstack(turns).max(axis=2)),
-        "total_amplitude": average(np.hstack(amplitudes)),
-        "amplitude_ratio": np.maximum(a0, a1).sum(axis=1) / np.minimum(a0, a1).sum(axis=1),
-        "peak_rate": np.abs(p1 - p0).sum(axis=1) / (p1 + p0).sum(axis=1),
-        "first_difference": average(np.abs(np.hstack(steps))),
+        "max_force_level": average(known(turns.max(axis=1))),
+        "total_amplitude": average(known(high - low)),
+        "amplitude_ratio": np.maximum(a0, a1).sum() / np.minimum(a0, a1).sum(),
+        "peak_rate": np.abs(p1 - p0).sum() / (p1 + p0).sum(),
+        "first_difference": average(steps),
         "second_difference": average(np.abs(d1 - d0)),
-        "incremental_change": average(np.abs(np.hstack(steps)) + np.abs(a1 - a0)),
+        "incremental_change": average(steps + np.abs(a1 - a0)),
         "residual_error": average(np.abs(residual)),
         "residual_squares": flutes * average(residual**2),
-        "variable_force": np.sqrt(scatter / count),
-        "tooth_peak_std": np.hstack(peaks).std(axis=1),
+        "variable_force": np.sqrt(np.nansum(squares - total**2 / size) / np.nansum(size)),
+        "tooth_peak_std": np.sqrt(average((peaks - average(peaks)) ** 2)),
     }
