@@ -56,7 +56,7 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
 
 
 def verdict(evaluation: Evaluation) -> str:
-    """One sentence on the first method, which is the default unless that was left out."""
+    """One sentence on the first method, as a rule the default."""
     results = {result.method: result for result in evaluation.results if result.split == LEAVE_ONE_OUT}
     counter = results.pop(COUNTER)
     counting = f"{counter.score.rmse_um:.1f} µm"
@@ -65,9 +65,11 @@ def verdict(evaluation: Evaluation) -> str:
     first = next(iter(results.values()))
     ours = f"{first.score.rmse_um:.1f} µm"
     outcome = "beats" if first.score.rmse_um < counter.score.rmse_um else "loses to"
+    if ours == counting:
+        outcome = "ties with"
     wins = sum(score.rmse_um < counter.tools[tool].rmse_um for tool, score in first.tools.items())
     return (
-        f"The {first.method} method {'ties with' if ours == counting else outcome} counting cuts: RMSE {ours} "
+        f"The {first.method} method {outcome} counting cuts: RMSE {ours} "
         f"against {counting}, and better on {wins} of {len(first.tools)} tools that it did not train on."
     )
 

@@ -99,6 +99,10 @@ def evaluate(
             progress(done, len(work))
 
     whole = {run: scores for run, scores in trials.items() if run not in problems}
+    for run in problems:
+        if run.split == LEAVE_ONE_OUT and not run.setting:
+            for curves in kept.values():
+                curves.pop(run.method, None)
     results = {run: _result(run, whole, list(measured)) for run in whole}
     return Evaluation(
         paper_columns=columns,

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import logsumexp
 
 from wearflow.hmm.interface import Estimate, FilterState
-from wearflow.hmm.paper.kernels import Flags, Floats, Ints, forward, look_back
+from wearflow.hmm.paper.kernels import Floats, forward, look_back, smooth_first
 from wearflow.hmm.paper.methods import Method
 from wearflow.hmm.paper.modes import Modes
 from wearflow.hmm.paper.weights import mode_weights, switch
@@ -57,7 +57,10 @@ def _full(
     )
     entered = np.concatenate((state["entered"], entered))[-len(recent) :]
     best_entered = np.concatenate((state["best_entered"], best_entered))[-len(recent) :]
-    weights, _ = _weigh(method, modes, posteriors, ends, entered, best_entered, recent)
+    # The last transition leads to the cut to come.
+    weights = mode_weights(
+        method, modes, *look_back(posteriors, ends, entered[:-1], best_entered[:-1]), recent
+    )
     after = {"log_prior": log_prior, "log_best": log_best, "entered": entered, "best_entered": best_entered}
     return after, switch(method, weights, posteriors)
 
@@ -76,26 +79,15 @@ def _windowed(
     posteriors, ends, _, _, entered, best_entered = forward(
         log_prior, log_prior, window, *modes.log_transitions
     )
-    weights, oldest = _weigh(method, modes, posteriors, ends, entered, best_entered, recent)
+    weights = mode_weights(
+        method, modes, *look_back(posteriors, ends, entered[:-1], best_entered[:-1]), recent
+    )
     if method.printed and len(window) == method.window:  # eqs 6 and 19
-        with np.errstate(divide="ignore"):
-            log_prior, window = np.tile(np.log(weights @ oldest), (len(weights), 1)), window[1:]
+        counted = weights > 0
+        oldest = smooth_first(log_prior, window, *modes.log_transitions)[counted]
+        mixture = np.logaddexp.reduce(oldest + np.log(weights[counted, None]))
+        log_prior, window = np.tile(mixture, (len(weights), 1)), window[1:]
     return {"log_prior": log_prior, "log_emissions": window}, switch(method, weights, posteriors)
-
-
-def _weigh(
-    method: Method,
-    modes: Modes,
-    posteriors: Floats,
-    ends: Ints,
-    entered: Floats,
-    best_entered: Flags,
-    recent: Floats,
-) -> tuple[Floats, Floats]:
-    """The modes' weights, and their smoothed posteriors at the oldest cut."""
-    # The last transition leads to the cut to come.
-    paths, on_path, oldest = look_back(posteriors, ends, entered[:-1], best_entered[:-1])
-    return mode_weights(method, modes, paths, on_path, recent), oldest
 
 
 def _estimate(modes: Modes, posterior: Floats) -> Estimate:

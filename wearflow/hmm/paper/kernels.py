@@ -94,13 +94,10 @@ def forward(
 
 
 @njit(cache=True, nogil=True)
-def look_back(
-    posterior: Floats, ends: Ints, entered: Floats, best_entered: Flags
-) -> tuple[Ints, Floats, Floats]:
+def look_back(posterior: Floats, ends: Ints, entered: Floats, best_entered: Flags) -> tuple[Ints, Floats]:
     """Smooths and back-tracks from the newest cut, over the T − 1 transitions that led to it.
 
-    Returns the Viterbi paths (T, M), the smoothed probability of each path's state (T, M), and the oldest
-    cut's smoothed posterior (M, S).
+    Returns the Viterbi paths (T, M), and the smoothed probability of each path's state (T, M).
     """
     transitions, modes, states = entered.shape
     gamma = posterior.copy()
@@ -118,7 +115,32 @@ def look_back(
                     state -= 1
             paths[t, m] = state
             on_path[t, m] = gamma[m, state]
-    return paths, on_path, gamma
+    return paths, on_path
+
+
+@njit(cache=True, nogil=True)
+def smooth_first(log_prior: Floats, log_emissions: Floats, log_stay: Floats, log_advance: Floats) -> Floats:
+    """The log posterior of the first cut's state given all T cuts, (M, S).
+
+    Eq 6 multiplies this into itself at every cut, so a state of probability 1e-400 may yet come to lead.
+    Unlike `look_back`, it therefore stays in logs.
+    """
+    cuts, modes, states = log_emissions.shape
+    result = np.zeros((modes, states))
+    for m in range(modes):
+        for t in range(cuts - 1, 0, -1):
+            for s in range(states):
+                result[m, s] += log_emissions[t, m, s] + log_stay[m, s]
+                if s + 1 < states:
+                    rise = result[m, s + 1] + log_emissions[t, m, s + 1] + log_advance[m, s]
+                    result[m, s] = np.logaddexp(result[m, s], rise)
+        total = -np.inf
+        for s in range(states):
+            result[m, s] += log_prior[m, s] + log_emissions[0, m, s]
+            total = np.logaddexp(total, result[m, s])
+        for s in range(states):
+            result[m, s] -= total
+    return result
 
 
 @njit(cache=True, nogil=True)

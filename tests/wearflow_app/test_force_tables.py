@@ -1,0 +1,63 @@
+import io
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from rich.console import Console
+
+from tests.wearflow.hmm.paper.made_up import tool
+from wearflow.force.evaluation import evaluate
+from wearflow_app.force_tables import evaluation_lines, print_evaluation, verdict
+
+LONGEST_METHOD = "m2hmm-snph-hard-windowed-printed-flutes"
+
+
+def printed(evaluation):
+    console = Console(file=io.StringIO(), width=100)
+    print_evaluation(console, evaluation)
+    return console.file.getvalue()
+
+
+@pytest.fixture(scope="module")
+def evaluation():
+    names = ["[/bold]", ":smile:", "a\x1b[2J"]
+    tools = [replace(tool(seed, 12), tool=name) for seed, name in enumerate(names)]
+    return evaluate(tools, methods=["pshmco", LONGEST_METHOD])
+
+
+def test_tables_fit_and_keep_names_as_text(evaluation):
+    text = printed(evaluation)
+    assert " ".join(text.split()).startswith(verdict(evaluation))
+    assert all(name in text for name in ("[/bold]", ":smile:", "f0, f1, f2"))
+    assert "…" not in text
+    assert "\x1b" not in text
+    row = next(line for line in text.splitlines() if LONGEST_METHOD in line)
+    assert row.split()[1:3] == [
+        f"{evaluation.results[2].score.rmse_um:.1f}",
+        f"{evaluation.results[2].score.mse_um2:.0f}",
+    ]
+
+
+@pytest.mark.parametrize(("rmse_um", "outcome"), [(19.0, "beats"), (20.01, "ties with"), (21.0, "loses to")])
+def test_the_verdict_says_who_won(evaluation, rmse_um, outcome):
+    scored = zip(evaluation.results, (20.0, rmse_um), strict=False)
+    results = tuple(replace(result, score=replace(result.score, rmse_um=x)) for result, x in scored)
+    assert f"pshmco method {outcome} counting cuts" in verdict(replace(evaluation, results=results))
+
+
+def test_lines_are_strict_json(evaluation):
+    lines = [json.loads(json.dumps(line, allow_nan=False)) for line in evaluation_lines(evaluation)]
+    assert (lines[0]["method"], lines[0]["split"], lines[0]["coverage"]) == ("counter", "leave-one-out", None)
+    assert lines[1]["rmse_um"] == evaluation.results[1].score.rmse_um
+    assert {line["kind"] for line in lines} == {"score", "sweep"}
+
+
+def test_unworn_tools_and_failed_methods_still_print():
+    tools = [
+        replace(tool(seed, 5), readings_um=np.zeros((5, 1)), features=np.ones((5, 3))) for seed in (0, 1)
+    ]
+    evaluation = evaluate(tools, methods=["pshmco"], sweeps=False)
+    assert "No score for pshmco" in printed(evaluation)
+    score, failure = evaluation_lines(evaluation)
+    assert (score["mre"], failure["kind"]) == (None, "failure")
