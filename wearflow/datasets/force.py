@@ -1,4 +1,4 @@
-"""A force dataset as the messages that a plant would send. Wear is never read here, so replay cannot see it."""
+"""A force dataset as the messages that a plant would send. It never reads wear, so replay cannot see it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

@@ -140,7 +140,7 @@ def find_signals(folder: Path) -> dict[str, CutFiles | ToolFile]:
     tools: dict[str, CutFiles | ToolFile] = {}
     for path in entries(folder):
         source: CutFiles | ToolFile
-        if path.is_dir() and (paths := number_cuts(filter(_is_cut_file, entries(path)))):
+        if path.is_dir() and (paths := number_cuts(_cut_files(path))):
             tool, source = path.name, CutFiles(paths)
         elif path.suffix.lower() == ".parquet" and path.is_file():
             tool, source = path.stem, ToolFile(path)
@@ -173,6 +173,11 @@ def number_cuts(paths: Iterable[Path]) -> dict[int, Path]:
     return numbered
 
 
-def _is_cut_file(path: Path) -> bool:
-    numbered = _LAST_INTEGER.search(path.stem) and not _NOTES.match(path.name)
-    return bool(numbered) and path.suffix.lower() in FORMATS and not path.is_dir()
+def _cut_files(folder: Path) -> list[Path]:
+    """Recordings with a number in their name. Beside recordings of another kind, .txt files are notes."""
+    files = [
+        path
+        for path in entries(folder)
+        if path.suffix.lower() in FORMATS and _LAST_INTEGER.search(path.stem) and not _NOTES.match(path.name)
+    ]
+    return [path for path in files if path.suffix.lower() != ".txt"] or files

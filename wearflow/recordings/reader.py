@@ -5,12 +5,18 @@ from pathlib import Path
 
 from wearflow.errors import InputError
 from wearflow.recordings.columns import Columns
+from wearflow.recordings.csv_layout import csv_columns
+from wearflow.recordings.lvm import lvm_columns
 from wearflow.recordings.parquet import parquet_columns
 from wearflow.recordings.recording import Recording, recording_from
 
 __all__ = ["FORMATS", "Recording", "open_recording"]
 
 FORMATS: dict[str, Callable[[Path], Columns]] = {
+    ".csv": csv_columns,
+    ".tsv": csv_columns,
+    ".txt": csv_columns,
+    ".lvm": lvm_columns,
     ".parquet": parquet_columns,
 }
 

@@ -1,0 +1,201 @@
+"""Finds the names, units and rate at the top of a CSV recording.
+
+Kistler DynoWare's export is the fullest case: lines of settings, a row of names, a row of units, samples.
+"""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from wearflow.errors import InputError
+from wearflow.recordings.columns import Columns, is_signal, is_time
+from wearflow.recordings.text_body import TextBody, join_pairs, parse_clock, read_head
+from wearflow.tables.delimited import Row, split_rows
+from wearflow.tables.numbers import decimal_mark, is_missing, looks_numeric, parse_number
+from wearflow.tables.table import column_key
+
+ENCODING = "utf-8-sig"
+HEAD_LINES = 300
+
+_STARTS_AS_NUMBER = re.compile(r"[+\-−]?([.,]?\d|inf$|nan$)", re.IGNORECASE)
+_DATE_OR_TIME = re.compile(r"\d+([-/.]\d+[-/.]\d+($|[ T])|:\d\d)")
+_UNIT = re.compile(
+    r"[\[(].*[\])]|-?|[mkuµμn]?(s|N|Nm|N.m|V|A|W|g|m|Pa|Hz)|sec|rpm|m/s.{0,2}|mm/\w+|.?C|%|dB|Volts"
+)
+_RATE_KEY = re.compile(r"sampl(e|ing)_(rate|frequency)_(?P<kilo>k?)hz")
+
+
+def csv_columns(path: Path) -> Columns:
+    lines = read_head(path, ENCODING, HEAD_LINES)
+    separator = _separator(lines)
+    # Line by line, so that a quotation mark in a title cannot swallow the rows below it.
+    rows = [row for at, line in enumerate(lines, 1) for row in split_rows(path, line, separator, at)]
+    rows = [(line, cells) for line, cells in rows if any(cells)]
+    settings = [cells for _, cells in rows if _is_setting(cells)]
+    rows = [(line, cells) for line, cells in rows if not _is_setting(cells)]
+    numeric = _numeric_positions(rows)
+    start = _first_sample_row(rows, numeric)
+    if start is None:
+        raise InputError(
+            f"{path}: there are no samples in the first {HEAD_LINES} lines; "
+            "save rows of numbers, separated by commas, semicolons or tabs"
+        )
+    first_line, body = rows[start][0], [cells for _, cells in rows[start:]]
+    above = [cells for _, cells in rows[:start] if not cells[0].startswith("#") or len(cells) > 1]
+    body_width = Counter(map(len, body)).most_common(1)[0][0]
+    names, units = _names_and_units(above, body, numeric)
+
+    paired = bool(names) and separator == "," and join_pairs(body[0], len(names)) is not None
+    width = len(names) if paired else max(len(names), body_width)
+    if names and not paired and max(numeric) >= len(names):
+        raise InputError(
+            f"{path}, line {first_line}: {len(body[0])} cells under {len(names)} column names; name every "
+            "column, and if the numbers have decimal commas, export with semicolons or tabs"
+        )
+    named, names = bool(names), names or [f"column {position + 1}" for position in range(width)]
+    text = set() if paired else {at for at in range(width) if _is_text(body, at, numeric)}
+    wanted = {
+        at: name for at, name in enumerate(names) if at not in text and (is_signal(name) or is_time(name))
+    }
+    clock = None if any(map(is_time, wanted.values())) else _clock(body, text, names if named else None)
+    if clock is not None:
+        wanted[clock] = "time_s"
+    if not wanted:
+        raise InputError(f"{path}: no column is a signal; time, tachometer, text and empty ones do not count")
+    cells = (row[at] for row in body for at in wanted if at < len(row))
+    mark = "." if paired else decimal_mark(cells, separator)
+    header_rows = above[-2:]
+
+    def is_heading(row: list[str]) -> bool:
+        return (row[0].startswith("#") and not is_missing(row[0])) or row in header_rows
+
+    reader = TextBody(
+        path, ENCODING, first_line, separator, mark, width, wanted, clock, paired, is_heading=is_heading
+    )
+    time_unit = next((unit for name, unit in zip(names, units, strict=False) if is_time(name)), None)
+    return Columns(
+        tuple(wanted.values()), reader.read, _stated_rate_hz(path, settings, mark), time_unit, named
+    )
+
+
+def _separator(lines: list[str]) -> str:
+    """Commas may be decimal marks, so any other separator that most late rows have comes first."""
+    late = [line.strip(" \n") for line in lines if any(map(str.isdigit, line))]
+    late = late[len(late) // 2 :]
+    for separator in ";\t":
+        if 2 * sum(separator in line for line in late) > len(late):
+            return separator
+    spaced = sum(len(cells := line.split()) > 1 and all(map(_is_bare_number, cells)) for line in late)
+    return " " if 2 * spaced > len(late) else ","
+
+
+def _is_bare_number(cell: str) -> bool:
+    return looks_numeric(cell) and not cell.endswith(",") and not cell.startswith(",")
+
+
+def _is_setting(cells: list[str]) -> bool:
+    """Such as `Cycle No:,1`, which could pass for names or for samples."""
+    return cells[0].endswith(":") or bool(_RATE_KEY.fullmatch(column_key(cells[0])))
+
+
+def _is_number(cell: str) -> bool:
+    """Generous, so that a column of badly spelt numbers is reported rather than dropped as text."""
+    return looks_numeric(cell) or bool(_STARTS_AS_NUMBER.match(cell) and not _DATE_OR_TIME.match(cell))
+
+
+def _numeric_positions(rows: list[Row]) -> list[int]:
+    late = [cells for _, cells in rows if any(map(_is_number, cells))]
+    late = late[len(late) // 2 :]
+    numbers = Counter(at for cells in late for at, cell in enumerate(cells) if _is_number(cell))
+    filled = Counter(at for cells in late for at, cell in enumerate(cells) if not is_missing(cell))
+    reached = Counter(at for cells in late for at in range(len(cells)))
+    return sorted(at for at in numbers if 2 * numbers[at] >= filled[at] and 2 * reached[at] >= len(late))
+
+
+def _first_sample_row(rows: list[Row], numeric: list[int]) -> int | None:
+    for at, (_, row) in enumerate(rows):
+        cells = [row[position] if position < len(row) else "" for position in numeric]
+        numbers = sum(looks_numeric(cell) or cell.lower() == "nan" for cell in cells)
+        empty = sum(not cell for cell in cells)
+        # Under a header, a row with one number is a sample. At the top it is a title, such as a date.
+        if not numbers or 2 * numbers <= len(cells) - empty * _are_names(
+            rows[at - 1][1] if at else [], numeric
+        ):
+            continue
+        if is_time(row[0]) or (at == 0 and _is_pandas_header(row, rows)):
+            continue
+        return at
+    return None
+
+
+def _are_names(cells: list[str], numeric: list[int]) -> bool:
+    """Two cells are enough where each number is split at its decimal comma."""
+    return sum(map(bool, cells)) >= min(2, len(numeric)) and any(map(str.isalpha, "".join(cells)))
+
+
+def _is_pandas_header(cells: list[str], rows: list[Row]) -> bool:
+    """pandas names the columns of a bare array 0, 1, 2."""
+    cells = cells if cells[0] else cells[1:]
+    fractional = any("." in cell for _, later in rows[1:10] for cell in later)
+    return len(cells) > 1 and fractional and cells == list(map(str, range(len(cells))))
+
+
+def _names_and_units(
+    above: list[list[str]], body: list[list[str]], numeric: list[int]
+) -> tuple[list[str], list[str]]:
+    """Both are empty if what stands above the samples is only a title."""
+    above = [_trimmed(cells) for cells in above[-2:]]
+    if (
+        len(above) == 2
+        and len(above[0]) >= len(above[1])
+        and sum(map(bool, above[0])) >= min(2, len(numeric))
+    ):
+        units = above[1]
+        if 2 * sum(bool(_UNIT.fullmatch(unit)) for unit in units) > len(units) and _could_be_units(*above):
+            return above[0], units
+    if not above or (sum(map(bool, above[-1])) == 1 and len(numeric) > 2):
+        return [], []
+    if len(above[-1]) == 1 and len(numeric) == 2 and join_pairs(body[0], 1) is None:
+        return [], []
+    return above[-1], []
+
+
+def _could_be_units(first: list[str], second: list[str]) -> bool:
+    """A lone title over a lone name, such as `V`, is no pair of names and units."""
+    return len(first) > 1 or (len(second) == 1 and " " not in first[0])
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    cells = [" ".join(cell.removeprefix("#").split()) for cell in cells]  # numpy.savetxt writes `# Fx,Fy`
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _is_text(body: list[list[str]], position: int, numeric: list[int]) -> bool:
+    cells = [row[position] for row in body if position < len(row) and not is_missing(row[position])]
+    return position not in numeric and 2 * sum(map(_is_number, cells)) < len(cells)
+
+
+def _clock(body: list[list[str]], text: set[int], names: list[str] | None) -> int | None:
+    """The first column of ISO dates with times, if there is one."""
+    for position in sorted(text):
+        cell = body[0][position] if position < len(body[0]) else ""
+        if ":" in cell and (names is None or position < len(names)):
+            try:
+                parse_clock(cell)
+            except ValueError:
+                continue
+            return position
+    return None
+
+
+def _stated_rate_hz(path: Path, settings: list[list[str]], mark: str | None) -> float | None:
+    for key, *values in settings:
+        if (match := _RATE_KEY.fullmatch(column_key(key))) and any(values):
+            try:
+                rate = parse_number(".".join(filter(None, values)), mark)  # two cells, if split at a comma
+            except InputError as error:
+                raise InputError(f"{path}, {key} {error}") from None
+            return rate * (1000 if match["kilo"] else 1) if rate > 0 else None
+    return None
