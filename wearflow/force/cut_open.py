@@ -18,7 +18,7 @@ class OpenCut:
 
     fields: dict[str, Any]  # of the MeasuredCut, as far as they are known
     rate_hz: float
-    zero: NDArray[np.float32] | None
+    zero: NDArray[np.float64] | None
     next_sample: int
     next_shown: int
     features: FeatureAccumulator
@@ -31,7 +31,7 @@ class OpenCut:
         channels: tuple[str, ...],
         rate_hz: float,
         flutes: int | None,
-        zero: NDArray[np.float32] | None,
+        zero: NDArray[np.float64] | None,
         shown_from: int,
     ) -> Self:
         first = fields["first_sample"]
@@ -53,7 +53,7 @@ class OpenCut:
         """Adds to the preview only."""
         if missing := first_sample - self.next_shown:
             self.preview.gap(missing)
-        self.preview.add(samples if self.zero is None else samples - self.zero[:, None])
+        self.preview.add(samples if self.zero is None else samples - self.zero.astype(np.float32)[:, None])
         self.next_shown = first_sample + samples.shape[1]
 
     def finish(self, truncated: bool) -> MeasuredCut:

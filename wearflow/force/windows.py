@@ -10,12 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearflow.errors import InputError
+from wearflow.force.cut_finder import Begin, CutFinder, End, Event
 from wearflow.force.cut_open import OpenCut
 from wearflow.records.base import EARLIEST_TIME, LATEST_TIME
 from wearflow.records.samples import MAX_SAMPLE_VALUE, ChunkHeader, MeasuredCut, SampleChunk, Samples
 
 REMEMBERED_STREAMS = 256
 CLOCK_TOLERANCE_S = 0.1
+_AIR_KEEPS_S = 10.0  # over a longer gap the amplifiers may have drifted anywhere
+_MAX_LEAP_S = 3600.0
 _MAX_STAMPS = 256
 _LAST_S = (LATEST_TIME - EARLIEST_TIME).total_seconds() - 2 * CLOCK_TOLERANCE_S
 
@@ -31,6 +34,7 @@ class _Stream:
     next_sample: int
     tool: str | None = None
     cut: int | None = None
+    after_gap: bool = False  # of the first sample that the finder saw
     # What the headers said, and from which sample on: a cut is found some chunks after it starts.
     stamps: list[dict[str, Any]] = field(default_factory=list)
 
@@ -47,8 +51,14 @@ class _Stream:
         self.stamps.append({"from": first_new, "clock": clock, "said": said})
         del self.stamps[:-_MAX_STAMPS]
 
+    def leap_s(self, header: ChunkHeader) -> float:
+        """The length of the gap before a chunk, as far as its time does not bear it out."""
+        gap_s = (header.first_sample - self.next_sample) / self.rate_hz
+        predicted_s = self._time_us(self.stamps[-1]["clock"], header.first_sample) / 1e6
+        return min(gap_s, predicted_s - (header.time - EARLIEST_TIME).total_seconds())
+
     def begin_cut(
-        self, first_sample: int, truncated: bool, zero: NDArray[np.float32] | None, shown_from: int
+        self, first_sample: int, truncated: bool, zero: NDArray[np.float64] | None, shown_from: int
     ) -> OpenCut:
         stamp = next((s for s in reversed(self.stamps) if s["from"] <= first_sample), self.stamps[0])
         said = stamp["said"]
@@ -77,6 +87,7 @@ class CutWindower:
         self._stream: _Stream | None = None
         self._earlier: dict[str, int] = {}  # where each earlier stream stopped, oldest first
         self._open: OpenCut | None = None
+        self._finder: CutFinder | None = None
 
     def push(self, chunk: SampleChunk) -> list[MeasuredCut]:
         """Returns the cuts that this chunk closes. An `InputError` leaves the state as it was."""
@@ -100,14 +111,21 @@ class CutWindower:
 
     def close(self, truncated: bool = False) -> list[MeasuredCut]:
         """Ends the open cut, as a flag would."""
-        cut, self._open = self._open, None
-        return [cut.finish(truncated)] if cut else []
+        if self._stream and self._finder:
+            cuts = self._apply(self._stream, self._finder.finish(), truncated)
+            self._finder = self._finder.resumed()
+            self._stream.after_gap = False
+        else:
+            cuts = [self._open.finish(truncated)] if self._open else []
+        self._open = None
+        return cuts
 
     def snapshot(self) -> dict[str, Any]:
         return {
             "stream": asdict(self._stream) if self._stream else None,
             "earlier": dict(self._earlier),
             "open": self._open.snapshot() if self._open else None,
+            "finder": self._finder.snapshot() if self._finder else None,
         }
 
     @classmethod
@@ -116,6 +134,7 @@ class CutWindower:
         windower._stream = _Stream(**deepcopy(state["stream"])) if state["stream"] else None
         windower._earlier = dict(state["earlier"])
         windower._open = OpenCut.restore(state["open"]) if state["open"] else None
+        windower._finder = CutFinder.restore(state["finder"]) if state["finder"] else None
         return windower
 
     def _check(self, chunk: SampleChunk) -> None:
@@ -135,6 +154,9 @@ class CutWindower:
             1
         ] / header.sample_rate_hz > _LAST_S:
             fault = "the chunk ends after the year 2099; check the sender's clock and rate"
+        elif running and running.leap_s(header) > _MAX_LEAP_S:
+            # Taken at its word, it would make every later chunk look like a repeat.
+            fault = "the sample index leaps over an hour ahead of the time; check the sender's counter"
         else:
             return
         raise InputError(
@@ -153,16 +175,45 @@ class CutWindower:
         return self._stream
 
     def _take(self, stream: _Stream, header: ChunkHeader, first: int, samples: Samples) -> list[MeasuredCut]:
-        after_gap = first > stream.next_sample
+        missing = first - stream.next_sample
         cuts = []
         if (header.tool, header.cut) != (stream.tool, stream.cut):
-            cuts = self.close(truncated=after_gap)
-            stream.tool, stream.cut = header.tool, header.cut
+            cuts = self.close(truncated=missing > 0)
+            stream.tool, stream.cut, self._finder = header.tool, header.cut, None
+        elif self._finder and missing >= self._finder.pause_samples:
+            cuts = self.close(truncated=True)
+            if missing > _AIR_KEEPS_S * stream.rate_hz:
+                self._finder = None
         stream.note(header, first)
         stream.next_sample = first + samples.shape[1]
-        samples = np.ascontiguousarray(samples, np.float32)
-        self._open = self._open or stream.begin_cut(first, after_gap, None, first)
-        self._open.add(first, samples)
+        samples = np.asarray(samples, np.float32)
+        if header.cut is not None:
+            self._open = self._open or stream.begin_cut(first, missing > 0, None, first)
+            self._open.add(first, samples)
+            return cuts
+        if self._finder is None:
+            tooth_hz = abs(header.conditions.get("spindle_rpm", 0.0)) / 60 * (header.flutes or 0)
+            self._finder = CutFinder.start(len(samples), stream.rate_hz, tooth_hz or None)
+        if not self._finder.tape.received:
+            stream.after_gap = missing > 0
+        return cuts + self._apply(stream, self._finder.push(first, samples))
+
+    def _apply(self, stream: _Stream, events: list[Event], truncated: bool = False) -> list[MeasuredCut]:
+        cuts = []
+        for event in events:
+            if isinstance(event, Begin):
+                shown_from = event.air[0][0] if event.air else event.first_sample
+                hidden = event.at_edge and stream.after_gap
+                self._open = stream.begin_cut(event.first_sample, hidden, event.zero, shown_from)
+                for run in event.air:
+                    self._open.show(*run)
+            elif self._open and isinstance(event, End):
+                for run in event.air:
+                    self._open.show(*run)
+                cuts.append(self._open.finish(truncated or event.start_unseen))
+                self._open = None
+            elif self._open and isinstance(event, tuple):
+                self._open.add(*event)
         return cuts
 
 

@@ -1,0 +1,85 @@
+"""What each channel looks like while the tool cuts air, and how far a block of signal is from that."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wearflow.force.cut_tape import FLOOR, MEAN, VARIANCE, Blocks
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+_FOLLOW = 1.1  # the most that spread and wander change in one update, so that a slow entry is not learnt
+
+
+def level_of(blocks: Blocks) -> Floats:
+    return np.sort(blocks[MEAN], axis=0)[blocks.shape[1] // 2]
+
+
+def _high(values: Floats) -> Floats:
+    """Each channel's upper quantile: it takes in regular pulses, such as a tachometer's, but no spike."""
+    return np.sort(values, axis=0)[-1 - (len(values) + 2) // 8]
+
+
+@dataclass(frozen=True)
+class Air:
+    """One value a channel. Every measure is a ratio to the channel's own noise, so units do not matter."""
+
+    level: Floats
+    spread: Floats  # variance within a block
+    wander: Floats  # variance of the blocks' means
+    usual_spread: Floats  # the same, without what the last cut left ringing
+    size: int  # samples in a block; the fewer, the more a block's variance scatters
+
+    @classmethod
+    def of(cls, blocks: Blocks, size: int) -> Self:
+        level, spread = level_of(blocks), _high(blocks[VARIANCE])
+        return cls(level, spread, _high((blocks[MEAN] - level) ** 2), spread, size)
+
+    def following(self, blocks: Blocks) -> Self:
+        """Follows drift at once, and changes of noise slowly."""
+        seen = self.of(blocks, self.size)
+        least = self.spread / 1000 + blocks[FLOOR, -1] / 100  # from zero, no factor would ever lift them
+        spread = np.minimum(
+            np.maximum(seen.spread, self.usual_spread / _FOLLOW), self.spread * _FOLLOW + least
+        )
+        wander = np.minimum(np.maximum(seen.wander, self.wander / _FOLLOW), self.wander * _FOLLOW + least)
+        usual = np.minimum(spread, self.usual_spread * _FOLLOW + least)
+        return type(self)(seen.level, spread, wander, usual, self.size)
+
+    def widened(self, blocks: Blocks) -> Self:
+        """For a first estimate, which rests on few blocks and may be too narrow."""
+        seen = self.of(blocks, self.size)
+        spread, wander = np.maximum(self.spread, seen.spread), np.maximum(self.wander, seen.wander)
+        return replace(seen, spread=spread, wander=wander, usual_spread=spread)
+
+    def settled(self, blocks: Blocks) -> Self:
+        """The air after a cut or a step. The old noise stands unless these few blocks contradict it."""
+        seen = self.of(blocks, self.size)
+        spread = np.where(self.hushed(blocks), seen.spread, np.maximum(self.spread, seen.spread))
+        return replace(
+            self, level=seen.level, spread=spread, usual_spread=np.minimum(spread, self.usual_spread)
+        )
+
+    def loudness(self, blocks: Blocks) -> Floats:
+        """By block and channel; above 1 where the variance has clearly risen."""
+        return blocks[VARIANCE] / ((3 + 24 / self.size) * np.maximum(self.spread, blocks[FLOOR]))
+
+    def shift(self, blocks: Blocks) -> Floats:
+        """By block and channel; above 1 where the level has clearly moved. A square, as loudness is."""
+        allowed = 9 * np.maximum(self.spread, blocks[FLOOR]) + 25 * self.wander
+        return (blocks[MEAN] - self.level) ** 2 / allowed
+
+    def load(self, blocks: Blocks) -> Floats:
+        """By block, on the channel that responds most; above 1 where this is not air."""
+        return (self.loudness(blocks) + self.shift(blocks)).max(axis=1)
+
+    def hush(self, blocks: Blocks) -> Floats:
+        """By block and channel; above 1 where the variance has clearly fallen."""
+        return self.spread / ((3 + 200 / self.size) * np.maximum(blocks[VARIANCE], blocks[FLOOR]))
+
+    def hushed(self, blocks: Blocks) -> Mask:
+        """By channel."""
+        return self.hush(blocks).min(axis=0) > 1

@@ -1,0 +1,45 @@
+"""Tells milling from air with nothing to compare it to: teeth put a signal's power into spectral lines."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import fft, ndimage
+
+from wearflow.records.samples import Samples
+
+_MIN_SAMPLES = 24
+_MAINS_HZ = (50.0, 60.0)
+_LINE_OVER_FLOOR = 15.0
+_FLOOR_BINS = 41
+_DRIFT_BINS = 3
+_LINE_SHARE = 0.7  # a spindle running in air puts lines into the signal too, but weaker ones
+_TOOTH_SHARE = 0.3  # enough where the strongest line is at the stated tooth-passing frequency
+
+
+def has_rhythm(samples: Samples, rate_hz: float, tooth_hz: float | None) -> bool:
+    """Two channels must agree where there are two, since one may be a tachometer."""
+    live = samples[np.ptp(samples, axis=1) > 0].astype(np.float64)
+    count = samples.shape[1]
+    if count < _MIN_SAMPLES or not len(live):
+        return False
+    time = np.linspace(-1, 1, count)
+    live -= live.mean(axis=1, keepdims=True)
+    live -= np.outer(live @ time / (time @ time), time)
+    power = np.abs(fft.rfft(live * np.hanning(count))) ** 2
+    return sum(_has_teeth(row, rate_hz / count, rate_hz, tooth_hz) for row in power) >= min(2, len(live))
+
+
+def _has_teeth(power: NDArray[np.float64], bin_hz: float, rate_hz: float, tooth_hz: float | None) -> bool:
+    floor = ndimage.median_filter(power, min(_FLOOR_BINS, len(power)), mode="mirror")
+    lines = np.where(power > _LINE_OVER_FLOOR * floor, power, 0.0)
+    lines[:_DRIFT_BINS] = 0
+    strongest_hz = lines.argmax() * bin_hz
+
+    def is_strongest(frequency_hz: float) -> bool:
+        alias_hz = abs(math.remainder(frequency_hz, rate_hz))
+        return bool(abs(strongest_hz - alias_hz) <= bin_hz)
+
+    if tooth_hz and is_strongest(tooth_hz):
+        return bool(lines.sum() > _TOOTH_SHARE * power.sum())
+    return bool(lines.sum() > _LINE_SHARE * power.sum()) and not any(map(is_strongest, _MAINS_HZ))
