@@ -77,7 +77,7 @@ def verdict(evaluation: Evaluation) -> str:
 def print_evaluation(console: Console, evaluation: Evaluation) -> None:
     console.print(Text(verdict(evaluation), style="bold"))
     for failure in evaluation.failures:
-        console.print(Text(f"No score for {failure.method} ({failure.split}), {failure.problem}", "yellow"))
+        console.print(_plain(f"No score for {failure.method} ({failure.split}), {failure.problem}", "yellow"))
     for split, title in _SPLIT_TITLES.items():
         results = [result for result in evaluation.results if result.split == split]
         if not results:
@@ -93,7 +93,7 @@ def print_evaluation(console: Console, evaluation: Evaluation) -> None:
     columns = evaluation.paper_columns
     more = f" and {len(columns) - _COLUMNS_LISTED} more" if len(columns) > _COLUMNS_LISTED else ""
     console.print(Text(f"\n{_LEGEND}"))
-    console.print(Text(f"Columns for the paper's methods: {', '.join(columns[:_COLUMNS_LISTED])}{more}."))
+    console.print(_plain(f"Columns for the paper's methods: {', '.join(columns[:_COLUMNS_LISTED])}{more}."))
 
 
 def _scores(title: str, results: Sequence[MethodResult]) -> Table:
@@ -140,9 +140,13 @@ def _table(title: str, headers: Sequence[str]) -> Table:
     )
     table.add_column("method", no_wrap=True)
     for header in headers:
-        printable = "".join(c if c.isprintable() or c == "\n" else "?" for c in header)
-        table.add_column(Text(printable), justify="right", overflow="fold")
+        table.add_column(_plain(header), justify="right", overflow="fold")
     return table
+
+
+def _plain(text: str, style: str = "") -> Text:
+    """Users' names as text: neither markup nor terminal codes."""
+    return Text("".join(c if c.isprintable() or c == "\n" else "?" for c in text), style)
 
 
 def _cell(value: float | None, form: str) -> str:

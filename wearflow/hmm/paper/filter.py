@@ -58,9 +58,8 @@ def _full(
     entered = np.concatenate((state["entered"], entered))[-len(recent) :]
     best_entered = np.concatenate((state["best_entered"], best_entered))[-len(recent) :]
     # The last transition leads to the cut to come.
-    weights = mode_weights(
-        method, modes, *look_back(posteriors, ends, entered[:-1], best_entered[:-1]), recent
-    )
+    paths, on_path = look_back(posteriors, ends, entered[:-1], best_entered[:-1])
+    weights = mode_weights(method, modes, paths, on_path, recent)
     after = {"log_prior": log_prior, "log_best": log_best, "entered": entered, "best_entered": best_entered}
     return after, switch(method, weights, posteriors)
 
@@ -79,9 +78,8 @@ def _windowed(
     posteriors, ends, _, _, entered, best_entered = forward(
         log_prior, log_prior, window, *modes.log_transitions
     )
-    weights = mode_weights(
-        method, modes, *look_back(posteriors, ends, entered[:-1], best_entered[:-1]), recent
-    )
+    paths, on_path = look_back(posteriors, ends, entered[:-1], best_entered[:-1])
+    weights = mode_weights(method, modes, paths, on_path, recent)
     if method.printed and len(window) == method.window:  # eqs 6 and 19
         counted = weights > 0
         oldest = smooth_first(log_prior, window, *modes.log_transitions)[counted]
