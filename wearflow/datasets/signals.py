@@ -1,8 +1,9 @@
 """A tool's signals, in one file or with a file a cut. Either way, each cut becomes a `Recording`."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache, partial
 from pathlib import Path
 
@@ -20,6 +21,7 @@ from wearflow.records.base import MAX_CUT, derive_id
 from wearflow.tables.table import column_key
 
 _LAST_INTEGER = re.compile(r"([0-9]+)[^0-9]*$")
+_OTHER_FORMATS = {".dwd", ".h5", ".mat", ".npy", ".tdms", ".wav"}  # a tool must not vanish unannounced
 _NOTES = re.compile(r"readme|notes?(?![a-z])|licen[cs]e", re.IGNORECASE)
 
 
@@ -38,8 +40,11 @@ class CutFiles:
         return derive_id(*(f"{cut} {file_digest(self.paths[cut])}" for cut in self.cuts))
 
     def recordings(self, rate_hz: float | None) -> Iterator[tuple[int, Recording]]:
+        first = None
         for cut in self.cuts:
-            yield cut, self.open_cut(self.paths[cut], rate_hz)
+            recording = self.open_cut(self.paths[cut], rate_hz)
+            first = first or recording
+            yield cut, _named_like(first, recording)
 
 
 @dataclass(frozen=True)
@@ -146,6 +151,7 @@ def find_signals(folder: Path) -> dict[str, CutFiles | ToolFile]:
             tool, source = path.stem, ToolFile(path)
         else:
             continue
+        tool = unicodedata.normalize("NFC", tool)  # macOS stores ä as two characters
         if tool in tools:
             raise InputError(f"{path}: the tool {tool!r} has signals twice in {folder}; keep one form")
         if len(tool) > 200 or not tool.isprintable():
@@ -173,6 +179,21 @@ def number_cuts(paths: Iterable[Path]) -> dict[int, Path]:
     return numbered
 
 
+def _named_like(first: Recording, recording: Recording) -> Recording:
+    """Features go by their channel's name, so a file that spells Fx as FX must not start new ones."""
+    spelling = {column_key(name): name for name in first.channels}
+    names = tuple(
+        name if name in first.channels else spelling.get(column_key(name), name)
+        for name in recording.channels
+    )
+    if not set(names) & set(first.channels):
+        raise InputError(
+            f"{recording.path}: has the channels {', '.join(names)}, but {first.path.name} has "
+            f"{', '.join(first.channels)}; name them alike, or move the file away if it is not a cut"
+        )
+    return replace(recording, channels=names) if len(set(names)) == len(names) else recording
+
+
 def _cut_files(folder: Path) -> list[Path]:
     """Recordings with a number in their name. Beside recordings of another kind, .txt files are notes."""
     files = [
@@ -180,4 +201,9 @@ def _cut_files(folder: Path) -> list[Path]:
         for path in entries(folder)
         if path.suffix.lower() in FORMATS and _LAST_INTEGER.search(path.stem) and not _NOTES.match(path.name)
     ]
+    unread = [path for path in entries(folder) if path.suffix.lower() in _OTHER_FORMATS - FORMATS.keys()]
+    if unread and not files:
+        raise InputError(
+            f"{unread[0]}: not a known kind of recording; export it as one of {', '.join(FORMATS)}"
+        )
     return [path for path in files if path.suffix.lower() != ".txt"] or files

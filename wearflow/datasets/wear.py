@@ -65,10 +65,10 @@ def _wear_columns(table: Table, usual_unit: str | None) -> dict[int, float]:
 
 
 def _readings(table: Table, tools: list[str], scales: dict[int, float]) -> Readings:
-    columns = list(scales)
+    columns = sorted(scales, key=lambda column: natural_order(column_key(table.columns[column])))
     # Rounding makes 0.0571 mm the very number that 57.1 µm is.
     with np.errstate(over="ignore"):
-        wear_um = np.round(table.numbers(columns) * list(scales.values()), 9)
+        wear_um = np.round(table.numbers(columns) * [scales[column] for column in columns], 9)
     for wrong, problem in (
         (wear_um < 0, "wear cannot be negative; leave the cell empty where it was not read"),
         (

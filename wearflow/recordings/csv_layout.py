@@ -11,7 +11,14 @@ from wearflow.errors import InputError
 from wearflow.recordings.columns import Columns, is_signal, is_time
 from wearflow.recordings.text_body import TextBody, join_pairs, parse_clock, read_head
 from wearflow.tables.delimited import Row, split_rows
-from wearflow.tables.numbers import decimal_mark, is_missing, looks_numeric, parse_number
+from wearflow.tables.numbers import (
+    UNIT,
+    decimal_mark,
+    is_missing,
+    looks_numeric,
+    meant_as_number,
+    parse_number,
+)
 from wearflow.tables.table import column_key
 
 ENCODING = "utf-8-sig"
@@ -19,9 +26,8 @@ HEAD_LINES = 300
 
 _STARTS_AS_NUMBER = re.compile(r"[+\-−]?([.,]?\d|inf$|nan$)", re.IGNORECASE)
 _DATE_OR_TIME = re.compile(r"\d+([-/.]\d+[-/.]\d+($|[ T])|:\d\d)")
-_UNIT = re.compile(
-    r"[\[(].*[\])]|-?|[mkuµμn]?(s|N|Nm|N.m|V|A|W|g|m|Pa|Hz)|sec|rpm|m/s.{0,2}|mm/\w+|.?C|%|dB|Volts"
-)
+_UNIT = re.compile(rf"[\[(].*[\])]|-?|.?C|{UNIT}")
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #DIV/0!
 _RATE_KEY = re.compile(r"sampl(e|ing)_(rate|frequency)_(?P<kilo>k?)hz")
 
 
@@ -52,7 +58,7 @@ def csv_columns(path: Path) -> Columns:
             f"{path}, line {first_line}: {len(body[0])} cells under {len(names)} column names; name every "
             "column, and if the numbers have decimal commas, export with semicolons or tabs"
         )
-    named, names = bool(names), names or [f"column {position + 1}" for position in range(width)]
+    named, names = bool(names), names or [str(position + 1) for position in range(width)]
     text = set() if paired else {at for at in range(width) if _is_text(body, at, numeric)}
     wanted = {
         at: name for at, name in enumerate(names) if at not in text and (is_signal(name) or is_time(name))
@@ -60,14 +66,12 @@ def csv_columns(path: Path) -> Columns:
     clock = None if any(map(is_time, wanted.values())) else _clock(body, text, names if named else None)
     if clock is not None:
         wanted[clock] = "time_s"
-    if not wanted:
-        raise InputError(f"{path}: no column is a signal; time, tachometer, text and empty ones do not count")
     cells = (row[at] for row in body for at in wanted if at < len(row))
     mark = "." if paired else decimal_mark(cells, separator)
     header_rows = above[-2:]
 
     def is_heading(row: list[str]) -> bool:
-        return (row[0].startswith("#") and not is_missing(row[0])) or row in header_rows
+        return bool(_COMMENT.match(row[0])) or row in header_rows
 
     reader = TextBody(
         path, ENCODING, first_line, separator, mark, width, wanted, clock, paired, is_heading=is_heading
@@ -100,7 +104,7 @@ def _is_setting(cells: list[str]) -> bool:
 
 def _is_number(cell: str) -> bool:
     """Generous, so that a column of badly spelt numbers is reported rather than dropped as text."""
-    return looks_numeric(cell) or bool(_STARTS_AS_NUMBER.match(cell) and not _DATE_OR_TIME.match(cell))
+    return meant_as_number(cell) or bool(_STARTS_AS_NUMBER.match(cell) and not _DATE_OR_TIME.match(cell))
 
 
 def _numeric_positions(rows: list[Row]) -> list[int]:
@@ -113,24 +117,19 @@ def _numeric_positions(rows: list[Row]) -> list[int]:
 
 
 def _first_sample_row(rows: list[Row], numeric: list[int]) -> int | None:
+    picked = [[row[at] if at < len(row) else "" for at in numeric] for _, row in rows]
+    counts = [sum(meant_as_number(cell) or cell.lower() == "nan" for cell in cells) for cells in picked]
     for at, (_, row) in enumerate(rows):
-        cells = [row[position] if position < len(row) else "" for position in numeric]
-        numbers = sum(looks_numeric(cell) or cell.lower() == "nan" for cell in cells)
-        empty = sum(not cell for cell in cells)
-        # Under a header, a row with one number is a sample. At the top it is a title, such as a date.
-        if not numbers or 2 * numbers <= len(cells) - empty * _are_names(
-            rows[at - 1][1] if at else [], numeric
-        ):
-            continue
         if is_time(row[0]) or (at == 0 and _is_pandas_header(row, rows)):
-            continue
-        return at
-    return None
-
-
-def _are_names(cells: list[str], numeric: list[int]) -> bool:
-    """Two cells are enough where each number is split at its decimal comma."""
-    return sum(map(bool, cells)) >= min(2, len(numeric)) and any(map(str.isalpha, "".join(cells)))
+            counts[at] = 0
+    first_full = next((at for at, count in enumerate(counts) if 2 * count > len(numeric)), None)
+    if first_full is None:
+        return None
+    # Rows with a few numbers are flawed samples if a header stands over them, and otherwise a title.
+    start = first_full
+    while start and counts[start - 1]:
+        start -= 1
+    return start if start and all(picked[start - 1]) else first_full
 
 
 def _is_pandas_header(cells: list[str], rows: list[Row]) -> bool:

@@ -26,14 +26,11 @@ class Recording:
 
 
 def recording_from(path: Path, columns: Columns, rate_hz: float | None) -> Recording:
-    filled, first_block = _filled_columns(path, columns)
-    time = next((at for at in filled if is_time(columns.names[at])), None)
-    if not columns.named and len(filled) > 1 and counts_evenly(first_block[filled[0]]):
-        time = filled[0]
-    signals = [at for at in filled if at != time and is_signal(columns.names[at])]
-    channels = tuple(columns.names[at] for at in signals)
-    if not columns.named:
-        channels = tuple(f"channel_{number}" for number in range(1, len(signals) + 1))
+    time, signals = _time_and_signals(path, columns)
+    # Made-up names go by position, so that a dead channel does not rename the others.
+    channels = tuple(
+        columns.names[at] if columns.named else f"channel_{at + (time is None)}" for at in signals
+    )
     _check_channels(path, channels)
 
     timebase = None
@@ -57,6 +54,19 @@ def recording_from(path: Path, columns: Columns, rate_hz: float | None) -> Recor
     return Recording(
         path, channels, _rate_hz(path, rate_hz, columns.stated_rate_hz, timebase, unit_s), blocks
     )
+
+
+def _time_and_signals(path: Path, columns: Columns) -> tuple[int | None, list[int]]:
+    if not columns.names:
+        return None, []
+    filled, first_block = _filled_columns(path, columns)
+    if not columns.named:
+        timed = len(filled) > 1 and filled[0] == 0 and counts_evenly(first_block[0])
+        return (0, filled[1:]) if timed else (None, filled)
+    # A bare T is as often torque or temperature as time.
+    not_time = [at for at in filled if columns.names[at] == "T" and not counts_evenly(first_block[at])]
+    time = next((at for at in filled if is_time(columns.names[at]) and at not in not_time), None)
+    return time, [at for at in filled if is_signal(columns.names[at]) or at in not_time]
 
 
 def _filled_columns(path: Path, columns: Columns) -> tuple[list[int], Block]:

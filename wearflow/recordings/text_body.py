@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -19,6 +19,7 @@ from wearflow.recordings.parquet import as_floats
 from wearflow.tables.delimited import split_rows
 from wearflow.tables.numbers import parse_number
 
+FIRST_BLOCK_CHARACTERS = 1 << 16  # opening a recording reads this far
 BLOCK_CHARACTERS = 1 << 21
 MAX_LINE_CHARACTERS = 1 << 16
 MAX_SPACER_ROWS = 2
@@ -44,22 +45,22 @@ class TextBody:
     """The comma is both separator and decimal mark, so each number is two cells."""
     open_ended: bool = False
     """Rows may go on with a comment."""
-    is_heading: Callable[[list[str]], bool] = lambda cells: cells[0].startswith("#")
+    is_heading: Callable[[list[str]], bool] = field(kw_only=True)
     """Tells rows that stand between samples and are not samples."""
 
     def read(self) -> Iterator[Block]:
-        line = self.first_line
+        line, size = self.first_line, FIRST_BLOCK_CHARACTERS
         with open_text(self.path, self.encoding) as file:
             for _ in islice(file, line - 1):
                 pass
-            while text := self._next_lines(file):
+            while text := self._next_lines(file, size):
                 block = self._parse_regular(text)
                 yield self._parse_cells(text, line) if block is None else block
-                line += text.count("\n")
+                line, size = line + text.count("\n"), BLOCK_CHARACTERS
 
-    def _next_lines(self, file: TextIO) -> str:
+    def _next_lines(self, file: TextIO, size: int) -> str:
         """Whole lines, which do not end inside a short run of empty rows."""
-        text = file.read(BLOCK_CHARACTERS)
+        text = file.read(size)
         for _ in range(2 * MAX_SPACER_ROWS + 3):
             text += (line := file.readline(MAX_LINE_CHARACTERS))
             if len(line) == MAX_LINE_CHARACTERS:

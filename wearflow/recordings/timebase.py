@@ -46,7 +46,8 @@ def counts_evenly(values: NDArray[np.float64]) -> bool:
     if steps.size < 8 or not (steps >= 0).all() or not 0 < steps.mean() < np.inf:
         return False
     off_line = np.abs(values - np.linspace(values[0], values[-1], values.size)).max()
-    return bool(off_line < 0.02 * (values[-1] - values[0]) or np.mean(np.isclose(steps, steps[0])) > 0.9)
+    even_but_for_gaps = steps[0] > 0 and np.mean(np.isclose(steps, steps[0])) > 0.9
+    return bool(off_line < 0.02 * (values[-1] - values[0]) or even_but_for_gaps)
 
 
 def measure_timebase(blocks: Iterable[Block], time: int) -> Timebase:

@@ -10,9 +10,13 @@ MISSING = frozenset(
     {"", "-", "--", "–", "—", "na", "n/a", "n.a.", "#n/a", "#nv", "nan", "-nan", "none", "null"}
 )
 
+UNIT = r"[mkuµμn]?(s|N|Nm|N.m|V|A|W|g|m|Pa|Hz)|sec|rpm|RPM|m?m/\S+|°C|%|dB|Volts"
+
 _NUMBER = re.compile(r"[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _THOUSANDS = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
+_DATE = re.compile(r"\d+\.\d+\.\d+")
+_DECORATED = re.compile(rf"[($€£]?[+\-−]?[.,]?\d[\d.,]*([eE][+-]?\d+)?([)-]|\s*({UNIT}))?")
 
 
 def is_missing(cell: str) -> bool:
@@ -23,6 +27,11 @@ def looks_numeric(cell: str) -> bool:
     """True also for a number that `parse_number` will refuse as ambiguous."""
     cell = cell.replace("−", "-")
     return bool(_NUMBER.fullmatch(cell) or _THOUSANDS.fullmatch(cell))
+
+
+def meant_as_number(cell: str) -> bool:
+    """True also for `12 N` and `(0.5)`, so that such a column is reported rather than dropped as text."""
+    return looks_numeric(cell) or bool(_DECORATED.fullmatch(cell) and not _DATE.fullmatch(cell))
 
 
 def decimal_mark(cells: Iterable[str], separator: str) -> str | None:

@@ -1,6 +1,7 @@
 """A table with named columns, whose errors point at a line."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,12 +15,14 @@ from numpy.typing import NDArray
 from wearflow.errors import InputError
 from wearflow.records.base import MAX_CUT
 from wearflow.tables.delimited import SEPARATORS, Row, read_text, split_rows
-from wearflow.tables.numbers import decimal_mark, is_missing, looks_numeric, parse_number
+from wearflow.tables.numbers import decimal_mark, is_missing, meant_as_number, parse_number
 
 MAX_TITLE_LINES = 100
 
 _NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f]{1,200}")
 _ROW_INDEX = re.compile(r"|unnamed_\d+")  # what pandas leaves in the header of its index
+_LABEL = re.compile(r"(.*_)?(material|workpiece|grade|batch|lot|machine|id|(note|comment|remark)s?)")
+_SUMMARY = frozenset({"total", "grand total", "sum", "average", "mean"})
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -64,12 +67,13 @@ class Table:
                 raise self.error(row, column, "the cell is empty; fill it in on every row")
             if not _NAME.fullmatch(name):
                 raise self.error(row, column, "a name must be one line of at most 200 characters")
-        return names
+        return [unicodedata.normalize("NFC", name) for name in names]
 
     def holds_numbers(self, column: int) -> bool:
         """False for remarks, dates and empty columns. A mistyped cell does not make a column text."""
         filled = [cell for cell in self.text(column) if not is_missing(cell)]
-        return bool(filled) and 2 * sum(map(looks_numeric, filled)) >= len(filled)
+        share = 1.0 if _LABEL.fullmatch(column_key(self.columns[column])) else 0.5
+        return bool(filled) and sum(map(meant_as_number, filled)) >= share * len(filled)
 
     def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
         """Shape (rows, columns); NaN where a cell is empty."""
@@ -156,4 +160,6 @@ def _table(path: Path, header_line: int, columns: list[str], rows: Iterable[Row]
         if any("\n" in cell and cell.count(separator) >= width - 1 for cell in cells):
             raise InputError(f"{path}, line {line}: a quotation mark is left open; close or remove it")
         body.append((line, cells[:width] + [""] * (width - len(cells))))
+    while body and next(filter(None, body[-1][1])).casefold().rstrip(":") in _SUMMARY:
+        body.pop()
     return Table(path, header_line, tuple(columns), tuple(body), separator)

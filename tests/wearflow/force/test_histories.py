@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+from wearflow.datasets.force import open_force_dataset
+from wearflow.errors import InputError
+from wearflow.force.histories import load_histories
+from wearflow.force.windows import measure_cuts
+
+
+@pytest.fixture
+def folder(tmp_path):
+    (tmp_path / "features.csv").write_text("tool,cut,rms,peak\na,5,3,\na,2,1,2\nb,1,4,5\n")
+    (tmp_path / "wear.csv").write_text("tool,cut,f1_mm,f2_mm\na,7,0.1,\na,2,0.02,0.03\n")
+    return tmp_path
+
+
+def test_features_beside_sparse_readings(folder):
+    calls = []
+    a, b = load_histories(folder, lambda *call: calls.append(call))
+    assert (a.cuts.tolist(), a.feature_names, a.reading_cuts.tolist()) == ([2, 5], ("peak", "rms"), [2, 7])
+    np.testing.assert_array_equal(a.features, [[2, 1], [np.nan, 3]])
+    assert a.worst_um.tolist() == [30, 100]
+    assert b.worst_um.size == 0
+    assert calls == [(1, 3), (2, 3), (3, 3)]
+
+
+def test_readings_of_an_unknown_tool_are_explained(folder):
+    (folder / "wear.csv").write_text("tool,cut,wear_um\nA,1,10\n")
+    with pytest.raises(InputError, match=r"'A' has wear readings but no signals.*one of a, b"):
+        load_histories(folder)
+
+
+def test_signals_get_the_features_of_the_live_flow(folder):
+    (folder / "features.csv").unlink()
+    (folder / "dataset.toml").write_text("sample_rate_hz = 1000")
+    (folder / "signals" / "a").mkdir(parents=True)
+    for cut in (2, 5):
+        samples = np.random.default_rng(cut).normal(0, cut, 3000)
+        np.savetxt(folder / "signals" / "a" / f"{cut}.csv", samples, header="power")
+    (history,) = load_histories(folder)
+    live = list(measure_cuts(open_force_dataset(folder).messages("a")))
+    assert [(o.cut, o.features) for o in history.observations()] == [(m.cut, m.features) for m in live]
+    assert history.cuts.tolist() == [2, 5]
+    assert any("power" in name for name in history.feature_names)
