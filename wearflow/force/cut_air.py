@@ -11,6 +11,7 @@ from wearflow.force.cut_tape import FLOOR, MEAN, VARIANCE, Blocks
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
+_ENOUGH_SAMPLES = 32
 _FOLLOW = 1.1  # the most that spread and wander change in one update, so that a slow entry is not learnt
 
 
@@ -63,9 +64,18 @@ class Air:
             self, level=seen.level, spread=spread, usual_spread=np.minimum(spread, self.usual_spread)
         )
 
+    @property
+    def wanders(self) -> bool:
+        """A channel's level moves far more than its noise explains, as under a turning tool."""
+        return bool((self.wander * self.size > 15 * self.spread).any())
+
+    @property
+    def _clear_factor(self) -> float:
+        return 3 + 24 / self.size
+
     def loudness(self, blocks: Blocks) -> Floats:
         """By block and channel; above 1 where the variance has clearly risen."""
-        return blocks[VARIANCE] / ((3 + 24 / self.size) * np.maximum(self.spread, blocks[FLOOR]))
+        return blocks[VARIANCE] / (self._clear_factor * np.maximum(self.spread, blocks[FLOOR]))
 
     def shift(self, blocks: Blocks) -> Floats:
         """By block and channel; above 1 where the level has clearly moved. A square, as loudness is."""
@@ -81,5 +91,7 @@ class Air:
         return self.spread / ((3 + 200 / self.size) * np.maximum(blocks[VARIANCE], blocks[FLOOR]))
 
     def hushed(self, blocks: Blocks) -> Mask:
-        """By channel."""
-        return self.hush(blocks).min(axis=0) > 1
+        """By channel. Where enough samples agree, a fall need be no greater than a rise."""
+        if blocks.shape[1] * self.size < _ENOUGH_SAMPLES:
+            return self.hush(blocks).min(axis=0) > 1
+        return self.spread > self._clear_factor * blocks[VARIANCE:].max(axis=(0, 1))

@@ -6,24 +6,23 @@ from typing import Self
 
 import numpy as np
 
-from wearflow.force.cut_air import Air, Floats, Mask
-from wearflow.force.cut_tape import Blocks
+from wearflow.force.cut_air import Air, Mask
+from wearflow.force.cut_tape import FLOOR, MEAN, VARIANCE, Blocks
 
 _EDGE = 0.2**2  # a cut is where the signal is above a fifth of its usual size; loads are squares
 _STAYS = 0.75  # a faint cut opens above a load of 1 and stays open above this
-_CLEAR = 4.0
 _LOUD = 16.0
 _MEMORY = 250  # blocks over which the usual size is averaged
 
 
 @dataclass
 class Engagement:
-    """Averages are of logarithms, so that a hard spot does not make the rest of the cut look like air."""
+    """The average is of logarithms, so that a hard spot does not make the rest of the cut look like air."""
 
     log_load: float
-    log_loudness: float
     weight: int
     stop: int  # the block after the last one that belongs to the cut
+    shaking: int = 0  # blocks that shook, less those that did not
     lone: bool = False  # one loaded block has come since, which may be a spike
 
     @classmethod
@@ -33,45 +32,42 @@ class Engagement:
         typical = np.argsort(load, kind="stable")[-shortest]
         loaded = load > max(_EDGE * load[typical], 1.0)
         entry = first + _first_of_pair(loaded)
-        loudness = float(np.median(air.loudness(blocks).max(axis=1)[loaded]))
-        return cls(math.log(load[typical]), math.log(max(loudness, 1.0)), shortest, entry + 1), entry
+        return cls(math.log(load[typical]), shortest, entry + 1), entry
 
     @classmethod
     def left(cls, air: Air, cut: Air, blocks: Blocks, first: int) -> Self:
         """Of a cut that was only recognised by the air after it. `blocks` hold its end."""
-        usual = np.stack([cut.level, cut.spread, blocks[-1, -1]])[:, None]
+        blocks = blocks.copy()
+        blocks[FLOOR] = blocks[FLOOR, -1]  # only the air has shown how fine the resolution is
+        usual = np.stack([cut.level, cut.spread, blocks[FLOOR, -1]])[:, None]
         load = max(float(air.load(usual)[0]), 1.0)
         loaded = air.load(blocks) > max(_EDGE * load, _STAYS)
         after = _first_of_pair(loaded[::-1]) if loaded.any() else len(loaded) - 1
-        return cls(math.log(load), 0.0, 1, first + len(loaded) - after)
+        return cls(math.log(load), 1, first + len(loaded) - after)
 
     @property
     def threshold(self) -> float:
         return max(_EDGE * math.exp(self.log_load), _STAYS)
 
-    @property
-    def least_next_load(self) -> float:
-        """Chips and rubbing stir the air after a cut, so one under a tenth its size must stand out more."""
-        return min(max(0.1**2 * math.exp(self.log_load), 1.0), _CLEAR)
-
     def follow(self, air: Air, blocks: Blocks, first: int, pause: int) -> tuple[int, bool]:
-        """Returns the next block to judge, and whether the cut has ended."""
-        loudness: Floats = air.loudness(blocks)
+        """The next block to judge, and whether the cut has ended. `blocks` start one before `first`."""
+        means, blocks = blocks[MEAN], blocks[:, 1:]
+        loudness = air.loudness(blocks)
         load = loudness + air.shift(blocks)
+        # A ramp has variance too, but less than the square of its rise from block to block.
+        shakes = (loudness > _LOUD) & (blocks[VARIANCE] > (means[1:] - means[:-1]) ** 2)
         # Where the channel that responds most is quieter than "air", that was a lighter cut and this is air.
-        hush = air.hush(blocks)[np.arange(len(load)), load.argmax(axis=1)]
-        rows = zip(load.max(axis=1).tolist(), loudness.max(axis=1).tolist(), hush.tolist(), strict=True)
-        for stop, (block_load, block_loudness, block_hush) in enumerate(rows, first + 1):
+        hushed = air.hush(blocks)[np.arange(len(load)), load.argmax(axis=1)] > 1
+        columns = (load.max(axis=1), loudness.max(axis=1) < _STAYS, shakes.any(axis=1), hushed)
+        rows = zip(*(column.tolist() for column in columns), strict=True)
+        for stop, (block_load, is_calm, is_shaking, is_hushed) in enumerate(rows, first + 1):
             # A cut that shook is over when the shaking is, wherever the level has drifted meanwhile.
-            is_still = block_loudness < _STAYS and (block_hush > 1 or self.log_loudness > math.log(_LOUD))
-            if block_load > self.threshold and not is_still:
+            if block_load > self.threshold and not (is_calm and (is_hushed or self.shaking >= pause)):
                 self.lone = not self.lone and stop > self.stop + 1
                 if not self.lone:
                     self.stop, self.weight = stop, min(self.weight + 1, _MEMORY)
                     self.log_load += (math.log(block_load) - self.log_load) / self.weight
-                    self.log_loudness += (
-                        math.log(max(block_loudness, 1.0)) - self.log_loudness
-                    ) / self.weight
+                    self.shaking = min(max(self.shaking + (1 if is_shaking else -1), -_MEMORY), _MEMORY)
             elif stop - self.stop >= pause:
                 return stop, True
         return first + len(load), False

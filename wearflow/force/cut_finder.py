@@ -24,6 +24,8 @@ _HISTORY = 30  # are looked back on
 _SHOWN = 5  # of air on each side go into the preview
 _FEWEST = 3  # stand for any of these at rates so low that blocks are longer
 
+_CLEAR_LOAD = 4.0
+
 
 @dataclass(frozen=True)
 class Begin:
@@ -86,8 +88,8 @@ class CutFinder:
         events, self._events = self._events, []
         return events
 
-    def finish(self) -> list[Event]:
-        """Decides with what there is. Afterwards only `resumed` is of use."""
+    def finish(self, flagged: bool) -> list[Event]:
+        """Decides with what there is; `flagged` if the sender says a cut ends here. Then use `resumed`."""
         self._advance(final=True)
         end = self.tape.end_block
         if self.mode == "new" and self.tape.received:
@@ -95,7 +97,7 @@ class CutFinder:
         if self.mode == "cut" and self.engagement:
             self._give(end + 1 if self.engagement.stop == end else self.engagement.stop)
             self._end()
-        elif self.mode != "air" and self._has_rhythm(end - _HISTORY, end + 1):
+        elif self.mode != "air" and (flagged or self._has_rhythm(end - _HISTORY, end + 1)):
             self._give(end + 1)
             self._end()
         return self._events
@@ -109,6 +111,11 @@ class CutFinder:
         state = deepcopy(state)
         kinds = {"tape": Tape, "air": Air, "engagement": Engagement}
         return cls(**state | {name: state[name] and kind(**state[name]) for name, kind in kinds.items()})
+
+    @property
+    def _look_ahead(self) -> int:
+        """The lead is judged by the later half of these blocks, which must be clear of the change itself."""
+        return max(self._blocks(_PAUSE), 2 * _FEWEST - 1 if self.mode == "lead" else 0)
 
     def _blocks(self, count: int) -> int:
         return max(_FEWEST, round(count * min(BLOCK_S * self.rate_hz / self.tape.size, 1)))
@@ -146,16 +153,22 @@ class CutFinder:
     def _follow_air(self, air: Air, final: bool) -> bool:
         """Goes on to the next update or departure. False if it must wait for more samples."""
         if self.cursor < self.next_update:
-            loaded = air.load(self.tape.between(self.cursor, self.next_update)) > 1
+            loaded = air.load(self.tape.between(self.cursor, self.next_update)) > self._least_load(air)
             first = int(loaded.argmax())
             self.cursor += first if loaded[first] else len(loaded)
             if loaded[first]:
-                if self.tape.end_block < self.cursor + self._blocks(_PAUSE) and not final:
+                if self.tape.end_block < self.cursor + self._look_ahead and not final:
                     return False
                 self._judge(air)
         if self.mode != "cut" and self.cursor >= self.next_update:
             self._update(self.air or air)
         return True
+
+    def _least_load(self, air: Air) -> float:
+        """A cut must stand out more in air that a heavy cut has stirred, and in a lead that wanders."""
+        if self.engagement:
+            return min(max(self.engagement.threshold, 1.0), _CLEAR_LOAD)
+        return _CLEAR_LOAD if air.wanders else 1.0
 
     def _update(self, air: Air) -> None:
         self.next_update = self.cursor + self._blocks(_UPDATE)
@@ -165,7 +178,7 @@ class CutFinder:
             return
         start = max(self.cursor - _HISTORY, self.air_from)
         blocks = self.tape.between(start, self.cursor)
-        if air.load(blocks[:, -1:])[0] <= 1:
+        if air.load(blocks[:, -1:])[0] <= self._least_load(air):
             # The first estimate rests on few blocks, so it is not held to.
             is_early = self.mode == "lead" and self.cursor <= 3 * self._blocks(_UPDATE)
             self.air = air.widened(blocks) if is_early else air.following(blocks)
@@ -173,15 +186,11 @@ class CutFinder:
     def _judge(self, air: Air) -> None:
         """The block at the cursor is not air: a spike, a cut, or a change of the air itself?"""
         start = self.cursor
-        blocks = self.tape.between(start, start + self._blocks(_PAUSE))
+        blocks = self.tape.between(start, start + self._look_ahead)
         stop, shortest = start + blocks.shape[1], self._blocks(_SHORTEST)
         load = air.load(blocks)
         self.cursor += 1
-        least = self.engagement.least_next_load if self.engagement else 1.0
-        if (load > 1).sum() < shortest:
-            return
-        if (load > least).sum() < shortest:
-            self.air = air.widened(blocks[:, load <= least])
+        if (load > self._least_load(air)).sum() < shortest:
             return
         if self.mode == "lead":
             if self._judge_lead(air, start, stop) != "cut":
@@ -208,7 +217,7 @@ class CutFinder:
         elif verdict == "air":
             # Seen from the new air, the lead is a cut: it ends where any other would.
             back = max(stop - _HISTORY, 0)
-            later = Air.of(blocks[:, blocks.shape[1] // 3 :], air.size)
+            later = Air.of(blocks[:, blocks.shape[1] // 2 :], air.size)
             later = replace(later, wander=np.minimum(later.wander, later.spread))
             self.engagement = Engagement.left(later, air, self.tape.between(back, stop), back)
             self._give(self.engagement.stop)
@@ -219,7 +228,7 @@ class CutFinder:
 
     def _follow_cut(self, air: Air, engagement: Engagement) -> None:
         pause = self._blocks(_PAUSE)
-        blocks = self.tape.between(self.cursor, self.cursor + 8 * _HISTORY)
+        blocks = self.tape.between(self.cursor - 1, self.cursor + 8 * _HISTORY)
         self.cursor, ended = engagement.follow(air, blocks, self.cursor, pause)
         self._give(engagement.stop)
         if ended:

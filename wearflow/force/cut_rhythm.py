@@ -13,6 +13,7 @@ _MAINS_HZ = (50.0, 60.0)
 _LINE_OVER_FLOOR = 15.0
 _FLOOR_BINS = 41
 _DRIFT_BINS = 3
+_SLOW_HZ = 15.0
 _LINE_SHARE = 0.7  # a spindle running in air puts lines into the signal too, but weaker ones
 _TOOTH_SHARE = 0.3  # enough where the strongest line is at the stated tooth-passing frequency
 
@@ -33,7 +34,10 @@ def has_rhythm(samples: Samples, rate_hz: float, tooth_hz: float | None) -> bool
 def _has_teeth(power: NDArray[np.float64], bin_hz: float, rate_hz: float, tooth_hz: float | None) -> bool:
     floor = ndimage.median_filter(power, min(_FLOOR_BINS, len(power)), mode="mirror")
     lines = np.where(power > _LINE_OVER_FLOOR * floor, power, 0.0)
-    lines[:_DRIFT_BINS] = 0
+    # Drift and changes of load fill the lowest bins, and say nothing either way.
+    slow_bins = max(_DRIFT_BINS, min(round(_SLOW_HZ / bin_hz), len(power) // 8))
+    lines[:slow_bins] = 0
+    total = power[slow_bins:].sum()
     strongest_hz = lines.argmax() * bin_hz
 
     def is_strongest(frequency_hz: float) -> bool:
@@ -41,5 +45,5 @@ def _has_teeth(power: NDArray[np.float64], bin_hz: float, rate_hz: float, tooth_
         return bool(abs(strongest_hz - alias_hz) <= bin_hz)
 
     if tooth_hz and is_strongest(tooth_hz):
-        return bool(lines.sum() > _TOOTH_SHARE * power.sum())
-    return bool(lines.sum() > _LINE_SHARE * power.sum()) and not any(map(is_strongest, _MAINS_HZ))
+        return bool(lines.sum() > _TOOTH_SHARE * total)
+    return bool(lines.sum() > _LINE_SHARE * total) and not any(map(is_strongest, _MAINS_HZ))

@@ -8,7 +8,6 @@ import numpy as np
 from wearflow.force.cut_air import Air, Floats, Mask, level_of
 from wearflow.force.cut_tape import MEAN, VARIANCE, Blocks
 
-_FALLEN = 0.75  # of its size: a level that falls less may be a cut against an amplifier's offset
 _SAME_CUT = 16.0  # in variance: milling that changes by less has only changed its load
 
 Verdict = Literal["cut", "air", "same", "wait"]
@@ -29,7 +28,8 @@ def judge_lead(lead: Air, blocks: Blocks, both_mill: Callable[[], bool]) -> Verd
         return "cut"
     if _is_fading(lead, half, moved):
         return "wait"
-    has_fallen = sinks and (abs(after.level) < _FALLEN * abs(lead.level))[moved].any()
+    # Power and current fall to any idle level. A negative level is a force, and in air that is near zero.
+    has_fallen = sinks and ((after.level > 0) | (abs(after.level) < abs(lead.level) / 4))[moved].all()
     return "air" if is_hushed or (has_fallen and not is_louder) else "cut"
 
 

@@ -106,13 +106,16 @@ class CutWindower:
         if first_new < end:
             cuts += self._take(stream, header, first_new, chunk.samples[:, first_new - end :])
         if header.end_of_cut or header.end_of_stream:
-            cuts += self.close(truncated=end > stream.next_sample)
+            cuts += self._close(truncated=end > stream.next_sample, flagged=header.end_of_cut)
         return cuts
 
-    def close(self, truncated: bool = False) -> list[MeasuredCut]:
-        """Ends the open cut, as a flag would."""
+    def close(self) -> list[MeasuredCut]:
+        """Ends the open cut, as the end of its stream would."""
+        return self._close(truncated=False)
+
+    def _close(self, truncated: bool, flagged: bool = False) -> list[MeasuredCut]:
         if self._stream and self._finder:
-            cuts = self._apply(self._stream, self._finder.finish(), truncated)
+            cuts = self._apply(self._stream, self._finder.finish(flagged), truncated)
             self._finder = self._finder.resumed()
             self._stream.after_gap = False
         else:
@@ -178,10 +181,10 @@ class CutWindower:
         missing = first - stream.next_sample
         cuts = []
         if (header.tool, header.cut) != (stream.tool, stream.cut):
-            cuts = self.close(truncated=missing > 0)
+            cuts = self._close(truncated=missing > 0)
             stream.tool, stream.cut, self._finder = header.tool, header.cut, None
         elif self._finder and missing >= self._finder.pause_samples:
-            cuts = self.close(truncated=True)
+            cuts = self._close(truncated=True)
             if missing > _AIR_KEEPS_S * stream.rate_hz:
                 self._finder = None
         stream.note(header, first)

@@ -58,6 +58,18 @@ def test_spikes_dips_and_hard_spots_make_no_borders(kind):
     assert_found(find(samples), [(1, 5)])
 
 
+@pytest.mark.parametrize("ramp_s", [0.01, 0.1, 0.5])
+@pytest.mark.parametrize("rate_hz", [25.0, 100.0, 2000.0])
+def test_a_steep_rise_of_power_is_not_taken_for_shaking(rate_hz, ramp_s):
+    cuts = [(1.3, 4, 5000), (6, 8, 5000)]
+    assert_found(find(signal("power", cuts, 10, rate_hz, ramp_s=ramp_s), rate_hz), cuts, 0.35)
+
+
+def test_a_stream_may_start_in_a_cut_that_adds_little_to_the_idle_power():
+    cuts = [(-1, 2, 30), (3, 4, 30)]
+    assert_found(find(900 + signal("power", cuts, 5)), cuts)
+
+
 def test_slow_teeth_make_one_cut():
     teeth = [(start_s, start_s + 0.03, 100) for start_s in np.arange(1, 3, 0.1)]
     assert_found(find(signal("power", teeth, 4)), [(1, 2.93)], 0.11)
@@ -169,6 +181,12 @@ def test_milling_with_no_air_is_one_cut_though_its_load_changes():
     assert_found(find(samples), [(0, 6)])
 
 
+def test_a_flag_makes_a_cut_of_any_signal_with_no_air():
+    samples = signal("power", [], 1)
+    sent = [chunk(samples, first, end_of_cut=True) for first in (0, 0, 2000)]
+    assert_found(list(measure_cuts(sent)), [(0, 1), (1, 2)])
+
+
 def test_teeth_at_the_mains_frequency_need_the_spindle_speed():
     samples = 100 + 50 * np.sin(2 * np.pi * 50 * np.arange(4000) / 2000) + signal("vibration", [], 2)
     assert_found(find(samples, conditions={"spindle_rpm": 1000.0}, flutes=3), [(0, 2)])
@@ -194,11 +212,13 @@ def turning(real_data):
     return list(recording_chunks(open_recording(real_data / "recordings" / "turning_air_cut_air.lvm")))
 
 
-def test_real_turning_has_one_cut(turning):
+def test_real_turning_has_one_cut_with_or_without_its_tachometer(real_data, turning):
+    rows = (real_data / "recordings" / "turning_air_cut_air.lvm").read_text("latin-1").strip().splitlines()
+    assert_found(find(np.loadtxt(rows[-65_000:], usecols=(1, 2, 3, 4)).T, 1e4), [(1.0, 5.2)], 0.1)
     assert_found(list(measure_cuts(turning)), [(1.0, 5.2)], 0.1)
 
 
-@pytest.mark.parametrize("channels", [[0, 1, 2, 3], [0, 1, 2], [0], [1], [2]])
+@pytest.mark.parametrize("channels", [[0, 1, 2], [0], [1], [2]])
 def test_real_turning_on_any_force_channel_and_from_any_start(turning, channels):
     samples = np.hstack([one.samples for one in turning])[channels]
     for skip in (0, 77, 3130):
