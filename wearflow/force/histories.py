@@ -34,7 +34,9 @@ def load_histories(path: Path, progress: Callable[[int, int], None] | None = Non
             if progress:
                 progress(done, total)
 
-    names = tuple(sorted({name for cuts in features.values() for row in cuts.values() for name in row}))
+    measured_in = {tool: {name for row in cuts.values() for name in row} for tool, cuts in features.items()}
+    _check_shared_features(path, {tool: measured_in[tool] for tool in readings})
+    names = tuple(sorted(set().union(*measured_in.values())))
     flutes = max((len(row) for cuts in readings.values() for row in cuts.values()), default=1)
     histories = []
     for tool, cuts in features.items():
@@ -54,6 +56,18 @@ def load_histories(path: Path, progress: Callable[[int, int], None] | None = Non
             )
         )
     return histories
+
+
+def _check_shared_features(path: Path, names: dict[str, set[str]]) -> None:
+    first = next(iter(names), "")
+    for tool in names:
+        if not names[tool]:
+            raise InputError(f"{path}: the tool {tool!r} has no features; add some, or remove its readings")
+        if not names[tool] & names[first]:
+            raise InputError(
+                f"{path}: the tools {first!r} and {tool!r} share no feature ({min(names[first])}, "
+                f"{min(names[tool])}); name the channels alike for all tools"
+            )
 
 
 def _measured_cuts(dataset: ForceDataset, tool: str) -> Iterable[MeasuredCut]:

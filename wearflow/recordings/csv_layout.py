@@ -47,7 +47,7 @@ def csv_columns(path: Path) -> Columns:
             "save rows of numbers, separated by commas, semicolons or tabs"
         )
     first_line, body = rows[start][0], [cells for _, cells in rows[start:]]
-    above = [cells for _, cells in rows[:start] if not cells[0].startswith("#") or len(cells) > 1]
+    above = [cells for _, cells in rows[:start] if not cells[0].startswith("#") or len(cells) >= len(numeric)]
     body_width = Counter(map(len, body)).most_common(1)[0][0]
     names, units = _names_and_units(above, body, numeric)
 

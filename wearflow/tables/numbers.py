@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|inf|infinity)",
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _THOUSANDS = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
 _DATE = re.compile(r"\d+\.\d+\.\d+")
-_DECORATED = re.compile(rf"[($€£]?[+\-−]?[.,]?\d[\d.,]*([eE][+-]?\d+)?([)-]|\s*({UNIT}))?")
+_DECORATED = re.compile(rf"[($€£]?[+\-−]?[.,]?\d[\d.,]*([eE][+-]?\d+)?([)-]|\s*({UNIT})|\s[a-z]{{1,4}})?")
 
 
 def is_missing(cell: str) -> bool:

@@ -42,3 +42,10 @@ def test_signals_get_the_features_of_the_live_flow(folder):
     assert [(o.cut, o.features) for o in history.observations()] == [(m.cut, m.features) for m in live]
     assert history.cuts.tolist() == [2, 5]
     assert any("power" in name for name in history.feature_names)
+
+
+def test_measured_tools_that_share_no_feature_are_explained(folder):
+    (folder / "features.csv").write_text("tool,cut,Fx,FX\na,1,3,\nb,1,,4\n")
+    (folder / "wear.csv").write_text("tool,cut,wear_um\na,1,10\nb,1,10\n")
+    with pytest.raises(InputError, match="'a' and 'b' share no feature"):
+        load_histories(folder)

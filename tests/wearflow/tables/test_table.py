@@ -68,7 +68,7 @@ def test_text_columns_are_told_from_badly_spelt_numbers(tmp_path):
     table = table_of(
         tmp_path,
         "tool,material,day,feed,low,typo,empty\n"
-        "a,6061,1.2.2024,0.1 mm,(2.5),1,\nb,316L,2.2.2024,0.2 mm,(3),x,",
+        "a,6061,1.2.2024,0.1 min,(2.5),1,\nb,316L,2.2.2024,0.2 min,(3),x,",
     )
     assert [table.columns[at] for at in range(7) if table.holds_numbers(at)] == ["feed", "low", "typo"]
 
