@@ -15,7 +15,7 @@ HEADROOM = 1.5
 """The top of the grid, over the highest training reading."""
 REGIMES = np.linspace(-2.0, 2.0, 7)
 """Each mode's wear rate, in standard deviations of the logarithm of the training tools' rates."""
-BURSTINESS = 2.0
+BURSTINESS = 6.0
 """The variance of a chain's advance, in states, is 1 + this times its mean."""
 KNOTS = 256
 
@@ -44,20 +44,20 @@ class Chains:
     def counted_um(self, clock: float) -> float:
         """The mode that ignores the signals. It goes on rising after the longest training life."""
         overrun = max(clock / self.clock[-1] - 1.0, 0.0)
-        wear_um = np.interp(clock, self.clock, self.counter_um) + 0.4 * self.counter_um[-1] * overrun
+        wear_um = np.interp(clock, self.clock, self.counter_um) + 0.25 * self.counter_um[-1] * overrun
         return float(min(wear_um, self.grid_um[-1]))
 
     def new_beliefs(self) -> Floats:
         beliefs = np.zeros((len(self.rates), len(self.grid_um)))
         beliefs[:, 0] = 1.0
-        return beliefs
+        return advance(beliefs, np.full(len(self.rates), self.shape_um[0] / self.grid_um[1]))
 
     def advanced(self, beliefs: Floats, start: float, end: float) -> Floats:
         """Each mode's belief after the clock has run on, at one cost however far it ran."""
         clocks = np.outer((start, end), self.rates)
         overrun = np.maximum(clocks / self.clock[-1] - 1.0, 0.0)
         wear_um = np.interp(clocks, self.clock, self.shape_um) + self.shape_um[-1] * overrun
-        return advance(beliefs, (wear_um[1] - wear_um[0] * (start > 0)) / self.grid_um[1])
+        return advance(beliefs, (wear_um[1] - wear_um[0]) / self.grid_um[1])
 
 
 def advance(beliefs: Floats, mean_states: Floats) -> Floats:

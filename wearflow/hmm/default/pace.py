@@ -10,6 +10,8 @@ from wearflow.hmm.default.arrays import Floats
 from wearflow.hmm.default.curves import WearCurve
 
 PENALTIES = np.geomspace(0.01, 100.0, 13)
+SCATTER = 0.25
+"""Of the logarithm of the wear rate, between tools under the same conditions."""
 
 
 @dataclass(frozen=True)
@@ -68,9 +70,10 @@ def _averaged_ridge(x: Floats, y: Floats) -> Floats:
     along = left.T @ y
     penalties = PENALTIES[:, None] * len(y)
     kept = penalties / (penalties + singular**2)
-    total = y @ y + 1e-9
+    # Two imagined tools of ordinary scatter keep a chance fit through a few real ones from looking exact.
+    total = y @ y + 2 * SCATTER**2
     unexplained = (total - (1 - kept) @ along**2) / total
-    odds = 0.5 * np.log(kept).sum(axis=1) - 0.5 * (len(y) - 1) * np.log(unexplained)
+    odds = 0.5 * np.log(kept).sum(axis=1) - 0.5 * (len(y) + 1) * np.log(unexplained)
     odds = np.exp(np.r_[odds, math.log(len(PENALTIES))] - max(odds.max(), 0.0))
     fits = (singular * along / (penalties + singular**2)) @ right
     return odds[:-1] @ fits / odds.sum()

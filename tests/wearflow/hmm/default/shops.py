@@ -1,0 +1,81 @@
+"""Simulated shops whose tools, sensors and readings differ in the ways that real ones do."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wearflow.hmm.interface import ToolHistory
+
+
+@dataclass(frozen=True)
+class Shop:
+    tools: int = 5
+    cuts: int = 100
+    """A typical life. Tools are run until they are about worn out."""
+    readings: int | None = None
+    """A tool, unevenly spaced and the last at its end. None reads every cut."""
+    rate_spread: float = 0.3
+    signal: float = 1.0
+    """How much the four telling features grow over a life."""
+    noise: float = 0.04
+    gain_spread: float = 0.05
+    wander: float = 0.02
+    """How far each feature drifts over a life, for no reason."""
+    feed_spread: float = 0.0
+    same_length: bool = False
+
+    def histories(self, seed, count=None):
+        """Each tool as the shop records it, and its true wear at every cut."""
+        rng = np.random.default_rng(seed)
+        shape = rng.uniform([0.1, 0.0, 2.0, 0.7], [0.35, 0.4, 5.0, 1.6])
+        return [self._tool(f"t{i}", shape, rng) for i in range(count or self.tools)]
+
+    def _tool(self, name, shape, rng):
+        run_in, late, steepness, bend = shape
+        feed = np.exp(self.feed_spread * rng.uniform(-1, 1))
+        life = self.cuts * np.exp(self.rate_spread * rng.normal()) / feed**2
+        count = self.cuts if self.same_length else max(round(life * rng.uniform(0.85, 1.1)), 3)
+        cuts = np.arange(1, count + 1)
+        u = cuts / life
+        end = np.minimum(u, 1) ** steepness + 2 * np.maximum(u - 1, 0)
+        wear = 250 * (
+            run_in * rng.uniform(0.7, 1.3) * -np.expm1(-u / 0.04) + (1 - run_in - late) * u + late * end
+        )
+        growth = np.r_[1.0, 0.7, 0.4, -0.2, np.zeros(16)] * self.signal * np.exp(0.1 * rng.normal(size=20))
+        values = 1 + growth * (wear[:, None] / 250) ** bend
+        values *= np.exp(self.wander * rng.normal(size=(count, 20)).cumsum(axis=0) / np.sqrt(count))
+        values *= np.exp(self.noise * rng.normal(size=(count, 20)) + self.gain_spread * rng.normal(size=20))
+        values *= feed * np.geomspace(0.01, 1000, 20)
+        read = cuts - 1
+        if self.readings:
+            read = np.unique(np.r_[rng.integers(0, count, self.readings - 1), count - 1])
+        readings = wear[read] + 5 * rng.normal(size=len(read))
+        conditions = {"feed": 0.1 * feed, "rpm": 8000.0} if self.feed_spread else {}
+        names = tuple(f"s{i}" for i in range(20))
+        return ToolHistory(name, cuts, names, values, cuts[read], readings[:, None], conditions), wear
+
+
+def estimates(model, history):
+    """Rows of wear, low and high, in µm."""
+    state, rows = None, []
+    for observation in history.observations():
+        state, estimate = model.step(state, observation)
+        rows.append((estimate.wear_um, estimate.wear_low_um, estimate.wear_high_um))
+    return np.array(rows)
+
+
+def counted(training, cuts):
+    """The baseline: the training tools' mean wear at each cut number, with a new tool unworn."""
+    curves = [(np.r_[0, h.reading_cuts], np.r_[0, h.worst_um]) for h in training if len(h.reading_cuts)]
+    return np.mean([np.interp(cuts, *curve) for curve in curves], axis=0)
+
+
+def rmse(estimated, true):
+    return float(np.sqrt(np.mean((estimated - true) ** 2)))
+
+
+def with_readings(history, count):
+    """Only `count` of the readings, evenly spaced, with the last."""
+    kept = np.unique(np.ceil(np.arange(1, count + 1) / count * len(history.reading_cuts)).astype(int) - 1)
+    kept = kept[kept >= 0]
+    return replace(history, reading_cuts=history.reading_cuts[kept], readings_um=history.readings_um[kept])

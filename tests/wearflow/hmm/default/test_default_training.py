@@ -1,0 +1,134 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.wearflow.hmm.default.shops import Shop, counted, estimates, rmse, with_readings
+from wearflow.errors import InputError
+from wearflow.force.histories import load_histories
+from wearflow.hmm.default import DefaultModel, train
+from wearflow.hmm.interface import ToolHistory
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+TOOLS = [history for history, _ in Shop(tools=3, cuts=30).histories(0)]
+
+
+def against_the_counter(shop):
+    """The RMSE over the counter's, and the interval's coverage, on new tools of four such shops."""
+    scores = []
+    for seed in range(4):
+        tools = shop.histories(seed, shop.tools + 4)
+        training = [history for history, _ in tools[: shop.tools]]
+        model = train(training)
+        for history, true in tools[shop.tools :]:
+            wear, low, high = estimates(model, history).T
+            covered = np.mean((low <= true) & (true <= high))
+            scores.append((rmse(wear, true), rmse(counted(training, history.cuts), true), covered))
+    ours, counter, coverage = np.mean(scores, axis=0)
+    return ours / counter, coverage
+
+
+@pytest.mark.parametrize(
+    "shop",
+    [
+        Shop(tools=1, cuts=60),
+        Shop(tools=2, cuts=60, readings=4),
+        Shop(cuts=40, readings=1),
+        Shop(cuts=8),
+        Shop(tools=6, cuts=30, feed_spread=0.4, rate_spread=0.1, readings=5),
+        Shop(tools=6, cuts=30, feed_spread=0.4, rate_spread=0.1, signal=0),
+    ],
+    ids=["one tool", "few readings", "one reading", "short lives", "feeds differ", "only the feed tells"],
+)
+def test_it_beats_the_counter_in_simulated_shops(shop):
+    ratio, coverage = against_the_counter(shop)
+    assert ratio < 0.85
+    assert coverage > 0.75
+
+
+@pytest.mark.parametrize(
+    "shop",
+    [
+        Shop(tools=3, cuts=40, signal=0),
+        Shop(tools=3, cuts=8, signal=0, rate_spread=0.12),
+        Shop(tools=2, cuts=40, signal=0, wander=0.3, rate_spread=0.12),
+    ],
+    ids=["noise", "short lives", "wandering"],
+)
+def test_signals_without_wear_leave_it_level_with_the_counter(shop):
+    assert against_the_counter(shop)[0] < 1.1
+
+
+def test_training_is_deterministic_and_ignores_units():
+    rescaled = [replace(history, features=history.features * 1e6) for history in TOOLS]
+    np.testing.assert_equal(train(TOOLS).to_parts(), train(TOOLS).to_parts())
+    np.testing.assert_allclose(estimates(train(rescaled), rescaled[0]), estimates(train(TOOLS), TOOLS[0]))
+
+
+def test_features_restrict_the_candidates():
+    assert train(TOOLS, ["s1", "s2"]).feature_names == ("s1", "s2")
+    with pytest.raises(InputError, match="no feature 'torque'; choose from s0, s1"):
+        train(TOOLS, ["torque"])
+
+
+@pytest.mark.parametrize(
+    "tools", [[], [replace(TOOLS[0], reading_cuts=np.zeros(0, int), readings_um=np.zeros((0, 1)))]]
+)
+def test_no_readings_is_refused_with_the_cure(tools):
+    with pytest.raises(InputError, match="add at least one reading"):
+        train(tools)
+
+
+@st.composite
+def odd_tools(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 10**6)))
+    tools = []
+    for i in range(draw(st.integers(1, 4))):
+        cuts = np.cumsum(rng.choice([1, 1, 1, 7, 10**6], draw(st.integers(0, 12))))
+        features = np.arange(len(cuts))[:, None] * [1, -1, 0, 0.1] + rng.normal(size=(len(cuts), 4)) * [
+            1,
+            0,
+            0,
+            1,
+        ]
+        features[rng.random(features.shape) < draw(st.sampled_from([0, 0.3, 0.9]))] = np.nan
+        read = np.unique(np.r_[rng.integers(0, 30, draw(st.integers(0, 3))), [5] * (i == 0)]).astype(int)
+        wear = rng.uniform(0, draw(st.sampled_from([0, 300])), (len(read), 1))
+        conditions = draw(st.dictionaries(st.sampled_from(["feed", "rpm"]), st.sampled_from([0.0, 0.1, 9e3])))
+        tools.append(ToolHistory(f"t{i}", cuts, ("a", "b", "c", "d"), features, read, wear, conditions))
+    return tools
+
+
+@given(odd_tools())
+def test_odd_training_data_gives_a_model_that_stores_and_runs(tools):
+    model = DefaultModel.from_parts(*train(tools).to_parts())
+    for tool in tools:
+        assert np.isfinite(estimates(model, tool)).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "first_scored", "most_um"),
+    [("phm2010_features", 20, 16.0), ("phm2010_samples", 20, 14.0), ("nuaa", 1, 49.7)],
+)
+def test_real_tools_left_out_in_turn(real_data, name, first_scored, most_um):
+    histories = load_histories(real_data / "force" / name)
+    scores = []
+    for tool in (history for history in histories if len(history.reading_cuts)):
+        others = [history for history in histories if history is not tool]
+        scored = np.isin(tool.cuts, tool.reading_cuts) & (tool.cuts >= first_scored)
+        true = np.interp(tool.cuts[scored], tool.reading_cuts, tool.worst_um)
+        wear, low, high = estimates(train(others), tool)[scored].T
+        sparse = estimates(train([with_readings(history, 4) for history in others]), tool)[scored, 0]
+        covered = np.mean((low <= true) & (true <= high))
+        counter = counted(others, tool.cuts[scored])
+        scores.append(
+            (rmse(wear, true), covered, np.mean(high - low), rmse(sparse, true), rmse(counter, true))
+        )
+    error, coverage, width, sparse_error, counter_error = np.mean(scores, axis=0)
+    assert error <= most_um
+    assert 0.8 <= coverage <= 0.98
+    assert width < 5 * error
+    assert sparse_error < 0.85 * counter_error
