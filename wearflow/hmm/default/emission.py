@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,6 +23,18 @@ SAME_CONDITION = 0.03
 """A feed or speed that moves by less than this share has not changed."""
 WILD = 0.4
 """A feature outside the training range is left out if it is this share of the grid from the filter."""
+MOST_WILD = 0.5
+"""With this share of the index left out as wild, the rest is not believed either."""
+
+
+@dataclass(frozen=True)
+class Emission:
+    likelihood: Floats
+    """Of each wear state."""
+    seen: float
+    """The share of the index that stands behind it."""
+    too_high: float
+    """From 0 to 1: how much was left out for reading too high to be believed, which may yet be true."""
 
 
 def remember(
@@ -59,35 +72,34 @@ def remember(
     return after
 
 
-def emission(
-    index: HealthIndex, signals: FilterState, grid_um: Floats, foreseen_um: float
-) -> tuple[Floats, float]:
-    """Each state's likelihood, and the share of the index that stands behind it."""
+def emission(index: HealthIndex, signals: FilterState, grid_um: Floats, foreseen_um: float) -> Emission:
     silent = np.ones(len(grid_um))
     if not signals["cuts"]:
-        return silent, 0.0
+        return Emission(silent, 0.0, 0.0)
     baseline = baseline_of(signals["first"], index.first_cuts, index.spike)
     start_um = signals["first_um"][: index.first_cuts].mean()
     usual = index.usual_at(start_um, grid_um)
     changes_um, belief = index.read(signals["recent"], baseline, usual)
-    reads_um = changes_um + index.expected_at(start_um, grid_um)
+    reads_um = changes_um + index.expected_baseline(start_um, grid_um)
     # Wear takes a feature out of the training range by degrees, with the filter close behind it.
     trained_um = grid_um[-1] / HEADROOM
     outside = (reads_um < 0) | (reads_um > trained_um)
     apart_um = np.abs(reads_um - index.expected_at(foreseen_um, grid_um))
     wild = outside & (apart_um > WILD * grid_um[-1] + 3 * index.noise_um) & (foreseen_um < trained_um)
     weight = index.weight * belief * ~wild
-    seen = min(float(weight.sum()), 1.0)
+    # When many are wild, the cause is likely to have reached the rest too.
+    seen = min(float(weight.sum()), 1.0) * max(1.0 - (float(index.weight @ wild) / MOST_WILD) ** 2, 0.0)
+    too_high = min(float(index.weight @ (wild & (reads_um > 0))) / MOST_WILD, 1.0)
     if seen == 0 or signals["cuts"] <= max(index.first_cuts, FEWEST_FOR_A_MEDIAN - 1):
         # A new tool's wear is known well enough without signals; that of a tool in mid-life is not.
-        return silent, seen * signals["fresh"]
-    weight /= seen
+        return Emission(silent, seen * signals["fresh"], too_high)
+    weight /= weight.sum()
     read_um = weight @ np.clip(reads_um, -grid_um[-1], index.expected_um[:, -1] + index.noise_um)
     if signals["fresh"]:
         above_um = weight @ np.where(weight > 0, (baseline - usual) * index.um_per_unit, 0.0)
-        read_um += index.offset_um + index.head_start * plausible_start_um(above_um, grid_um[-1])
+        read_um += index.head_start * plausible_start_um(above_um, grid_um[-1])
     miss = (read_um - weight @ index.expected_um) / index.noise_um
-    return (1 + miss**2 / TAIL) ** (-(TAIL + 1) / 2), seen
+    return Emission((1 + miss**2 / TAIL) ** (-(TAIL + 1) / 2), seen, too_high)
 
 
 def _changed(before: Mapping[str, float], now: Mapping[str, float]) -> bool:

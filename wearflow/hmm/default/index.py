@@ -48,9 +48,15 @@ class HealthIndex:
         below = min(int(place), len(grid_um) - 2)
         return self.expected_um[:, below : below + 2] @ (below + 1 - place, place - below)
 
+    def expected_baseline(self, wear_um: float, grid_um: Floats) -> Floats:
+        """What each feature reads over the first cuts of a tool that is first seen with this wear."""
+        # The offset makes up for running in, which the smooth curves miss; a later start needs none.
+        later = max(wear_um - self.start_um, 0.0) / (0.05 * grid_um[-1])
+        return self.expected_at(wear_um, grid_um) + self.offset_um * np.exp(-(later**2))
+
     def usual_at(self, wear_um: float, grid_um: Floats) -> Floats:
-        """The usual baseline of a tool that is first seen with this wear."""
-        worn_um = self.expected_at(wear_um, grid_um) - self.expected_at(self.start_um, grid_um)
+        """The same in each feature's own unit."""
+        worn_um = self.expected_baseline(wear_um, grid_um) - self.expected_baseline(self.start_um, grid_um)
         usual = self.usual + worn_um / self.um_per_unit
         crossed = (self.gains[:, 0] > 0) & (usual * np.sign(self.usual) < FAINT * np.abs(self.usual))
         return np.where(crossed, FAINT * self.usual, usual)
@@ -68,8 +74,7 @@ class HealthIndex:
         known_gain = np.where(amplitude, np.clip(gain, self.gains[:, 0], self.gains[:, 1]), 1.0)
         # Past the gains seen in training, the likeliest cause is another amplifier setting or a heavier cut.
         excess = gain / known_gain
-        middle = median(recent)
-        moved = np.where(np.abs(values - middle) > self.spike, middle, values) - baseline
+        moved = _despiked(recent[-1:], median(recent), self.spike)[0] - baseline
         changes_um = moved * self.um_per_unit / (known_gain**self.proportional * excess)
         return np.where(alive, changes_um, 0.0), alive * np.minimum(excess, 1 / excess)
 
@@ -89,6 +94,11 @@ def median(rows: Floats) -> Floats:
 
 def baseline_of(first: Floats, first_cuts: int, spike: Floats) -> Floats:
     """The mean of the first cuts without their spikes. Any further rows only help to tell a spike."""
-    middle = median(first)
-    rows = first[:first_cuts]
-    return np.where(np.abs(rows - middle) <= spike, rows, middle).mean(axis=0)
+    return _despiked(first[:first_cuts], median(first), spike).mean(axis=0)
+
+
+def _despiked(rows: Floats, middle: Floats, spike: Floats) -> Floats:
+    """Gaps and spikes become `middle`, and so does the whole of a cut in which many features spike."""
+    spiked = np.abs(rows - middle) > spike
+    spoiled = 3 * spiked.sum(axis=1, keepdims=True) > len(spike)
+    return np.where(spiked | spoiled | np.isnan(rows), middle, rows)

@@ -46,13 +46,13 @@ class DefaultModel:
         signals = remember(
             self.index, state["signals"], observation, self.chains.counted_um(clock), foreseen_um
         )
-        likelihood, seen = emission(self.index, signals, self.chains.grid_um, foreseen_um)
-        beliefs = beliefs * likelihood ** (seen * min(1.0, LOOKS_A_LIFE * lived))
+        emitted = emission(self.index, signals, self.chains.grid_um, foreseen_um)
+        beliefs = beliefs * emitted.likelihood ** (emitted.seen * min(1.0, LOOKS_A_LIFE * lived))
         evidence = beliefs.sum(axis=1)
         beliefs, scores = beliefs / evidence[:, None], scores + np.log(evidence)
 
         # Features overlap, so losing a few costs little. What was seen before fades slowly.
-        seen = (1 - (1 - seen) ** 2) * (1 - strange)
+        seen = (1 - (1 - emitted.seen) ** 2) * (1 - strange)
         sight = max(seen, state["sight"] * math.exp(-2 * lived / HINDSIGHT))
         after = {
             "cut": max(int(observation.cut), state["cut"]),
@@ -62,10 +62,12 @@ class DefaultModel:
             "signals": signals,
             "sight": sight,
         }
-        return after, self._estimate(self._mixed_um(beliefs, scores), clock, sight, seen, strange)
+        return after, self._estimate(
+            self._mixed_um(beliefs, scores), clock, sight, seen, strange, emitted.too_high
+        )
 
     def _estimate(
-        self, filtered_um: float, clock: float, sight: float, seen: float, strange: float
+        self, filtered_um: float, clock: float, sight: float, seen: float, strange: float, too_high: float
     ) -> Estimate:
         trust, top_um = self.calibration.trust, self.chains.grid_um[-1]
         counted_um = self.chains.counted_um(clock)
@@ -76,10 +78,9 @@ class DefaultModel:
         overrun = min(max(float(clock / self.chains.clock[-1]) - 1.0, 0.0), 1.0)
         width *= 1 + strange + (1 - seen * trust) * overrun
         half_um = math.hypot(width * error_scale_um(wear_um, top_um), (1 - seen) * offered_um)
+        high_um = wear_um + max(half_um, float(too_high * trust * (top_um - wear_um)))
         highest_um = max(wear_um, filtered_um) if sight * trust > 0.25 else wear_um
-        return Estimate(
-            wear_um, max(wear_um - half_um, 0.0), wear_um + half_um, bool(highest_um > 0.9 * top_um)
-        )
+        return Estimate(wear_um, max(wear_um - half_um, 0.0), high_um, bool(highest_um > 0.9 * top_um))
 
     def _new_state(self) -> FilterState:
         return {

@@ -53,7 +53,7 @@ def test_one_tripled_cut_is_forgotten(row):
 
 
 def test_a_long_disturbance_does_not_lock_the_filter_high():
-    disturbed = altered(slice(30, 45), slice(None), lambda x: 1.4 * x)
+    disturbed = altered(slice(30, 45), slice(None), lambda x: 1.25 * x)
     assert disturbed[44, 0] > CLEAN[44, 0] + 20
     assert abs(disturbed[75, 0] - CLEAN[75, 0]) < 10
 
@@ -83,6 +83,12 @@ def test_signals_far_out_of_range_do_not_throw_the_estimate(start, factor):
     assert widths(wild)[start:].mean() > widths(CLEAN)[start:].mean()
 
 
+def test_a_jump_too_large_to_believe_still_raises_the_upper_bound():
+    jumped = altered(slice(30, None), slice(None), lambda x: 2 * x)
+    assert abs(jumped[35, 0] - CLEAN[35, 0]) < 15
+    assert jumped[35, 2] > max(history.worst_um.max() for history, _ in TRAINING)
+
+
 def test_conditions_far_out_of_range_widen_the_interval():
     strange = estimates(MODEL, replace(TOOL, conditions={"feed": 100.0, "rpm": 1.0}))
     assert np.abs(strange[:, 0] - TRUE_UM).max() < 100
@@ -93,11 +99,11 @@ def test_a_changed_feed_is_not_wear():
     state, wear_um = None, []
     for row, observation in enumerate(TOOL.observations()):
         if row >= HALF:
-            features = {name: 1.3 * x for name, x in observation.features.items()}
+            features = {name: 1.2 * x for name, x in observation.features.items()}
             observation = Observation(observation.cut, features, {"feed": 1.05 * TOOL.conditions["feed"]})
         state, estimate = MODEL.step(state, observation)
         wear_um.append(estimate.wear_um)
-    untold = altered(slice(HALF, None), slice(None), lambda x: 1.3 * x)
+    untold = altered(slice(HALF, None), slice(None), lambda x: 1.2 * x)
     assert (
         abs(wear_um[HALF + 15] - CLEAN[HALF + 15, 0]) < 15 < 40 < untold[HALF + 15, 0] - CLEAN[HALF + 15, 0]
     )

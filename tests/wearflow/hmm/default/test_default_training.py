@@ -132,3 +132,14 @@ def test_real_tools_left_out_in_turn(real_data, name, first_scored, most_um):
     assert 0.8 <= coverage <= 0.98
     assert width < 5 * error
     assert sparse_error < 0.85 * counter_error
+
+
+def test_one_tripled_cut_of_a_real_cutter_is_forgotten(real_data):
+    tool, *others = load_histories(real_data / "force" / "phm2010_features")
+    model = train(others)
+    clean_um = estimates(model, tool)[:, 0]
+    for row in (0, 1, 15, 16, 230):
+        features = tool.features[: row + 11].copy()
+        features[row] *= 3
+        spoiled = replace(tool, cuts=tool.cuts[: row + 11], features=features)
+        assert abs(estimates(model, spoiled)[-1, 0] - clean_um[row + 10]) < 3
