@@ -1,0 +1,1 @@
+"""Apache Kafka. The source and sink are our own, because those of Bytewax can lose messages."""

@@ -1,0 +1,83 @@
+"""Client settings and topics."""
+
+import logging
+import time
+from typing import Any
+
+from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka.admin import AdminClient
+from confluent_kafka.cimpl import NewTopic
+
+from wearflow.errors import InputError
+from wearflow.settings import KafkaSettings
+
+TIMEOUT_S = 15.0
+_DAY_MS = 86_400_000
+
+# Raw samples are large and soon useless; results are small, and are the shop's history.
+TOPICS: dict[str, dict[str, str]] = {
+    "samples": {"retention.ms": str(_DAY_MS)},
+    "cuts": {"retention.ms": str(365 * _DAY_MS)},
+    "wear": {"retention.ms": str(365 * _DAY_MS)},
+    "rejected": {"retention.ms": str(30 * _DAY_MS)},
+}
+
+log = logging.getLogger("wearflow.kafka")
+
+
+class BrokerError(InputError):
+    """The broker cannot be reached, or refuses what we ask."""
+
+
+def topic_name(kafka: KafkaSettings, topic: str) -> str:
+    return f"{kafka.topic_prefix}.{topic}"
+
+
+def client_config(kafka: KafkaSettings, defaults: dict[str, Any] | None = None) -> dict[str, Any]:
+    # A variable's name cannot hold dots, and no property's name holds an underscore.
+    given = {name.replace("_", "."): value.get_secret_value() for name, value in kafka.properties.items()}
+    return {"bootstrap.servers": kafka.bootstrap_servers, "logger": log, **(defaults or {}), **given}
+
+
+def admin_client(kafka: KafkaSettings) -> AdminClient:
+    try:
+        return AdminClient(client_config(kafka, {"log_level": 0}))
+    except KafkaException as error:
+        raise BrokerError(f"kafka.properties: {error.args[0].str()}") from None
+
+
+def partitions_by_topic(kafka: KafkaSettings, timeout_s: float = TIMEOUT_S) -> dict[str, list[int]]:
+    """The topics whose partitions all have a leader."""
+    try:
+        topics = admin_client(kafka).list_topics(timeout=timeout_s).topics
+    except KafkaException as error:
+        raise BrokerError(
+            f"no answer from Kafka at {kafka.bootstrap_servers} ({error.args[0].str()}); "
+            "start one with `make kafka`, or set kafka.bootstrap_servers"
+        ) from None
+    return {
+        name: sorted(topic.partitions)
+        for name, topic in topics.items()
+        if topic.partitions and all(partition.leader >= 0 for partition in topic.partitions.values())
+    }
+
+
+def ensure_topics(kafka: KafkaSettings) -> None:
+    """Creates those that are missing, and waits for them. Several programs may do so at once."""
+    wanted = {topic_name(kafka, topic): config for topic, config in TOPICS.items()}
+    missing = wanted.keys() - partitions_by_topic(kafka).keys()
+    if not missing:
+        return
+    admin = admin_client(kafka)
+    topics = [NewTopic(name, kafka.partitions, config=wanted[name]) for name in missing]
+    for name, created in admin.create_topics(topics, request_timeout=TIMEOUT_S).items():
+        try:
+            created.result()
+        except KafkaException as error:
+            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                raise BrokerError(f"Kafka did not create the topic {name}: {error.args[0].str()}") from None
+    deadline_s = time.monotonic() + TIMEOUT_S
+    while missing := missing - partitions_by_topic(kafka).keys():
+        if time.monotonic() > deadline_s:
+            raise BrokerError(f"the topic {min(missing)} has no leader after {TIMEOUT_S:g} s")
+        time.sleep(0.1)

@@ -1,0 +1,156 @@
+"""A single Apache Kafka broker on loopback, for trials and tests. It needs Java 17 and Maven.
+
+`python -m connectors.kafka.local_broker start|stop` is behind `make kafka` and `make kafka-stop`.
+"""
+
+import base64
+import contextlib
+import hashlib
+import shutil
+import socket
+import subprocess
+import sys
+import time
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+from filelock import FileLock
+
+from connectors.kafka.cluster import BrokerError, partitions_by_topic
+from wearflow.settings import KafkaSettings
+
+HOME = Path(".kafka")
+_POM = Path(__file__).with_name("broker.pom.xml")
+_COPY_JARS = "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies"
+_PROPERTIES = """\
+node.id=1
+process.roles=broker,controller
+log.dirs=data
+listeners=PLAINTEXT://127.0.0.1:{port},CONTROLLER://127.0.0.1:{controller_port}
+advertised.listeners=PLAINTEXT://127.0.0.1:{port}
+controller.listener.names=CONTROLLER
+controller.quorum.voters=1@127.0.0.1:{controller_port}
+listener.security.protocol.map=PLAINTEXT:PLAINTEXT,CONTROLLER:PLAINTEXT
+auto.create.topics.enable=false
+group.initial.rebalance.delay.ms=0
+offsets.topic.num.partitions=1
+offsets.topic.replication.factor=1
+transaction.state.log.replication.factor=1
+transaction.state.log.min.isr=1
+"""
+
+
+def missing_programs() -> list[str]:
+    return [program for program in ("java", "mvn") if not shutil.which(program)]
+
+
+def fetch_jars(home: Path) -> Path:
+    """Resolves Kafka with Maven, once."""
+    if missing := missing_programs():
+        raise BrokerError(f"a local broker needs Java 17 and Maven; not on PATH: {', '.join(missing)}")
+    jars = home.resolve() / f"jars-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:8]}"
+    home.mkdir(parents=True, exist_ok=True)
+    with FileLock(home / "jars.lock"):
+        if not jars.exists():
+            draft = jars.with_suffix(".part")
+            maven = str(shutil.which("mvn"))  # on Windows it is mvn.cmd
+            _run([maven, "-B", "-q", "-f", str(_POM), _COPY_JARS, f"-DoutputDirectory={draft}"], home)
+            draft.rename(jars)
+    return jars
+
+
+@dataclass(frozen=True)
+class LocalBroker:
+    folder: Path = HOME / "broker"
+    port: int = 9092
+    controller_port: int = 9093
+
+    @property
+    def settings(self) -> KafkaSettings:
+        return KafkaSettings(bootstrap_servers=f"127.0.0.1:{self.port}")
+
+    @property
+    def _properties(self) -> Path:
+        return self.folder.resolve() / "server.properties"
+
+    def process(self) -> psutil.Process | None:
+        """The broker that was started from this folder. An id alone could be another program's by now."""
+        with contextlib.suppress(OSError, ValueError, psutil.Error):
+            process = psutil.Process(int((self.folder / "pid").read_text()))
+            if str(self._properties) in process.cmdline():
+                return process
+        return None
+
+    def start(self, jars: Path, keep_data: bool = False) -> None:
+        """Returns when the broker answers."""
+        for port in (self.port, self.controller_port):
+            try:
+                socket.create_server(("127.0.0.1", port)).close()
+            except OSError:
+                raise BrokerError(f"port {port} is taken by another program") from None
+        java = ["java", "-Xmx1G", "-Dlog4j2.level=WARN", "-cp", str(jars / "*")]
+        if not keep_data:
+            self._format(java)
+        with (self.folder / "broker.log").open("ab") as output:
+            broker = subprocess.Popen(
+                [*java, "kafka.Kafka", str(self._properties)],
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
+            )
+        (self.folder / "pid").write_text(str(broker.pid))
+        deadline_s = time.monotonic() + 120
+        while broker.poll() is None and time.monotonic() < deadline_s:
+            with contextlib.suppress(BrokerError):
+                partitions_by_topic(self.settings, timeout_s=1)
+                return
+        self.stop()
+        raise BrokerError(f"the broker did not start; see {self.folder / 'broker.log'}")
+
+    def stop(self) -> None:
+        if (process := self.process()) is None:
+            return
+        process.terminate()
+        deadline_s = time.monotonic() + 30
+        while self.process() is not None:  # not wait(): in a container nobody may reap it
+            if time.monotonic() > deadline_s:
+                process.kill()
+            time.sleep(0.1)
+
+    def _format(self, java: list[str]) -> None:
+        shutil.rmtree(self.folder / "data", ignore_errors=True)
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self._properties.write_text(_PROPERTIES.format(port=self.port, controller_port=self.controller_port))
+        cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        options = [f"--cluster-id={cluster_id}", "--config", str(self._properties)]
+        _run([*java, "kafka.tools.StorageTool", "format", *options], self.folder)
+
+
+def _run(command: list[str], folder: Path) -> None:
+    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    if done.returncode:
+        raise BrokerError(f"{command[0]} failed:\n{(done.stdout + done.stderr)[-2000:]}")
+
+
+def main(action: str) -> str:
+    broker = LocalBroker()
+    if action == "stop":
+        broker.stop()
+        return "Kafka is stopped."
+    if broker.process():
+        return f"Kafka is already running at {broker.settings.bootstrap_servers}, with its data."
+    broker.start(fetch_jars(HOME))
+    return f"Kafka is ready at {broker.settings.bootstrap_servers}."
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] not in (["start"], ["stop"]):
+        sys.exit("usage: python -m connectors.kafka.local_broker start|stop")
+    try:
+        print(main(sys.argv[1]))
+    except BrokerError as error:
+        sys.exit(f"Error: {error}")

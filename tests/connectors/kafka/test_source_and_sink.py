@@ -1,0 +1,90 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from confluent_kafka import TopicPartition
+from pydantic import SecretStr
+
+from connectors.kafka import cluster
+from connectors.kafka.sink import TopicWriter
+from connectors.kafka.source import KafkaSource
+from tests.live import free_ports
+from wearflow.records.message import Message
+from wearflow.settings import KafkaSettings
+
+
+@pytest.fixture
+def one_partition(kafka):
+    kafka = kafka.model_copy(update={"partitions": 1})
+    cluster.ensure_topics(kafka)
+    return kafka
+
+
+def write(kafka, numbers):
+    TopicWriter(kafka, "samples").write_batch([Message("mill", b"%d" % n) for n in numbers])
+
+
+def read(kafka, count, resume=None):
+    reader = KafkaSource(kafka, "samples").build_part("source", "0", resume)
+    messages, deadline_s = [], time.monotonic() + 30
+    try:
+        while len(messages) < count and time.monotonic() < deadline_s:
+            messages += reader.next_batch()
+            time.sleep(0.005)
+        return messages, reader.snapshot()
+    finally:
+        reader.close()
+
+
+def test_programs_that_race_to_create_topics_all_succeed(kafka):
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(cluster.ensure_topics, [kafka] * 4))
+    partitions = cluster.partitions_by_topic(kafka)
+    assert all(partitions[cluster.topic_name(kafka, topic)] == [0, 1, 2, 3] for topic in cluster.TOPICS)
+
+
+def test_a_reader_resumes_at_the_next_message(one_partition):
+    write(one_partition, range(5))
+    first, position = read(one_partition, 5)
+    write(one_partition, range(5, 8))
+    second, _ = read(one_partition, 3, position)
+    assert [(int(m.value), m.origin.offset) for m in first + second] == [(n, n) for n in range(8)]
+
+
+def test_a_partition_that_was_quiet_misses_nothing_sent_during_downtime(one_partition):
+    _, position = read(one_partition, 0)
+    write(one_partition, range(3))
+    assert [m.value for m in read(one_partition, 3, position)[0]] == [b"0", b"1", b"2"]
+
+
+def test_messages_lost_to_retention_are_reported_and_the_rest_are_read(one_partition):
+    write(one_partition, range(2))
+    _, position = read(one_partition, 2)
+    write(one_partition, range(2, 10))
+    admin = cluster.admin_client(one_partition)
+    for deleted in admin.delete_records(
+        [TopicPartition(cluster.topic_name(one_partition, "samples"), 0, 7)]
+    ).values():
+        deleted.result()
+    (loss, *kept), _ = read(one_partition, 4, position)
+    assert "offsets 2 to 6" in loss.loss
+    assert [m.value for m in kept] == [b"7", b"8", b"9"]
+
+
+def test_state_from_another_topic_of_the_same_name_is_refused(one_partition):
+    write(one_partition, range(3))
+    _, position = read(one_partition, 3)
+    with pytest.raises(cluster.BrokerError, match="deleted and made again"):
+        read(one_partition, 1, {**position, "topic_id": "an earlier one"})
+    with pytest.raises(cluster.BrokerError, match="deleted and made again"):
+        read(one_partition, 1, {**position, "offset": 50})
+
+
+def test_a_message_that_no_broker_took_is_an_error():
+    nobody = KafkaSettings(
+        bootstrap_servers=f"127.0.0.1:{free_ports(1)[0]}", properties={"message.timeout.ms": SecretStr("300")}
+    )
+    with pytest.raises(cluster.BrokerError, match="did not take a message"):
+        write(nobody, [1])
+    with pytest.raises(cluster.BrokerError, match="make kafka"):
+        cluster.partitions_by_topic(nobody, timeout_s=0.2)

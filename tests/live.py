@@ -1,0 +1,69 @@
+"""Running the product as a user does: commands, background processes and topics."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from contextlib import ExitStack, contextmanager
+
+from click.testing import CliRunner
+from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
+
+from connectors.kafka.cluster import client_config, topic_name
+from wearflow_app.cli import main
+
+WEARFLOW = [sys.executable, "-m", "wearflow_app"]
+
+
+def wearflow(*arguments, env=None):
+    """Runs a command in this process. A traceback fails the test."""
+    return CliRunner().invoke(
+        main, [str(argument) for argument in arguments], env=env, catch_exceptions=False
+    )
+
+
+def json_lines(*arguments, env=None):
+    result = wearflow(*arguments, "--json", env=env)
+    assert result.exit_code == 0, result.output
+    return [json.loads(line) for line in result.stdout.splitlines()]
+
+
+def free_ports(count):
+    with ExitStack() as held:
+        return [
+            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+        ]
+
+
+def kafka_env(kafka):
+    return {
+        "WEARFLOW_KAFKA__BOOTSTRAP_SERVERS": kafka.bootstrap_servers,
+        "WEARFLOW_KAFKA__TOPIC_PREFIX": kafka.topic_prefix,
+    }
+
+
+@contextmanager
+def background(command, env):
+    process = subprocess.Popen([str(word) for word in command], env={**os.environ, **env})
+    try:
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+def read_topic(kafka, topic, until, timeout_s=60):
+    """The topic's JSON records from its start, as soon as `until(records)` holds."""
+    name = topic_name(kafka, topic)
+    consumer = Consumer(client_config(kafka, {"group.id": "tests", "enable.auto.commit": False}))
+    consumer.assign([TopicPartition(name, n, OFFSET_BEGINNING) for n in range(kafka.partitions)])
+    records, deadline_s = [], time.monotonic() + timeout_s
+    try:
+        while not until(records):
+            assert time.monotonic() < deadline_s, f"{name} has {len(records)} records, ending {records[-1:]}"
+            records += [json.loads(m.value()) for m in consumer.consume(500, timeout=0.1) if not m.error()]
+    finally:
+        consumer.close()
+    return records

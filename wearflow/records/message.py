@@ -1,0 +1,44 @@
+"""A message as bytes, whichever way it travels, and what is said of one that is refused."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from pydantic import Field
+
+from wearflow.records.base import Record, derive_id
+
+MAX_MESSAGE_BYTES = 990_000
+"""With its key, this fits a broker's and a client's default limit."""
+
+
+class Origin(NamedTuple):
+    """Where a message stood."""
+
+    topic: str = ""
+    partition: int = 0
+    offset: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    key: str
+    value: bytes
+    origin: Origin = Origin()  # noqa: RUF009 (immutable)
+    loss: str | None = None
+    """Set in place of a value, where a source finds that messages are gone."""
+
+
+class Rejection(Record):
+    """`wearflow.rejected`: a message that a flow refused. The flow's state is as it was before."""
+
+    id: str
+    topic: str
+    partition: int
+    offset: int
+    key: str
+    reason: str = Field(description="In words.")
+
+
+def reject(origin: Origin, key: str, reason: str) -> Rejection:
+    key, reason = key[:200], reason[:1000]
+    return Rejection(id=derive_id(*origin, reason), key=key, reason=reason, **origin._asdict())

@@ -1,0 +1,94 @@
+"""`wearflow.toml`, with `WEARFLOW_*` variables on top."""
+
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
+
+from wearflow.errors import InputError, explain
+
+DEFAULT_FILE = Path("wearflow.toml")
+
+
+def _flat_text(table: Any) -> Any:
+    """TOML reads `sasl.username = …` as nested tables, and librdkafka wants flat names with text values."""
+    if not isinstance(table, dict):
+        return table
+    flat = {}
+    for name, value in table.items():
+        if isinstance(value, dict):
+            flat.update({f"{name}.{inner}": text for inner, text in _flat_text(value).items()})
+        else:
+            flat[name] = str(value).lower() if isinstance(value, int | float) else value
+    return flat
+
+
+_Paths = Annotated[
+    tuple[Path, ...], NoDecode, BeforeValidator(lambda v: v.split(os.pathsep) if isinstance(v, str) else v)
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
+
+
+class KafkaSettings(Section):
+    bootstrap_servers: str = "127.0.0.1:9092"
+    topic_prefix: str = Field("wearflow", pattern=r"^[A-Za-z0-9._-]{1,200}$")
+    partitions: int = Field(4, ge=1, le=1000)
+    """Of each topic that wearflow creates."""
+    properties: Annotated[dict[str, SecretStr], BeforeValidator(_flat_text)] = {}
+    """Passed to every client, for TLS and SASL. Any may be a secret, so none is ever printed."""
+
+
+class ToolType(Section):
+    models: _Paths = ()
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix="WEARFLOW_",
+        env_nested_delimiter="__",
+        env_ignore_empty=True,
+        frozen=True,
+        hide_input_in_errors=True,
+    )
+
+    kafka: KafkaSettings = KafkaSettings()
+    models: _Paths = ()
+    """At most one of each kind. They serve every tool whose type names none."""
+    tool_types: dict[str, ToolType] = {}
+
+    @classmethod
+    def settings_customise_sources(
+        cls,
+        settings_cls: type[BaseSettings],
+        init_settings: PydanticBaseSettingsSource,
+        env_settings: PydanticBaseSettingsSource,
+        dotenv_settings: PydanticBaseSettingsSource,
+        file_secret_settings: PydanticBaseSettingsSource,
+    ) -> tuple[PydanticBaseSettingsSource, ...]:
+        return env_settings, init_settings  # the file arrives as arguments, and variables override it
+
+
+def load_settings(path: Path | None = None) -> Settings:
+    """Reads `path`, else the file named by `WEARFLOW_CONFIG`, else `wearflow.toml` here if there is one."""
+    named = path or os.environ.get("WEARFLOW_CONFIG")
+    path = Path(named) if named else DEFAULT_FILE
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig")) if named or path.exists() else {}
+        return Settings(**_anchor_models(values, path.parent))
+    except (OSError, ValueError) as error:
+        cause = explain(error).replace("Extra inputs are not permitted", "there is no such setting")
+        raise InputError(f"{path} or WEARFLOW_* variables: {cause}") from None
+
+
+def _anchor_models(table: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """A model's path counts from the settings file, wherever the command is run."""
+    anchored = {k: _anchor_models(v, folder) if isinstance(v, dict) else v for k, v in table.items()}
+    if isinstance(models := table.get("models"), list | str):
+        anchored["models"] = [folder / str(m) for m in ([models] if isinstance(models, str) else models)]
+    return anchored
