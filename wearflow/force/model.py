@@ -53,10 +53,14 @@ def train(
     names = histories[0].feature_names
     if method == DEFAULT_METHOD:
         return ForceModel(method, default.train(histories, features and _known(names, features)))
-    return ForceModel(method, paper.train(histories, method, paper_columns(names, features), **hyperparameters))
+    return ForceModel(
+        method, paper.train(histories, method, paper_columns(names, features), **hyperparameters)
+    )
 
 
-def step(model: ForceModel, state: FilterState | None, observation: Observation) -> tuple[FilterState, Estimate]:
+def step(
+    model: ForceModel, state: FilterState | None, observation: Observation
+) -> tuple[FilterState, Estimate]:
     """The one pure step behind live use, replay and evaluation. A new tool's state is `None`."""
     return model.hmm.step(state, observation)
 

@@ -1,0 +1,39 @@
+"""samples → cuts. On Kafka: `python -m bytewax.run flows.force`."""
+
+from bytewax.dataflow import Dataflow
+from bytewax.inputs import Source
+from bytewax.outputs import Sink
+
+from connectors.kafka.cluster import ensure_topics
+from connectors.kafka.sink import KafkaSink
+from connectors.kafka.source import KafkaSource
+from operators import force, topics
+from wearflow.catalogue import ByToolType, load_models
+from wearflow.force import model
+from wearflow.records.message import Message
+from wearflow.records.samples import decode_samples
+from wearflow.settings import Settings, load_settings
+
+
+def force_flow(
+    models: ByToolType[model.ForceModel],
+    samples_in: Source[Message],
+    cuts_out: Sink[Message],
+    rejected_out: Sink[Message],
+) -> Dataflow:
+    flow = Dataflow("force")
+    chunks = topics.read("samples", flow, samples_in, decode_samples)
+    measured = force.measure_cuts("measure", chunks.oks)
+    estimated = force.estimate_wear("estimate", measured.oks, models)
+    unwritten = topics.write("cuts", estimated.oks, cuts_out)
+    topics.write_rejected("rejected", rejected_out, chunks.errs, measured.errs, estimated.errs, unwritten)
+    return flow
+
+
+def flow(settings: Settings | None = None) -> Dataflow:
+    settings = settings or load_settings()
+    models, kafka = load_models(settings, "force", model.load), settings.kafka
+    ensure_topics(kafka)
+    return force_flow(
+        models, KafkaSource(kafka, "samples"), KafkaSink(kafka, "cuts"), KafkaSink(kafka, "rejected")
+    )

@@ -1,0 +1,39 @@
+"""From samples to cuts with a wear estimate."""
+
+from bytewax.dataflow import Stream, operator
+
+from operators.keyed import Snapshot, per_key
+from operators.outcome import Outcome, Traced
+from wearflow.catalogue import ByToolType
+from wearflow.force.model import ForceModel
+from wearflow.force.tracking import ToolTracker
+from wearflow.force.windows import CutWindower
+from wearflow.records.results import CutRecord
+from wearflow.records.samples import MeasuredCut, SampleChunk
+
+
+class _Machine:
+    """A machine's cut windows. Cuts that were measured elsewhere pass straight through."""
+
+    def __init__(self, stored: Snapshot | None) -> None:
+        self._windower = CutWindower.restore(stored) if stored else CutWindower()
+        self.snapshot = self._windower.snapshot
+
+    def push(self, message: SampleChunk | MeasuredCut) -> list[MeasuredCut]:
+        return [message] if isinstance(message, MeasuredCut) else self._windower.push(message)
+
+
+def _machine_of(message: SampleChunk | MeasuredCut) -> str:
+    return message.machine if isinstance(message, MeasuredCut) else message.header.machine
+
+
+@operator
+def measure_cuts(step_id: str, up: Stream[Traced[SampleChunk | MeasuredCut]]) -> Outcome[MeasuredCut]:
+    return per_key("per_machine", up, _machine_of, _Machine)
+
+
+@operator
+def estimate_wear(
+    step_id: str, up: Stream[Traced[MeasuredCut]], models: ByToolType[ForceModel]
+) -> Outcome[CutRecord]:
+    return per_key("per_tool", up, lambda cut: cut.tool, lambda stored: ToolTracker(models, stored))

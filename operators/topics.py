@@ -1,0 +1,47 @@
+"""Between a topic's bytes and records."""
+
+from collections.abc import Callable
+from typing import Any
+
+import bytewax.operators as op
+from bytewax.dataflow import Dataflow, Stream, operator
+from bytewax.inputs import Source
+from bytewax.outputs import Sink
+
+from operators.outcome import Outcome, Traced, X, try_flat_map
+from wearflow.errors import InputError
+from wearflow.records.message import MAX_MESSAGE_BYTES, Message, Rejection
+
+
+@operator
+def read(step_id: str, flow: Dataflow, source: Source[Message], decode: Callable[[bytes], X]) -> Outcome[X]:
+    def open_message(message: Message) -> list[X]:
+        if message.loss:
+            raise InputError(message.loss)
+        return [decode(message.value)]
+
+    messages = op.input("source", flow, source)
+    return try_flat_map(
+        "decode", op.map("trace", messages, lambda m: Traced(m, m.key, m.origin)), open_message
+    )
+
+
+@operator
+def write(step_id: str, up: Stream[Traced[Any]], sink: Sink[Message]) -> Stream[Rejection]:
+    """Writes records as JSON, keyed by tool. Returns those that no broker would take."""
+    encoded = try_flat_map("encode", up, _encode)
+    op.output("sink", op.map("untrace", encoded.oks, lambda traced: traced.item), sink)
+    return encoded.errs
+
+
+@operator
+def write_rejected(step_id: str, sink: Sink[Message], *ups: Stream[Rejection]) -> None:
+    merged = op.merge("merge", *ups)
+    op.output("sink", op.map("encode", merged, lambda r: Message(r.key, r.model_dump_json().encode())), sink)
+
+
+def _encode(record: Any) -> list[Message]:
+    value = record.model_dump_json().encode()
+    if len(value) > MAX_MESSAGE_BYTES:
+        raise InputError(f"its result has {len(value)} bytes; the limit is {MAX_MESSAGE_BYTES}")
+    return [Message(record.tool, value)]

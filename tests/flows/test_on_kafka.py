@@ -1,0 +1,71 @@
+"""The commands against a real broker."""
+
+import sys
+
+import pytest
+
+from connectors.kafka.cluster import ensure_topics
+from connectors.kafka.sink import TopicWriter
+from tests.live import WEARFLOW, background, json_lines, kafka_env, read_topic, wearflow
+from wearflow.records.message import Message
+
+NUMBERS = ("wear_um", "wear_low_um", "wear_high_um")
+
+
+def distinct(records):
+    return {(record["tool"], record["cut"]): record for record in records}
+
+
+def assert_same_numbers(records, replayed):
+    records, replayed = distinct(records), distinct(replayed)
+    assert records.keys() == replayed.keys()
+    for key, line in replayed.items():
+        assert [records[key][name] for name in NUMBERS] == pytest.approx(
+            [line[name] for name in NUMBERS], abs=1e-6
+        )
+
+
+@pytest.mark.parametrize("dataset", ["phm2010_samples", "phm2010_features"])
+def test_a_real_cutter_on_kafka_gives_the_numbers_of_replay(kafka, real_data, tmp_path, dataset):
+    folder, model, env = real_data / "force" / dataset, tmp_path / "force.model", kafka_env(kafka)
+    json_lines("train", "force", folder, "--out", model)
+    replayed = [line for line in json_lines("replay", folder, "--model", model) if line["tool"] == "c4"]
+    with (
+        background([*WEARFLOW, "run", "force", "--model", model, "--state", tmp_path / "state"], env),
+        background([*WEARFLOW, "run", "life", "--state", tmp_path / "state"], env),
+    ):
+        json_lines("publish", folder, "--tool", "c4", env=env)
+        records = read_topic(kafka, "wear", until=lambda records: len(distinct(records)) == 315)
+    assert_same_numbers(records, replayed)
+
+
+def test_bytewax_runs_the_flow_and_it_outlives_bad_messages(kafka, simulated):
+    env = {**kafka_env(kafka), "WEARFLOW_MODELS": str(simulated / "force.model")}
+    ensure_topics(kafka)
+    TopicWriter(kafka, "samples").write_batch([Message("m", value) for value in (b"", b"WFS1junk", b"{}")])
+    json_lines("publish", simulated / "force", env=env)
+    with background([sys.executable, "-m", "bytewax.run", "flows.force"], env):
+        cuts = read_topic(kafka, "cuts", until=lambda records: len(distinct(records)) == 60)
+        rejected = read_topic(kafka, "rejected", until=lambda records: len(records) == 3)
+    assert_same_numbers(cuts, json_lines("replay", simulated / "force", "--model", simulated / "force.model"))
+    assert [(record["key"], record["offset"]) for record in rejected] == [("m", 0), ("m", 1), ("m", 2)]
+    assert "machine: Field required" in rejected[2]["reason"]
+
+
+def test_a_killed_flow_goes_on_from_its_state(kafka, simulated, tmp_path):
+    env, model = kafka_env(kafka), simulated / "force.model"
+    run = [*WEARFLOW, "run", "force", "--model", model, "--state", tmp_path]
+    json_lines("publish", simulated / "force", "--tool", "sim-1", env=env)
+    with background(run, env):
+        read_topic(kafka, "cuts", until=lambda records: len(records) >= 5)
+    json_lines("publish", simulated / "force", env=env)
+    with background(run, env):
+        cuts = read_topic(kafka, "cuts", until=lambda records: len(distinct(records)) == 60)
+    assert_same_numbers(cuts, json_lines("replay", simulated / "force", "--model", model))
+    assert len({cut["id"] for cut in cuts}) == 60
+
+
+def test_publishing_an_unknown_tool_names_the_known_ones(simulated):
+    result = wearflow("publish", simulated / "force", "--tool", "c9")
+    assert result.exit_code == 1
+    assert "no tool c9; it has sim-1, sim-2, sim-3" in result.stderr

@@ -1,0 +1,37 @@
+"""Which model serves which type of tool."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from wearflow.errors import InputError
+from wearflow.modelfile import read_model
+from wearflow.settings import Settings
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class ByToolType(Generic[T]):
+    fallback: T | None = None
+    by_type: Mapping[str, T] = field(default_factory=dict)
+
+    def pick(self, tool_type: str | None) -> T | None:
+        return self.by_type.get(tool_type or "", self.fallback)
+
+
+def load_models(settings: Settings, kind: str, load: Callable[[Path], T]) -> ByToolType[T]:
+    """The models of one kind that the settings name."""
+
+    def only(paths: Sequence[Path]) -> T | None:
+        of_kind = [path for path in dict.fromkeys(paths) if read_model(path).kind == kind]
+        if len(of_kind) > 1:
+            raise InputError(
+                f"{of_kind[0]} and {of_kind[1]} are both {kind} models; keep one, "
+                "or give each its own tool type in wearflow.toml"
+            )
+        return load(of_kind[0]) if of_kind else None
+
+    by_type = {name: only(tool_type.models) for name, tool_type in settings.tool_types.items()}
+    return ByToolType(only(settings.models), {name: m for name, m in by_type.items() if m is not None})

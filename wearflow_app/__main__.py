@@ -1,0 +1,3 @@
+from wearflow_app.cli import main
+
+main(prog_name="wearflow")

@@ -1,0 +1,48 @@
+"""The `wearflow` command."""
+
+from typing import Any
+
+import click
+
+from wearflow_app.commands import kafka, signals, simulation, training
+
+
+class _Group(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        """Turns bad input into one message, with no traceback."""
+        try:
+            return super().invoke(ctx)
+        except ValueError as error:
+            from pydantic import ValidationError
+
+            from wearflow.errors import InputError, explain
+
+            if not isinstance(error, InputError | ValidationError):
+                raise
+            raise click.ClickException(explain(error)) from None
+        except BrokenPipeError:
+            raise  # click ends quietly, as `| head` expects
+        except OSError as error:
+            raise click.ClickException(
+                f"{error.filename}: {error.strerror}" if error.filename else str(error)
+            ) from None
+
+
+@click.group(
+    cls=_Group,
+    commands=[
+        simulation.demo,
+        simulation.simulate,
+        signals.features,
+        signals.replay,
+        training.train,
+        training.evaluate,
+        kafka.publish,
+        kafka.run,
+    ],
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    epilog="Start with: wearflow demo",
+)
+@click.version_option(package_name="wearflow")
+def main() -> None:
+    """How worn each milling tool is, from its cutting signals."""

@@ -1,0 +1,32 @@
+"""Options that several commands share."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import click
+
+
+class _Positive(click.types.FloatParamType):
+    name = "number"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        number = super().convert(value, param, ctx)
+        if not 0 < number < math.inf:  # FloatRange lets NaN through
+            self.fail(f"{value} is not a positive number", param, ctx)
+        return number
+
+
+POSITIVE = _Positive()
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+NEW_FILE = click.Path(dir_okay=False, path_type=Path)
+NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines instead of a table.")
+config = click.option("--config", type=FILE, help="The settings file.  [default: ./wearflow.toml]")
+
+
+def example(*commands: str) -> str:
+    """A command's epilog. The mark keeps click from rewrapping it."""
+    return "\b\nExample:\n" + "\n".join(f"  {command}" for command in commands)

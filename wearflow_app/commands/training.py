@@ -1,0 +1,79 @@
+"""Fitting models and scoring them."""
+
+from pathlib import Path
+
+import click
+
+from wearflow_app.commands import options
+
+_dataset = click.argument("folder", metavar="DIR", type=options.FOLDER)
+_out = click.option("--out", required=True, type=options.NEW_FILE, help="The model file to write.")
+_features = click.option(
+    "--features",
+    metavar="NAMES",
+    callback=lambda _ctx, _param, text: text and [name.strip() for name in text.split(",") if name.strip()],
+    help="The columns for the paper's methods, with commas between.",
+)
+
+
+@click.group(epilog=options.example("wearflow train force shop/force --out force.model"))
+def train() -> None:
+    """Fit a model to your measured tools."""
+
+
+@click.group(epilog=options.example("wearflow evaluate force shop/force"))
+def evaluate() -> None:
+    """Score every method beside the naive baseline, on tools that it did not train on."""
+
+
+@train.command("force", epilog=options.example("wearflow train force shop/force --out force.model"))
+@_dataset
+@_out
+@click.option(
+    "--method",
+    default="default",
+    show_default=True,
+    help="Or one of the paper's: pshmco, m2hmm-bh, m2hmm-dh, m2hmm-snph, with -hard, -windowed or -flutes.",
+)
+@_features
+@options.as_json
+def train_force(folder: Path, out: Path, method: str, features: list[str] | None, as_json: bool) -> None:
+    """Fit a wear filter to a force dataset."""
+    from wearflow.force import model
+    from wearflow.force.histories import load_histories
+    from wearflow_app import output
+
+    with output.progress("Reading cuts") as bar:
+        histories = load_histories(folder, bar.update)
+    trained = model.train(histories, method, features)
+    model.save(trained, out)
+    measured = [history.tool for history in histories if len(history.reading_cuts)]
+    names = trained.feature_names
+    output.report(
+        as_json,
+        {"model": str(out), "method": method, "tools": measured, "features": names},
+        f"Wrote {out}: method {method}, from {len(measured)} measured tools, on {len(names)} features"
+        + (f" ({', '.join(names)})." if 0 < len(names) <= 16 else "."),
+    )
+
+
+@evaluate.command("force", epilog=options.example("wearflow evaluate force shop/force"))
+@_dataset
+@click.option("--method", "methods", multiple=True, help="Score only this method; may be repeated.")
+@_features
+@options.as_json
+def evaluate_force(folder: Path, methods: tuple[str, ...], features: list[str] | None, as_json: bool) -> None:
+    """Compare the wear filters with counting cuts."""
+    from wearflow.force import evaluation
+    from wearflow.force.histories import load_histories
+    from wearflow_app import force_tables, output
+
+    with output.progress("Reading cuts") as bar:
+        histories = load_histories(folder, bar.update)
+    with output.progress("Scoring") as bar:
+        scores = evaluation.evaluate(histories, features, methods or None, not methods, bar.update)
+    if as_json:
+        for line in force_tables.evaluation_lines(scores):
+            output.print_json(line)
+    else:
+        force_tables.print_evaluation(output.console, scores)

@@ -1,0 +1,55 @@
+"""The terminal. Results go to standard output; progress and remarks go to standard error."""
+
+import json
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+# Users' names must stay text, so markup and emoji codes are off.
+console = Console(markup=False, emoji=False, highlight=False)
+_remarks = Console(markup=False, emoji=False, highlight=False, stderr=True)
+
+
+def print_json(line: Mapping[str, Any]) -> None:
+    print(json.dumps(line, allow_nan=False), flush=True)
+
+
+def report(as_json: bool, line: Mapping[str, Any], sentence: str) -> None:
+    if as_json:
+        print_json(line)
+    else:
+        console.print(sentence, soft_wrap=True)
+
+
+def say(remark: str) -> None:
+    _remarks.print(remark, soft_wrap=True)
+
+
+@dataclass(frozen=True)
+class Bar:
+    _progress: Progress
+    _task: TaskID
+
+    def advance(self) -> None:
+        self._progress.advance(self._task)
+
+    def update(self, done: int, total: int) -> None:
+        self._progress.update(self._task, completed=done, total=total)
+
+
+@contextmanager
+def progress(label: str, total: int | None = None) -> Iterator[Bar]:
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(
+        *columns, console=_remarks, transient=True, redirect_stdout=False, disable=not _remarks.is_terminal
+    ) as shown:
+        yield Bar(shown, shown.add_task(label, total=total))

@@ -1,0 +1,56 @@
+"""Cuts and tools as tables for people."""
+
+from collections.abc import Mapping, Sequence
+
+from rich import box
+from rich.table import Column, Table
+
+from wearflow.records.results import WearRecord
+from wearflow.records.samples import MeasuredCut
+
+
+def _table(title: str, words: Sequence[str], numbers: Sequence[str], remarks: Sequence[str] = ()) -> Table:
+    columns = [
+        *(Column(name, overflow="fold") for name in words),
+        *(Column(name, justify="right", overflow="fold") for name in numbers),
+        *(Column(name) for name in remarks),
+    ]
+    return Table(
+        *columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, min_width=min(len(title), 80)
+    )
+
+
+def _wear_cells(record: WearRecord) -> list[str]:
+    if record.wear_um is None:
+        return ["unknown", ""]
+    return [f"{record.wear_um:.0f}", f"{record.wear_low_um:.0f}–{record.wear_high_um:.0f}"]
+
+
+def features_table(number: int, cut: MeasuredCut, channels: Sequence[str]) -> Table:
+    gap = ", with a gap" if cut.missing_samples or cut.truncated else ""
+    table = _table(f"Cut {number}: {cut.start_s:.2f} to {cut.end_s:.2f} s{gap}", ["feature"], channels)
+    for feature in dict.fromkeys(name.rpartition("__")[2] for name in cut.features):
+        values = (cut.features.get(f"{channel}__{feature}") for channel in channels)
+        table.add_row(feature, *("" if value is None else f"{value:.4g}" for value in values))
+    return table
+
+
+def history_table(tool: str, records: Sequence[WearRecord]) -> Table:
+    table = _table(f"Tool {tool}", [], ["cut", "wear, µm", "90% interval"], ["notes"])
+    said: tuple[str, ...] = ()
+    for record in records:
+        table.add_row(
+            str(record.cut), *_wear_cells(record), " ".join(n for n in record.notes if n not in said)
+        )
+        said = record.notes
+    return table
+
+
+def shop_table(records: Sequence[WearRecord], true_um: Mapping[str, float]) -> Table:
+    numbers = ["cut", "wear, µm", "90% interval", "simulated truth"]
+    table = _table("A simulated shop", ["tool", "machine"], numbers, [""])
+    for record in records:
+        bar = "█" * min(30, round((record.wear_um or 0) / 10))
+        truth = f"{true_um[record.tool]:.0f}"
+        table.add_row(record.tool, record.machine, str(record.cut), *_wear_cells(record), truth, bar)
+    return table
