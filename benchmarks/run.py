@@ -1,4 +1,4 @@
-"""Measures wearflow against a peer on the same work: `uv run --all-extras benchmarks/run.py [--json] [NAME...]`."""
+"""Measures wearflow against a peer doing the same work in the same run. A higher ratio is better."""
 
 import argparse
 import dataclasses

@@ -1,0 +1,42 @@
+# Every target sets up what it needs. uv comes from PATH, or is put into .tools/.
+UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
+RUN := "$(UV)" run --no-sync
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint bench kafka kafka-stop constraints
+
+demo: $(INSTALLED)
+	$(RUN) wearflow demo $(ARGS)
+
+test: $(INSTALLED)
+	$(RUN) pytest $(ARGS)
+
+lint: $(INSTALLED)
+	$(RUN) ruff check .
+	$(RUN) ruff format --check .
+	$(RUN) mypy
+	$(RUN) lint-imports
+
+bench: $(INSTALLED)
+	$(RUN) benchmarks/run.py $(ARGS)
+
+kafka: $(INSTALLED)
+	$(RUN) python -m connectors.kafka.local_broker start
+
+kafka-stop: $(INSTALLED)
+	$(RUN) python -m connectors.kafka.local_broker stop
+
+constraints: | $(UV)
+	"$(UV)" pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
+		--no-header --no-annotate pyproject.toml -o constraints.txt
+
+$(INSTALLED): pyproject.toml constraints.txt | $(UV)
+	"$(UV)" venv --quiet --allow-existing
+	"$(UV)" pip install --quiet --python .venv -c constraints.txt --all-extras -r pyproject.toml -e . --group dev
+	touch $@
+
+# Debian and Ubuntu split venv from Python, and some machines have no Python: then uv's own installer.
+.tools/bin/uv:
+	(python3 -m venv .tools && .tools/bin/pip install --quiet uv) || \
+		curl -LsSf https://astral.sh/uv/install.sh | UV_UNMANAGED_INSTALL=.tools/bin sh
+	test -x $@
