@@ -1,0 +1,1 @@
+"""From photos to worn regions, wear classes and flank wear."""
