@@ -1,0 +1,64 @@
+"""The default learner: for each step from one class to the next, a ridge logistic model of being past it."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+
+from wearflow.vision.classify.regions import Labels, Matrix, Vector
+from wearflow.vision.classify.tuning import inner_folds
+
+_PENALTY = 5.0
+_FARTHEST = 4.0
+"""In standard deviations: one odd value, such as a glint, must not outvote all the others."""
+_FOLDS = 5
+_SHARE_TO_FIND = 0.75
+
+
+@dataclass(frozen=True)
+class OrdinalModel:
+    low: Vector
+    """The training mean."""
+    span: Vector
+    """The training standard deviation."""
+    weights: Matrix
+    bias: Vector
+
+    AXES: ClassVar = {
+        "low": ("columns",),
+        "span": ("columns",),
+        "weights": ("columns", "steps"),
+        "bias": ("steps",),
+    }
+
+    @classmethod
+    def fit(cls, rows: Matrix, labels: Labels, tools: Labels) -> "OrdinalModel":
+        mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-6
+        scores = np.clip((rows - mean) / spread, -_FARTHEST, _FARTHEST)
+        steps = [
+            LogisticRegression(C=1 / _PENALTY, solver="newton-cholesky").fit(scores, labels > step)
+            for step in range(labels.max())
+        ]
+        weights = np.column_stack([step.coef_[0] for step in steps])
+        return cls(mean, spread, weights, np.array([step.intercept_[0] for step in steps]))
+
+    def probabilities(self, rows: Matrix, classes: int) -> Matrix:
+        scores = np.clip((rows - self.low) / self.span, -_FARTHEST, _FARTHEST)
+        past = expit(scores @ self.weights + self.bias)
+        past = np.maximum.accumulate(past[:, ::-1], axis=1)[:, ::-1]  # past a step is past those before it
+        return -np.diff(past, prepend=1, append=0, axis=1)
+
+
+def alarm_level(rows: Matrix, labels: Labels, tools: Labels) -> float:
+    """The probability from which the most worn class is called, so that most of it is found on new tools."""
+    worst = labels.max()
+    chances = []
+    for fit, check in inner_folds(labels, tools, _FOLDS):
+        model = OrdinalModel.fit(rows[fit], labels[fit], tools[fit])
+        chances += list(model.probabilities(rows[check], worst + 1)[labels[check] == worst, -1])
+    # Below the class's share of the photos, the evidence would be against it.
+    floor = float(np.mean(labels == worst))
+    level = float(np.quantile(chances, 1 - _SHARE_TO_FIND)) if chances else floor
+    return min(max(level, floor), 0.5)
