@@ -1,0 +1,155 @@
+"""Fits the stages in turn. Each learns from what the one before made of photos that it had not seen."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from wearflow.errors import InputError
+from wearflow.vision.interface import Example
+from wearflow.vision.learned.features import Picture, describe
+from wearflow.vision.learned.segmenter import (
+    MAX_LONG_SIDE_PX,
+    OVERVIEWS,
+    STAGES,
+    LearnedSegmenter,
+    look,
+    peak,
+    windows_of,
+)
+from wearflow.vision.learned.trees import Floats, Trees, average, fit_trees
+from wearflow.vision.learned.windows import Belief, Framing, Window, redraw, regions, whole
+
+_FOLDS = 3
+_VIEWS = (100, 100, 300, 300)
+_CELLS = (40_000, 40_000, 75_000, 75_000)
+_TREES = (40, 40, 70, 70)
+
+
+@dataclass(frozen=True)
+class _Marked:
+    picture: Picture
+    mask: NDArray[np.uint8]
+    """At the picture's size; 255 is wholly worn."""
+    fold: int
+    belief: Belief = ()
+
+    def coverage(self, window: Window) -> Floats:
+        return window.shrink(window.cut(self.mask)).astype(np.float32) / 255
+
+
+def train(
+    examples: Sequence[Example], progress: Callable[[int, int], None] | None = None
+) -> LearnedSegmenter:
+    report = progress or (lambda done, total: None)
+    report(0, STAGES + 1)
+    with ThreadPoolExecutor(2) as pool:
+        long_side_px, photos = _read(examples, pool)
+        grids = [(photo, whole(photo.mask.shape, 100_000)) for photo in photos if photo.mask.any()]
+        marked = [found for photo, grid in grids if (found := regions(grid, photo.coverage(grid)))]
+        if not marked:
+            raise InputError(
+                f"none of the {len(examples)} training masks marks any wear; paint the worn region white in them"
+            )
+        framing = Framing.fit(marked)
+        stages = []
+        for stage in range(STAGES):
+            report(stage + 1, STAGES + 1)
+            trees, photos = _fit_stage(stage, framing, photos, pool)
+            stages.append(trees)
+    report(STAGES + 1, STAGES + 1)
+    return LearnedSegmenter(
+        long_side_px, framing, tuple(stages), _best_threshold(photos), _least_peak(photos)
+    )
+
+
+def _read(examples: Sequence[Example], pool: Executor) -> tuple[int, list[_Marked]]:
+    sides = sorted(max(example.mask().shape) for example in examples[:: len(examples) // 9 + 1])
+    side = sides[len(sides) // 2] if sides else 1
+    long_side_px = side // -(-side // MAX_LONG_SIDE_PX)
+    tools = [example.tool for example in examples]
+    rank = {tool: index for index, tool in enumerate(dict.fromkeys(tools))}
+    groups = [rank[tool] for tool in tools] if len(rank) >= _FOLDS else range(len(tools))
+
+    def read(example: Example, group: int) -> _Marked:
+        picture = Picture.of(example.photo(), long_side_px)
+        mask = example.mask().astype(np.uint8) * np.uint8(255)
+        small = cv2.resize(mask, picture.grey.shape[::-1], interpolation=cv2.INTER_AREA)
+        return _Marked(picture, np.asarray(small, np.uint8), group % _FOLDS)
+
+    return long_side_px, list(pool.map(read, examples, groups))
+
+
+def _fit_stage(
+    stage: int, framing: Framing, photos: list[_Marked], pool: Executor
+) -> tuple[Trees, list[_Marked]]:
+    views = -(-_VIEWS[stage] // len(photos))
+    cells = max(4, _CELLS[stage] // (views * len(photos)))
+
+    def sample(index: int) -> tuple[Floats, NDArray[np.bool_]]:
+        photo, random = photos[index], np.random.default_rng([stage, index])
+        windows = windows_of(stage, framing, photo.picture, photo.belief)
+        drawn = [
+            _sample(photo, windows[(index + n) % len(windows)], stage, cells, random) for n in range(views)
+        ]
+        return np.concatenate([rows for rows, _ in drawn]), np.concatenate([worn for _, worn in drawn])
+
+    samples = list(pool.map(sample, range(len(photos))))
+    rows, worn = (np.concatenate(part) for part in zip(*samples, strict=True))
+    folds = np.repeat([photo.fold for photo in photos], views * cells)
+
+    def fit(fold: int) -> Trees:
+        # With very few photos, the other folds may show no wear.
+        used = folds != fold if worn[folds != fold].any() else slice(None)
+        return fit_trees(rows[used], worn[used], _TREES[stage], fold)
+
+    members = list(pool.map(fit, range(_FOLDS)))
+
+    def advance(photo: _Marked) -> _Marked:
+        windows = windows_of(stage, framing, photo.picture, photo.belief)
+        return replace(photo, belief=look(members[photo.fold], photo.picture, windows, photo.belief))
+
+    return average(members), list(pool.map(advance, photos))
+
+
+def _sample(
+    photo: _Marked, window: Window, stage: int, count: int, random: np.random.Generator
+) -> tuple[Floats, NDArray[np.bool_]]:
+    """Cells of one view, moved and lit at random. Every photo gives as many, however small its wear."""
+    shift = random.normal(0, 0.03 * min(window.length_px, window.width_px), 2)
+    window = replace(
+        window,
+        x=window.x + shift[0],
+        y=window.y + shift[1],
+        angle=window.angle + random.normal(0, 0.06) * min(1, window.width_px / window.length_px),
+        length_px=window.length_px * random.lognormal(0, 0.08),
+        width_px=window.width_px * random.lognormal(0, 0.08),
+    )
+    coverage = photo.coverage(window)
+    # In an overview, a thin band may fill no cell by half.
+    worn = coverage > (0.4 * coverage.max() if stage < OVERVIEWS else 0.5)
+    suspect = worn | (redraw(photo.belief, window) > 0.2)
+    near = cv2.dilate(suspect.astype(np.uint8), np.ones((7, 7), np.uint8))
+    chance = (near / max(1, near.sum()) + (1.0 if stage < OVERVIEWS else 0.3) / near.size).ravel()
+    cells = random.choice(chance.size, count, p=chance / chance.sum())
+    gain, gamma = random.lognormal(0, (0.2, 0.12))
+    return describe(photo.picture, window, photo.belief, gain, gamma)[:, cells].T, worn.ravel()[cells]
+
+
+def _best_threshold(photos: Sequence[_Marked]) -> float:
+    """The one with the best mean F on the photos held out of the last stage."""
+    thresholds = np.linspace(0.3, 0.6, 7)
+    scores = np.zeros(len(thresholds))
+    for photo in photos:
+        window, probability = photo.belief[0]
+        coverage = photo.coverage(window)
+        found = probability > thresholds[:, None, None]
+        scores += (found * coverage).sum(axis=(1, 2)) / (found.sum(axis=(1, 2)) + coverage.sum() + 1e-6)
+    return float(thresholds[scores.argmax()])
+
+
+def _least_peak(photos: Sequence[_Marked]) -> float:
+    return 0.5
