@@ -1,0 +1,123 @@
+"""The worn region within an area of interest, by each of the paper's three approaches."""
+
+from dataclasses import dataclass
+from typing import cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from wearflow.vision.interface import Mask, UnusablePhoto
+from wearflow.vision.microtool.area import Area
+from wearflow.vision.microtool.gaps import close_gaps
+from wearflow.vision.microtool.levels import kmeans_classes, otsu_classes
+from wearflow.vision.microtool.lines import Grey
+from wearflow.vision.microtool.rig import Tuning
+
+SATURATED = 0.01
+REFERENCE_REACH = 0.1
+"""The share of the area's length, to either side of the reference place, that the reference strip covers."""
+FAR_SHARE = 0.75
+"""Beyond this share of the area's depth the flank is taken to be unworn."""
+CURE = "use the default segmenter, or train with photos like this one"
+
+
+@dataclass(frozen=True)
+class Flank:
+    """A smoothed area of interest, with a strip that is worn if anything is and a strip that is not."""
+
+    smooth: Grey
+    reference: Mask
+    far: Mask
+    reference_grey: float
+    far_grey: float
+
+    @property
+    def contrast(self) -> float:
+        return abs(self.reference_grey - self.far_grey) / max(self.reference_grey + self.far_grey, 1)
+
+
+def smooth_flank(area: Area, tuning: Tuning) -> Flank:
+    # The strip's rows follow the edge, so this is the anisotropic Gaussian turned to suit any rig.
+    smooth = cast(
+        Grey, cv2.GaussianBlur(area.grey, (0, 0), tuning.blur_along_px, sigmaY=tuning.blur_across_px)
+    )
+    columns = np.flatnonzero(area.inside[0])
+    shares = np.clip(tuning.reference_place + np.array([-REFERENCE_REACH, REFERENCE_REACH]), 0, 1)
+    first, last = columns[np.rint(shares * (len(columns) - 1)).astype(int)]
+    window = np.s_[: tuning.reference_depth_px, first : last + 1]
+    reference, far = np.zeros_like(area.inside), np.zeros_like(area.inside)
+    reference[window] = area.inside[window]
+    beside = area.inside[:, first : last + 1]
+    depths = len(beside) - beside[::-1].argmax(axis=0)
+    far[:, first : last + 1] = beside & (np.arange(1, len(beside) + 1)[:, None] > FAR_SHARE * depths)
+    return Flank(smooth, reference, far, float(np.median(smooth[reference])), float(np.median(smooth[far])))
+
+
+def worn_region(area: Area, tuning: Tuning, method: str) -> Mask:
+    """On the area's strip."""
+    flank = smooth_flank(area, tuning)
+    if flank.contrast < tuning.min_contrast:
+        return np.zeros_like(area.inside)
+    if method == "edges":
+        worn = _opened(_filled(_enclosed(area, flank, tuning)), tuning.opening_radius_px)
+    else:
+        alike = _opened(_alike(area, flank, tuning, method), tuning.opening_radius_px)
+        worn = _filled(_largest(alike, flank.reference))
+    if not worn.any():
+        raise UnusablePhoto(f"the cutting edge differs from the flank, but no worn region stands out; {CURE}")
+    return worn
+
+
+def _enclosed(area: Area, flank: Flank, tuning: Tuning) -> Mask:
+    # A wider blur flattens the same step, so the threshold follows it.
+    threshold = tuning.canny_threshold * area.spread / max(tuning.blur_across_px, 1)
+    edges = (cv2.Canny(flank.smooth, threshold / 2, threshold, L2gradient=True) > 0) & area.inside
+    walls = close_gaps(edges, tuning.gap_px)
+    count, labels = cv2.connectedComponents((area.inside & ~walls).view(np.uint8), connectivity=4)
+    filled = np.zeros(count, bool)
+    filled[labels[flank.reference]] = True
+    filled[labels[flank.far]] = filled[0] = False  # a fill that reaches the far flank has leaked
+    with_walls = cv2.dilate(filled.take(labels).view(np.uint8), _disc(1)).view(bool) & area.inside
+    return _largest(with_walls, flank.reference)
+
+
+def _alike(area: Area, flank: Flank, tuning: Tuning, method: str) -> Mask:
+    counts = (
+        cv2.calcHist([flank.smooth], [0], area.inside.view(np.uint8), [256], [0, 256]).ravel().astype(float)
+    )
+    low, high = np.searchsorted(counts.cumsum(), np.array([SATURATED, 1 - SATURATED]) * counts.sum())
+    # Saturating is all that the paper's contrast stretch does to the classes: both splits ignore scale.
+    levels = np.arange(256).clip(low, high)
+    split = otsu_classes if method == "otsu" else kmeans_classes
+    classes = split(np.bincount(levels, counts).astype(float), tuning.classes)[levels]
+    means = np.bincount(classes, counts * np.arange(256)) / np.bincount(classes, counts).clip(1)
+    step = flank.reference_grey - flank.far_grey
+    worn = (means - flank.far_grey) * step >= tuning.class_share * step**2
+    return cv2.LUT(flank.smooth, worn[classes].view(np.uint8)).view(bool) & area.inside
+
+
+def _largest(mask: Mask, reference: Mask) -> Mask:
+    """The largest 4-connected part among those that touch the reference strip."""
+    _, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
+    touching = np.unique(labels[reference & mask]).astype(np.intp)
+    if not len(touching):
+        return np.zeros_like(mask)
+    return cast(Mask, labels == int(touching[np.bincount(labels[mask].astype(np.intp))[touching].argmax()]))
+
+
+def _filled(mask: Mask) -> Mask:
+    """Without holes. The main line counts as a wall, since wear begins there."""
+    walled = np.pad(mask, 1).view(np.uint8)
+    walled[0] = 1
+    cv2.floodFill(walled, None, (0, len(walled) - 1), (2,))
+    return cast(Mask, walled[1:-1, 1:-1] != 2)
+
+
+def _opened(mask: Mask, radius_px: int) -> Mask:
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _disc(radius_px)).view(bool)
+
+
+def _disc(radius_px: int) -> NDArray[np.uint8]:
+    squares = np.arange(-radius_px, radius_px + 1) ** 2
+    return (squares + squares[:, None] <= radius_px**2).astype(np.uint8)
