@@ -114,8 +114,9 @@ def render_whole_insert(vb_um: Sequence[float], seed: int, angle_deg: float = 0.
     up, left = _turn(*_grid((480, 480), pixel_um), -angle_deg)
     x, y = -left, -up
     past_x, past_y = (np.maximum(np.abs(axis) - half + _CORNER_RADIUS_UM, 0) for axis in (x, y))
-    radius = np.hypot(x, y)
-    tool = _inside(_CORNER_RADIUS_UM - np.hypot(past_x, past_y), pixel_um)
+    radius: Field = np.hypot(x, y)
+    corner: Field = np.hypot(past_x, past_y)
+    tool = _inside(_CORNER_RADIUS_UM - corner, pixel_um)
     tool *= _inside(radius - _HOLE_RADIUS_UM, pixel_um)
 
     grain = _texture(rng, x, y, 40, 40)
@@ -171,7 +172,7 @@ def _turn(x: Field, y: Field, angle_deg: float) -> tuple[Field, Field]:
 def _texture(rng: np.random.Generator, a: Field, b: Field, a_um: float, b_um: float) -> Field:
     """Smooth noise with a grain of `a_um` by `b_um`. It is fixed to the tool, so alike at any resolution."""
     tile = cv2.GaussianBlur(rng.standard_normal((256, 256), dtype=np.float32), (0, 0), 1.0)
-    tile /= tile.std()
+    tile = tile / tile.std()
     return np.asarray(
         cv2.remap(tile, a * (2 / a_um), b * (2 / b_um), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT),
         np.float32,
