@@ -35,7 +35,7 @@ def decode_photo(data: bytes) -> Photo:
     pixels = _decode(data, _photo_pixels)
     if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., at]) for at in (1, 2)):
         pixels = pixels[..., 0]
-    return np.require(pixels, requirements="CW")
+    return np.require(pixels, requirements=["C", "W"])
 
 
 def read_photo(path: Path) -> Photo:
@@ -58,7 +58,7 @@ def grey(photo: Photo) -> Photo:
 
 def encode_png(array: Photo | Mask) -> bytes:
     """A mask is written as 0 and 255."""
-    pixels = array.astype(np.uint8) * np.uint8(255) if array.dtype == np.bool_ else array
+    pixels = array.astype(np.uint8) * np.uint8(255 if array.dtype == np.bool_ else 1)
     return cv2.imencode(".png", pixels)[1].tobytes()
 
 
