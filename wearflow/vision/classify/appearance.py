@@ -1,13 +1,65 @@
-"""What the default classifier sees. Nothing here depends on the photo's size, direction or exposure."""
+"""What the default classifier sees: the region's size and width profile, and how rough it and its border are.
+
+Nothing here depends on the photo's size, its exposure or the direction of the edge.
+"""
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
 
-from wearflow.vision.classify.regions import Vector
+from wearflow.vision.classify.regions import Matrix, Vector
 from wearflow.vision.interface import Mask, Photo
+
+_SIDE_PX = 360
+"""Lengths below are in pixels of a photo with this long side."""
+_BORDER_PX = 14
+_PROFILE_PX = 5
+_CONTRAST = (0.25, 3.0)
+"""Against the tool beside the region. Darker is background; brighter is a glint, which the camera clips."""
 
 
 def appearance(photo: Photo, mask: Mask) -> Vector:
-    side = max(mask.shape)
-    depth = cv2.distanceTransform(np.pad(mask, 1).astype(np.uint8), cv2.DIST_L2, 3)
-    return np.sqrt([mask.sum() / side**2, depth.max() / side])
+    """Roots of the measures, which evens out their spread and keeps zero for no wear."""
+    cover = _resized(mask)
+    grey = _resized(cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY) if photo.ndim == 3 else photo)
+    rows, columns = np.nonzero(cover)
+    weights = cover[rows, columns]
+    points = np.column_stack([rows, columns]) - np.average([rows, columns], axis=1, weights=weights)
+    variances, axes = np.linalg.eigh((points.T * weights) @ points / weights.sum())
+    widths = _width_profile(points @ axes[:, 1], weights)
+    shape = [weights.sum(), np.sqrt(abs(variances[0])), widths.max(), widths.mean(), widths.std()]
+    return np.sqrt([*shape, *_texture(grey, cover >= cover.max() / 2, axes[:, 1])])
+
+
+def _resized(image: NDArray[np.generic]) -> Matrix:
+    size = [max(1, round(side * _SIDE_PX / max(image.shape))) for side in image.shape[::-1]]
+    return cv2.resize(image.astype(np.float32), size, interpolation=cv2.INTER_AREA).astype(np.float64)
+
+
+def _width_profile(along: Vector, weights: Vector) -> Vector:
+    """The worn width at each step along the region, leaving out gaps."""
+    steps = np.rint(along - along.min()).astype(np.intp)
+    widths = ndimage.uniform_filter1d(np.bincount(steps, weights), _PROFILE_PX, mode="constant")
+    return widths[widths > 0.3 * min(1, widths.max())]
+
+
+def _texture(grey: Matrix, region: Mask, direction: Vector) -> list[float]:
+    """Chips and cracks make steep slopes of brightness. Even flank wear varies little along the edge."""
+    distance = cv2.distanceTransform((~region).astype(np.uint8), cv2.DIST_L2, 5)
+    around = distance <= _BORDER_PX
+    beside = around & (distance > 2)
+    # The upper quartile is on the tool even where half of the border is dark background.
+    contrast = grey / max(float(np.percentile(grey[beside if beside.any() else around], 75)), 1)
+    tool = ndimage.binary_erosion(contrast > _CONTRAST[0], iterations=3)
+    level = np.log(np.clip(contrast, *_CONTRAST))
+    down, across = (ndimage.gaussian_filter(level, 1.2, order=order) for order in ((1, 0), (0, 1)))
+    steepness = down**2 + across**2
+    lengthwise = (down * direction[0] + across * direction[1]) ** 2
+    energies = [
+        steepness[around & tool].sum() / max(1, np.count_nonzero(around & tool)),
+        steepness[region & tool].sum(),
+        lengthwise[region & tool].sum(),
+        level[region].var(),
+    ]
+    return list(np.sqrt(energies))

@@ -13,6 +13,7 @@ from wearflow.vision.classify.tuning import inner_folds
 _PENALTY = 5.0
 _FARTHEST = 4.0
 """In standard deviations: one odd value, such as a glint, must not outvote all the others."""
+_LEAST_WEIGHT = 15
 _FOLDS = 5
 _SHARE_TO_FIND = 0.75
 
@@ -38,7 +39,9 @@ class OrdinalModel:
         mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-6
         scores = np.clip((rows - mean) / spread, -_FARTHEST, _FARTHEST)
         steps = [
-            LogisticRegression(C=1 / _PENALTY, solver="newton-cholesky").fit(scores, labels > step)
+            LogisticRegression(C=1 / _PENALTY, solver="newton-cholesky").fit(
+                scores, labels > step, _weights(labels)
+            )
             for step in range(labels.max())
         ]
         weights = np.column_stack([step.coef_[0] for step in steps])
@@ -51,6 +54,11 @@ class OrdinalModel:
         return -np.diff(past, prepend=1, append=0, axis=1)
 
 
+def _weights(labels: Labels) -> Vector:
+    """A class of few photos counts as _LEAST_WEIGHT of them, or the penalty would erase it."""
+    return np.maximum(1, _LEAST_WEIGHT / np.bincount(labels))[labels]
+
+
 def alarm_level(rows: Matrix, labels: Labels, tools: Labels) -> float:
     """The probability from which the most worn class is called, so that most of it is found on new tools."""
     worst = labels.max()
@@ -59,6 +67,6 @@ def alarm_level(rows: Matrix, labels: Labels, tools: Labels) -> float:
         model = OrdinalModel.fit(rows[fit], labels[fit], tools[fit])
         chances += list(model.probabilities(rows[check], worst + 1)[labels[check] == worst, -1])
     # Below the class's share of the photos, the evidence would be against it.
-    floor = float(np.mean(labels == worst))
+    floor = float(np.average(labels == worst, weights=_weights(labels)))
     level = float(np.quantile(chances, 1 - _SHARE_TO_FIND)) if chances else floor
     return min(max(level, floor), 0.5)

@@ -11,7 +11,7 @@ from sklearn.svm import SVC
 from wearflow.vision.classify.regions import Labels, Matrix, Vector
 from wearflow.vision.classify.tuning import inner_folds, to_unit, value_range
 
-_COSTS = (1.0, 10.0, 100.0)
+_COSTS = (100.0, 10.0, 1.0)
 _SLOPES = (2.0, 0.5, 1.0, 1.5, 3.0, 5.0)
 _FOLDS = 3
 
@@ -76,9 +76,9 @@ class IntersectionSvm:
                 for index, slope in enumerate(_SLOPES):
                     chances = _couple(slope * margins, labels.max() + 1)
                     loss[index] -= np.log(chances[np.arange(len(check)), labels[check]]).sum()
-        # A tie, as when a class is too rare to leave out, goes to the cost that fits the rare class.
-        best_cost, best_slope = np.unravel_index(np.argmin(losses[::-1]), losses.shape)
-        weights, bias = pairwise_machines(kernel, labels, _COSTS[::-1][best_cost])
+        # With no folds the first of each wins, and a high cost fits even a rare class.
+        best_cost, best_slope = np.unravel_index(np.argmin(losses), losses.shape)
+        weights, bias = pairwise_machines(kernel, labels, _COSTS[best_cost])
         used, slope = weights.any(axis=1), _SLOPES[best_slope]
         return cls(low, span, unit[used], slope * weights[used], slope * bias)
 

@@ -41,7 +41,8 @@ class CoTransduction:
         return cls(low, span, to_unit(rows, low, span), np.eye(labels.max() + 1)[labels])
 
     def probabilities(self, rows: Matrix, classes: int) -> Matrix:
-        return np.array([self.votes[self.neighbours(row, VOTERS)].mean(axis=0) for row in rows])
+        voters = VOTERS if self.votes.sum(axis=0).min() > 1 else 1  # else a lone photo is always outvoted
+        return np.array([self.votes[self.neighbours(row, voters)].mean(axis=0) for row in rows])
 
     def neighbours(self, row: Vector, count: int) -> list[int]:
         """Known rows, in the order that they were found."""
