@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import map_coordinates
+from scipy.ndimage import gaussian_filter1d, map_coordinates
 
 from wearflow.vision.interface import Mask, Photo
 from wearflow.vision.photo import grey
@@ -168,7 +168,7 @@ def _tilt(line: Line, along: Values, depth: Values, weights: Values) -> Line:
     """The weighted least-squares line through points that are given relative to a line close to it."""
     mid_along, mid_depth = np.average(along, weights=weights), np.average(depth, weights=weights)
     lever = along - mid_along
-    slope = (weights * lever) @ (depth - mid_depth) / max((weights * lever) @ lever, 1e-9)
+    slope = (weights * lever) @ (depth - mid_depth) / max(float((weights * lever) @ lever), 1e-9)
     inward = (line.inward - slope * line.direction) / np.hypot(1, slope)
     return Line(inward, float(inward @ line.point(float(mid_along), float(mid_depth))))
 
@@ -185,7 +185,7 @@ def _closeness(line: Line, border: Points, width: float, spacing_px: float) -> f
 
 
 def _straight_side(photo: Photo, border: Points, hull: Points, width: float) -> Line:
-    """The long side of the region that is straightest and stands out most from what lies beyond it."""
+    """The long side of the region that is straightest and borders on what looks most like background."""
     centre = hull.mean(axis=0)
     sides = np.roll(hull, -1, axis=0) - hull
     lengths = np.hypot(*sides.T)
@@ -198,9 +198,11 @@ def _straight_side(photo: Photo, border: Points, hull: Points, width: float) -> 
         line = Line(inward, float(hull[side] @ inward) - 0.5)
         line = _settle(line, *line.profile(border)[:2])
         along, near, far = line.profile(border)
-        contrast = _brightness(photo, line, along, (near + far) / 2)
-        contrast -= _brightness(photo, line, along, near - 3 - 0.2 * width)
-        score = (np.median(np.abs(contrast)) + 10) / (np.mean(np.abs(near)) + 0.5 + 0.05 * width)
+        beyond = _brightness(photo, line, along, near - 3 - 0.2 * width)
+        contrast = np.median(np.abs(_brightness(photo, line, along, (near + far) / 2) - beyond))
+        # The background is out of focus, whereas the flank shows its grinding marks.
+        roughness = np.mean(np.abs(beyond - gaussian_filter1d(beyond, 4)))
+        score = (contrast + 10) / (np.mean(np.abs(near)) + 0.5 + 0.05 * width) / (roughness + 1)
         if score > best_score:
             best, best_score = line, score
     return best

@@ -15,7 +15,7 @@ from wearflow.vision.measure import WearMeasure
 
 Colour = tuple[int, int, int]
 
-# Orange and sky blue (BGR) are from Okabe and Ito's colour-blind safe palette. Each mark has its own form too.
+# Orange and sky blue (BGR) are from Okabe and Ito's colour-blind safe palette. The marks differ in form too.
 REGION: Colour = (0, 159, 230)
 EDGE: Colour = (233, 180, 86)
 WHITE: Colour = (255, 255, 255)
@@ -159,7 +159,8 @@ def _draw_key(band: Photo, key: list[str], origin: tuple[int, int], size: int) -
 
 def _wrap(line: str, size: int, width: int) -> list[str]:
     """Rows no wider than `width`, broken at spaces where there are any."""
-    rows, rest = [], _printable(" ".join(line[:1000].split()))
+    rows: list[str] = []
+    rest = _printable(" ".join(line[:1000].split()))
     while rest and len(rows) < _MAX_CAPTION_ROWS:
         fits = max(1, bisect(range(1, len(rest) + 1), width, key=lambda end: _text_width(rest[:end], size)))
         if fits < len(rest) and " " in rest[: fits + 1]:
