@@ -94,7 +94,9 @@ def _along_edge(regions: list[Border], line: Line) -> list[Border]:
         share, depth = _area(region) / largest, line.depth(region.astype(np.float64))
         # A large piece may lie behind the first, where a dark streak has split the land lengthwise.
         reach = (1.3 if share > 0.3 else 0.3) * width + 2
-        if share >= _SPECK_SHARE and depth.min() <= reach and depth.mean() > -1:
+        # A long region that runs away from this edge is the land of the next edge.
+        runs_across = np.ptp(depth) > max(2 * width, 3.5 * float(np.ptp(region @ line.direction)))
+        if share >= _SPECK_SHARE and depth.min() <= reach and depth.mean() > -1 and not runs_across:
             land.append(region)
     return land
 

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from connectors.simulator.photos import render_insert_edge, render_microtool
+from connectors.simulator.photos import render_insert_edge, render_microtool, render_whole_insert
 from wearflow.errors import InputError
 from wearflow.vision.measure import MAX_OUTLINE_POINTS, WearMeasure, measure_wear
 
@@ -98,6 +98,12 @@ def test_a_smaller_but_deeper_notch_on_the_same_edge_sets_the_width():
     found = measure_wear(photo, mask)
     assert found.vb_max_px == pytest.approx(45, abs=0.3)
     assert len(found.outline) == 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_land_of_the_next_edge_is_not_taken_for_width(seed):
+    insert = render_whole_insert([1200, 700, 300, 700], seed, angle_deg=20 * seed)
+    assert measure_wear(insert.photo, insert.mask).vb_max_px == pytest.approx(40, abs=1.5)
 
 
 def test_a_strong_line_away_from_the_region_is_not_its_edge():
