@@ -24,6 +24,7 @@ MIN_SIDE_PX = 16
 
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP")
 _PNG_DEPTH_AT = 24
+_PNG_END = b"IEND\xaeB`\x82"
 _TOO_MANY_PIXELS = f"the picture has more than {MAX_PHOTO_PIXELS >> 20} megapixels; crop it or scale it down"
 _DAMAGED = "the picture is truncated or damaged; copy or save it again"
 
@@ -80,8 +81,10 @@ def _decode(data: bytes, extract: Callable[[Image.Image, bytes], Pixels]) -> Pix
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module=r"PIL\.")
+            if data.startswith((b"II", b"MM")):  # of a TIFF whose directory is cut short, Pillow only warns
+                warnings.filterwarnings("error", "Truncated File Read|Corrupt EXIF", module=r"PIL\.")
             with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
-                _check_header(image, len(data))
+                _check_header(image, data)
                 return extract(image, data)
     except InputError:
         raise
@@ -95,7 +98,7 @@ def _decode(data: bytes, extract: Callable[[Image.Image, bytes], Pixels]) -> Pix
         raise InputError(_DAMAGED) from error
 
 
-def _check_header(image: Image.Image, length: int) -> None:
+def _check_header(image: Image.Image, data: bytes) -> None:
     if image.width * image.height > MAX_PHOTO_PIXELS:
         raise InputError(_TOO_MANY_PIXELS)
     if min(image.size) < MIN_SIDE_PX:
@@ -103,11 +106,14 @@ def _check_header(image: Image.Image, length: int) -> None:
             f"the picture is only {image.width} × {image.height} pixels; "
             f"use one of at least {MIN_SIDE_PX} each way"
         )
-    if isinstance(image, TiffImagePlugin.TiffImageFile):  # libtiff would print its own complaint
+    # Left to find that the end is missing, libpng and libtiff would print their own complaints.
+    if image.format == "PNG" and data.rfind(_PNG_END) < 0:
+        raise InputError(_DAMAGED)
+    if isinstance(image, TiffImagePlugin.TiffImageFile):
         tags = image.tag_v2
         starts = tags.get(TiffImagePlugin.STRIPOFFSETS) or tags[TiffImagePlugin.TILEOFFSETS]
         sizes = tags.get(TiffImagePlugin.STRIPBYTECOUNTS) or tags.get(TiffImagePlugin.TILEBYTECOUNTS, ())
-        if any(start + size > length for start, size in zip(starts, sizes, strict=False)):
+        if any(start + size > len(data) for start, size in zip(starts, sizes, strict=False)):
             raise InputError(_DAMAGED)
 
 

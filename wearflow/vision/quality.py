@@ -111,7 +111,7 @@ def _limits(photos: list[Photo], unworn: list[Photo], side_px: int) -> _Figures:
         clipped=min(high.clipped + 0.1, 0.99),
         contrast=max(0.25 * new.contrast, 1.0),
         detail=0.25 * min(new.detail, brightened.detail),
-        sharpness=min(1 + 0.45 * (low.sharpness - 1), 1.85, 0.85 * low.sharpness),
+        sharpness=min(1 + 0.4 * (low.sharpness - 1), 1.7, 0.85 * low.sharpness),
         grain=max(2 * high.grain, 7.0),  # a perfect edge has about 3.5, white noise 10
     )
 
