@@ -1,4 +1,4 @@
-"""The micro-tool paper's method: an area of interest between two Hough lines, then one of three segmenters."""
+"""The micro-tool paper's method: an area of interest between two lines, then one of three segmenters."""
 
 from wearflow.vision.microtool.calibration import train
 from wearflow.vision.microtool.rig import METHODS

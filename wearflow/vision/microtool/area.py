@@ -19,6 +19,8 @@ RIM = 4
 """Coarse pixels to either side of a line that still belong to it."""
 SPECK = 12
 """An edge of fewer coarse pixels is dust or noise, not contour."""
+FAR_SHARE = 0.75
+"""Beyond this share of the area's depth the flank is taken to be unworn."""
 CURE = "check that the tool is in view, in focus and placed as in the training photos"
 
 
@@ -62,7 +64,7 @@ class Strip:
         """A mask on this grid as a mask of the photo. Only the box around it is computed."""
         painted = np.zeros(shape, bool)
         x, y, width, height = cv2.boundingRect(mask.view(np.uint8))
-        corners = self.place(_corners((height + 2, width + 2)) + [x - 1, y - 1])
+        corners = self.place(_corners((height + 2, width + 2)) + np.array([x - 1, y - 1]))
         left, top = np.floor(corners.min(axis=0)).astype(int).clip(0)
         right, bottom = np.ceil(corners.max(axis=0) + 1).astype(int).clip(0)
         box = painted[top:bottom, left:right]
@@ -79,6 +81,7 @@ class Area:
     strip: Strip
     grey: Grey
     inside: Mask
+    far: Mask
     spread: float
 
 
@@ -101,7 +104,7 @@ def frame_of(photo: Photo, long_side_px: int) -> Frame:
 def main_peaks(frame: Frame, search: LineSearch) -> list[Line]:
     threshold = search.threshold * frame.spread
     _, points = edge_map(frame.coarse, threshold, threshold, search.angle_deg)
-    return hough_peaks(points * frame.step_px + (frame.step_px - 1) / 2, search, frame.step_px)
+    return hough_peaks(points.astype(float) * frame.step_px + (frame.step_px - 1) / 2, search, frame.step_px)
 
 
 def find_edge(frame: Frame, search: LineSearch, shift_px: float) -> Line:
@@ -157,7 +160,9 @@ def find_area(frame: Frame, layout: Layout) -> Area:
         raise UnusablePhoto(
             f"the two lines and the tool's contour enclose too small an area of interest; {CURE}"
         )
-    return Area(strip, strip.sample(frame.grey), inside, frame.spread)
+    depths = len(inside) - inside[::-1].argmax(axis=0)
+    far = inside & (rows + 0.5 > FAR_SHARE * depths)
+    return Area(strip, strip.sample(frame.grey), inside, far, frame.spread)
 
 
 def _strip(edge: Line, along_px: tuple[float, float], depth_px: tuple[float, float], step_px: int) -> Strip:

@@ -15,8 +15,17 @@ from wearflow.vision.microtool.wear import smooth_flank, worn_region
 
 MAX_WORN, MAX_NEW, MAX_MASKS_READ = 10, 3, 60
 MIN_MARK_PX = 20
-CONTRAST_MARGIN = 0.5
+CONTRAST_MARGIN = 0.3
+MIN_GAIN = 0.005
+"""A smaller gain in F on ten photos is chance."""
 ROUNDS = 2
+LOOKS: list[dict[str, object]] = [
+    {"tone": "bright", "levelled": False},
+    {"tone": "dark", "levelled": False},
+    {"tone": "bright", "levelled": True},
+    {"tone": "dark", "levelled": True},
+    {"tone": "mixed", "levelled": True},
+]
 
 Case = tuple[Area, Mask, int]
 """An area of interest, the mark on its strip, and the size of the whole mark."""
@@ -70,7 +79,7 @@ def _sample(examples: Sequence[Example]) -> tuple[list[Marked], list[Marked], in
 
 
 def _tune(cases: list[Case], method: str) -> Tuning:
-    """One number at a time, for the best mean F. Lengths are tried as multiples of the thinnest wear's width."""
+    """One number at a time, for the best mean F. Lengths are multiples of the thinnest wear's width."""
     width_px = float(np.clip(min(mark.sum() / mark.any(axis=0).sum() for _, mark, _ in cases), 2, 40))
     place = float(np.median([_place(area, mark) for area, mark, _ in cases]))
     options: dict[str, list[float]] = {
@@ -78,22 +87,26 @@ def _tune(cases: list[Case], method: str) -> Tuning:
         "reference_place": [place, max(place - 0.15, 0), min(place + 0.15, 1)],
         "canny_threshold": [1, 0.25, 0.5, 2, 4],
         "gap_px": [width_px * share for share in (2, 1, 4)],
+        "fill_to_edge": [False, True],
         "classes": [4, 3, 2],
         "class_share": [0.5, 0.3, 0.7, 0.9],
         "blur_along_px": [width_px * share for share in (0.4, 0.2, 1, 2.5)],
         "blur_across_px": [width_px * share for share in (0.1, 0.05, 0.2)],
         "opening_radius_px": [round(width_px * share) for share in (0.15, 0, 0.3)],
     }
-    best = Tuning.model_validate({"min_contrast": 0} | {name: values[0] for name, values in options.items()})
+    best = Tuning.model_validate(
+        {"min_contrast": 0} | LOOKS[0] | {name: values[0] for name, values in options.items()}
+    )
     for name in ("classes", "class_share") if method == "edges" else ("canny_threshold", "gap_px"):
         del options[name]
     scores = {best: _mean_f(cases, best, method)}
-    for name, values in list(options.items()) * ROUNDS:
-        for value in values:
-            trial = best.model_copy(update={name: value})
+    changes = LOOKS + [{name: value} for name, values in options.items() for value in values]
+    for _ in range(ROUNDS):
+        for change in changes:
+            trial = best.model_copy(update=change)
             if trial not in scores:
                 scores[trial] = _mean_f(cases, trial, method)
-            if scores[trial] > scores[best] + 0.002:  # a smaller gain is chance
+            if scores[trial] > scores[best] + MIN_GAIN:
                 best = trial
     if not scores[best]:
         raise InputError(
@@ -120,6 +133,6 @@ def _mean_f(cases: list[Case], tuning: Tuning, method: str) -> float:
 def _min_contrast(cases: list[Case], tuning: Tuning) -> float:
     """Below every worn training photo, since to call a worn tool new is the costly error."""
     contrasts = [(smooth_flank(area, tuning).contrast, size) for area, _, size in cases]
-    faintest = min(contrast for contrast, size in contrasts if size)
-    plainer = [contrast for contrast, size in contrasts if not size and contrast < faintest]
+    faintest = min(contrast for contrast, size in contrasts if size and contrast > 0)
+    plainer = [contrast for contrast, size in contrasts if not size and 0 < contrast < faintest]
     return max(plainer, default=0.0) * (1 - CONTRAST_MARGIN) + faintest * CONTRAST_MARGIN

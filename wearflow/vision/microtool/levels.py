@@ -26,7 +26,7 @@ def otsu_classes(counts: NDArray[np.float64], classes: int) -> NDArray[np.intp]:
 
 
 def kmeans_classes(counts: NDArray[np.float64], classes: int) -> NDArray[np.intp]:
-    """The best of three seeded k-means++ starts. Clustering levels by their counts equals clustering the pixels."""
+    """The best of three seeded k-means++ starts. Weighted levels cluster as their pixels would."""
     levels = np.arange(len(counts), dtype=float)
     random = np.random.default_rng(0)
     outcomes = []

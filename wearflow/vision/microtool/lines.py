@@ -49,7 +49,7 @@ def points_of(mask: Mask) -> NDArray[np.intp]:
 
 
 def edge_map(smooth: Grey, low: float, high: float, angle_deg: float) -> tuple[Mask, NDArray[np.intp]]:
-    """Thin edges, and those of their pixels that face `angle_deg`. Equal thresholds give the thinned Sobel map."""
+    """Thin edges, and their pixels that face `angle_deg`. Equal thresholds give the thinned Sobel map."""
     dx, dy = cv2.spatialGradient(smooth, borderType=cv2.BORDER_REPLICATE)
     edges = cv2.Canny(dx, dy, low, high, L2gradient=True) > 0
     points = points_of(edges)

@@ -1,6 +1,6 @@
-"""The numbers that belong to one camera and tool position. Lengths are in pixels at the rig's working size."""
+"""The numbers that belong to one camera and tool position. Lengths are in pixels at the working size."""
 
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
@@ -45,23 +45,29 @@ class Layout(Numbers):
 
     @model_validator(mode="after")
     def _secondary_lies_in_the_flank(self) -> Self:
-        if self.secondary.y_px <= 0:
-            raise ValueError("the secondary line must lie on the worn side of the main line")
+        if self.secondary.y_px <= 0 or abs(self.secondary.angle_deg - 90) > 45:
+            raise ValueError("the secondary line must run beside the main line, on its worn side")
         return self
 
 
 class Tuning(Numbers):
     """What finds the wear inside the area of interest."""
 
+    tone: Literal["bright", "dark", "mixed"]
+    """How wear looks beside the flank. Mixed needs levelling."""
+    levelled: bool
+    """Whether the light along the edge is evened out first. The paper's needs none."""
     blur_along_px: float = Field(gt=0, le=100)
     blur_across_px: float = Field(gt=0, le=100)
     reference_place: Share
     """Where along the area of interest wear is expected; the paper takes the middle."""
     reference_depth_px: int = Field(ge=1, le=MAX_LONG_SIDE_PX)
-    min_contrast: Share
+    min_contrast: float = Field(ge=0)
     opening_radius_px: int = Field(ge=0, le=50)
+    fill_to_edge: bool
+    """Whether all between the region and the edge is worn too, as on a land of bright and dark stripes."""
     classes: int = Field(ge=2, le=4)
     class_share: Share
-    """A class is worn if its grey lies this share of the way from the flank's to the reference's, or further."""
+    """A class is worn from this share of the way from the flank's grey to the reference's."""
     canny_threshold: float = Field(gt=0, le=100)
     gap_px: Length

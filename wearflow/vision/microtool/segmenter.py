@@ -25,7 +25,7 @@ class RigSegmenter:
             raise ValueError(f"the method {self.method!r} is not one of {', '.join(METHODS)}")
 
     def segment(self, photo: Photo) -> Mask:
-        """Empty for a new tool. Raises UnusablePhoto where a line, the area or the wear's border is missing."""
+        """Empty for a new tool. Raises UnusablePhoto if a line, the area or the wear's border is missing."""
         frame = frame_of(photo, self.layout.long_side_px)
         area = find_area(frame, self.layout)
         mask = area.strip.paint(worn_region(area, self.tuning, self.method), frame.grey.shape)

@@ -17,24 +17,22 @@ from wearflow.vision.microtool.rig import Tuning
 SATURATED = 0.01
 REFERENCE_REACH = 0.1
 """The share of the area's length, to either side of the reference place, that the reference strip covers."""
-FAR_SHARE = 0.75
-"""Beyond this share of the area's depth the flank is taken to be unworn."""
+LEVELLING_REACH = 0.02
+"""The share of the area's length over which the light is taken to be even."""
 CURE = "use the default segmenter, or train with photos like this one"
 
 
 @dataclass(frozen=True)
 class Flank:
-    """A smoothed area of interest, with a strip that is worn if anything is and a strip that is not."""
+    """A smoothed area in which wear is bright, with a strip where wear is expected and one where it is not."""
 
     smooth: Grey
     reference: Mask
     far: Mask
     reference_grey: float
     far_grey: float
-
-    @property
-    def contrast(self) -> float:
-        return abs(self.reference_grey - self.far_grey) / max(self.reference_grey + self.far_grey, 1)
+    contrast: float
+    """Between the two strips, as a share of the flank's brightness."""
 
 
 def smooth_flank(area: Area, tuning: Tuning) -> Flank:
@@ -45,26 +43,52 @@ def smooth_flank(area: Area, tuning: Tuning) -> Flank:
     columns = np.flatnonzero(area.inside[0])
     shares = np.clip(tuning.reference_place + np.array([-REFERENCE_REACH, REFERENCE_REACH]), 0, 1)
     first, last = columns[np.rint(shares * (len(columns) - 1)).astype(int)]
-    window = np.s_[: tuning.reference_depth_px, first : last + 1]
+    span = np.s_[first : last + 1]
     reference, far = np.zeros_like(area.inside), np.zeros_like(area.inside)
-    reference[window] = area.inside[window]
-    beside = area.inside[:, first : last + 1]
-    depths = len(beside) - beside[::-1].argmax(axis=0)
-    far[:, first : last + 1] = beside & (np.arange(1, len(beside) + 1)[:, None] > FAR_SHARE * depths)
-    return Flank(smooth, reference, far, float(np.median(smooth[reference])), float(np.median(smooth[far])))
+    reference[: tuning.reference_depth_px, span] = area.inside[: tuning.reference_depth_px, span]
+    far[:, span] = area.far[:, span]
+    brightness = max(float(np.median(smooth[far])), area.spread)
+    smooth = _wear_bright(smooth, area, tuning)
+    # The brightest row, so that wear thinner than the strip still counts. The first rows may show background.
+    rows = smooth[: tuning.reference_depth_px, span]
+    reference_grey = float(np.median(rows[len(rows) // 3 :], axis=1).max())
+    far_grey = float(np.median(smooth[far]))
+    return Flank(smooth, reference, far, reference_grey, far_grey, (reference_grey - far_grey) / brightness)
+
+
+def _wear_bright(smooth: Grey, area: Area, tuning: Tuning) -> Grey:
+    if not tuning.levelled:
+        return smooth if tuning.tone == "bright" else ~smooth
+    sums = np.array([(smooth * area.far).sum(axis=0), area.far.sum(axis=0)], np.float32)
+    total, count = cv2.blur(sums, (int(LEVELLING_REACH * smooth.shape[1]) | 1, 1))
+    light = np.maximum(total / np.maximum(count, 1e-3), area.spread)
+    change = (smooth - light) * (np.median(light) / light)
+    if tuning.tone == "mixed":
+        return cast(Grey, cv2.convertScaleAbs(change))
+    return cast(
+        Grey, np.rint(128 + (change if tuning.tone == "bright" else -change)).clip(0, 255).astype(np.uint8)
+    )
 
 
 def worn_region(area: Area, tuning: Tuning, method: str) -> Mask:
     """On the area's strip."""
     flank = smooth_flank(area, tuning)
-    if flank.contrast < tuning.min_contrast:
+    if flank.contrast <= tuning.min_contrast:
+        for place in np.arange(REFERENCE_REACH, 1, REFERENCE_REACH):
+            if (
+                smooth_flank(area, tuning.model_copy(update={"reference_place": place})).contrast
+                > tuning.min_contrast
+            ):
+                raise UnusablePhoto(f"the edge may be worn, but not where the training photos were; {CURE}")
         return np.zeros_like(area.inside)
     if method == "edges":
         worn = _opened(_filled(_enclosed(area, flank, tuning)), tuning.opening_radius_px)
     else:
         alike = _opened(_alike(area, flank, tuning, method), tuning.opening_radius_px)
         worn = _filled(_largest(alike, flank.reference))
-    if not worn.any():
+    if tuning.fill_to_edge:
+        worn = np.logical_or.accumulate(worn[::-1])[::-1] & area.inside
+    if not worn.any() or np.count_nonzero(worn & area.far) > np.count_nonzero(area.far) / 2:
         raise UnusablePhoto(f"the cutting edge differs from the flank, but no worn region stands out; {CURE}")
     return worn
 
@@ -74,7 +98,8 @@ def _enclosed(area: Area, flank: Flank, tuning: Tuning) -> Mask:
     threshold = tuning.canny_threshold * area.spread / max(tuning.blur_across_px, 1)
     edges = (cv2.Canny(flank.smooth, threshold / 2, threshold, L2gradient=True) > 0) & area.inside
     walls = close_gaps(edges, tuning.gap_px)
-    count, labels = cv2.connectedComponents((area.inside & ~walls).view(np.uint8), connectivity=4)
+    count, found = cv2.connectedComponents((area.inside & ~walls).view(np.uint8), connectivity=4)
+    labels = np.asarray(found, np.int32)
     filled = np.zeros(count, bool)
     filled[labels[flank.reference]] = True
     filled[labels[flank.far]] = filled[0] = False  # a fill that reaches the far flank has leaked
@@ -93,7 +118,7 @@ def _alike(area: Area, flank: Flank, tuning: Tuning, method: str) -> Mask:
     classes = split(np.bincount(levels, counts).astype(float), tuning.classes)[levels]
     means = np.bincount(classes, counts * np.arange(256)) / np.bincount(classes, counts).clip(1)
     step = flank.reference_grey - flank.far_grey
-    worn = (means - flank.far_grey) * step >= tuning.class_share * step**2
+    worn = means >= flank.far_grey + tuning.class_share * step
     return cv2.LUT(flank.smooth, worn[classes].view(np.uint8)).view(bool) & area.inside
 
 
