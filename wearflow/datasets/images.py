@@ -84,7 +84,7 @@ def _files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
 
 
 def _key(name: str) -> str:
-    return unicodedata.normalize("NFC", " ".join(name.split())).casefold()
+    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold().rstrip(".")
 
 
 def _grouped(paths: Iterable[Path], name: Callable[[Path], str]) -> dict[str, list[Path]]:
@@ -160,13 +160,13 @@ def _column(table: Table, *keys: str) -> int | None:
 
 
 def _words(table: Table, key: str, blanks: frozenset[str]) -> list[str | None]:
-    """Spellings that differ only by case or padding become the commonest of them."""
+    """Spellings that differ only by case, padding or a full stop become the commonest of them."""
     column = _column(table, key)
     if column is None:
         return [None] * len(table.rows)
     cells = [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in table.text(column)]
     for row, cell in enumerate(cells):
-        if len(cell) > 200 or not cell.isprintable():
+        if len(cell) > 200 or re.search(r"[\x00-\x1f\x7f-\x9f]", cell):
             raise table.error(row, column, "a name must be plain text of at most 200 characters")
     counts = Counter(cell for cell in cells if _key(cell) not in blanks)
     spelling = {_key(cell): cell for cell in sorted(counts, key=lambda cell: (counts[cell], cell))}

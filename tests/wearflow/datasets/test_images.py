@@ -34,7 +34,7 @@ def test_labels_as_people_type_them(folder):
     examples = labelled(
         folder,
         "Wear study\nFile;Tool;Order;Wear class;Pixel size (µm);VB [mm];note\n"
-        "images\\E10.PNG;007;3; high ;2,5;0,0571;x\n\n./images/e2.png;;;HIGH;;;\ne1;007;1;high;2,5;0;\n",
+        "images\\E10.PNG;007;3; high ;2,5;0,0571;x\n\n./images/e2.png;;;HIGH.;;;\ne1;007;1;high;2,5;0;\n",
     )
     assert [(e.file, e.tool, e.order, e.wear_class, e.pixel_size_um, e.vb_um) for e in examples] == [
         ("e1.png", "007", 1, "high", 2.5, 0),
