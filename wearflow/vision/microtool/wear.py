@@ -24,7 +24,7 @@ CURE = "use the default segmenter, or train with photos like this one"
 
 @dataclass(frozen=True)
 class Flank:
-    """A smoothed area in which wear is bright, with a strip where wear is expected and one where it is not."""
+    """A smoothed area in which wear is bright, with a strip where wear is expected and one where not."""
 
     smooth: Grey
     reference: Mask
