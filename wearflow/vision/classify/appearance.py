@@ -1,4 +1,4 @@
-"""What the default classifier sees: the region's size and width profile, and how rough it and its border are.
+"""What the default classifier sees: the region's size and width, and how rough it and its border are.
 
 Nothing here depends on the photo's size, its exposure or the direction of the edge.
 """
@@ -27,8 +27,7 @@ def appearance(photo: Photo, mask: Mask) -> Vector:
     weights = cover[rows, columns]
     points = np.column_stack([rows, columns]) - np.average([rows, columns], axis=1, weights=weights)
     variances, axes = np.linalg.eigh((points.T * weights) @ points / weights.sum())
-    widths = _width_profile(points @ axes[:, 1], weights)
-    shape = [weights.sum(), np.sqrt(abs(variances[0])), widths.max(), widths.mean(), widths.std()]
+    shape = [weights.sum(), np.sqrt(abs(variances[0])), _greatest_width(points @ axes[:, 1], weights)]
     return np.sqrt([*shape, *_texture(grey, cover >= cover.max() / 2, axes[:, 1])])
 
 
@@ -37,11 +36,10 @@ def _resized(image: NDArray[np.generic]) -> Matrix:
     return cv2.resize(image.astype(np.float32), size, interpolation=cv2.INTER_AREA).astype(np.float64)
 
 
-def _width_profile(along: Vector, weights: Vector) -> Vector:
-    """The worn width at each step along the region, leaving out gaps."""
+def _greatest_width(along: Vector, weights: Vector) -> float:
     steps = np.rint(along - along.min()).astype(np.intp)
     widths = ndimage.uniform_filter1d(np.bincount(steps, weights), _PROFILE_PX, mode="constant")
-    return widths[widths > 0.3 * min(1, widths.max())]
+    return float(widths.max())
 
 
 def _texture(grey: Matrix, region: Mask, direction: Vector) -> list[float]:
@@ -58,8 +56,6 @@ def _texture(grey: Matrix, region: Mask, direction: Vector) -> list[float]:
     lengthwise = (down * direction[0] + across * direction[1]) ** 2
     energies = [
         steepness[around & tool].sum() / max(1, np.count_nonzero(around & tool)),
-        steepness[region & tool].sum(),
         lengthwise[region & tool].sum(),
-        level[region].var(),
     ]
     return list(np.sqrt(energies))
