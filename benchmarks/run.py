@@ -7,7 +7,7 @@ import json
 import sys
 import traceback
 
-BENCHMARKS = ("filter_vs_hmmlearn", "features_vs_numpy")
+BENCHMARKS = ("filter_vs_hmmlearn", "features_vs_numpy", "image_vs_skimage")
 """Each is a module in this folder whose `measure()` yields results."""
 
 

@@ -3,20 +3,23 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from typing import TypeVar
 
 from bytewax.inputs import DynamicSource, StatelessSourcePartition
 from bytewax.outputs import DynamicSink, StatelessSinkPartition
 
 from wearflow.records.message import Message, Origin
 
-_BATCH = 32
+X = TypeVar("X")
+
 _IDLE = timedelta(milliseconds=10)
 
 
 class MemorySource(DynamicSource[Message], StatelessSourcePartition[Message]):
     """Feeds an iterable to one worker. `None` in it means that nothing is ready yet."""
 
-    def __init__(self, topic: str, messages: Iterable[Message | None]) -> None:
+    def __init__(self, topic: str, messages: Iterable[Message | None], batch: int = 32) -> None:
+        self._batch = batch
         self._topic, self._messages, self._offset = topic, iter(messages), 0
         self._awake: datetime | None = None
         self._ended = False
@@ -31,7 +34,7 @@ class MemorySource(DynamicSource[Message], StatelessSourcePartition[Message]):
         batch: list[Message] = []
         self._awake = None
         try:
-            while len(batch) < _BATCH:
+            while len(batch) < self._batch:
                 if (message := next(self._messages)) is None:
                     self._awake = datetime.now(UTC) + _IDLE
                     break
@@ -52,13 +55,13 @@ class MemorySource(DynamicSource[Message], StatelessSourcePartition[Message]):
             raise self._error
 
 
-class MemorySink(DynamicSink[Message], StatelessSinkPartition[Message]):
-    def __init__(self, take: Callable[[Message], object]) -> None:
+class MemorySink(DynamicSink[X], StatelessSinkPartition[X]):
+    def __init__(self, take: Callable[[X], object]) -> None:
         self._take = take
 
-    def build(self, step_id: str, worker_index: int, worker_count: int) -> "MemorySink":
+    def build(self, step_id: str, worker_index: int, worker_count: int) -> "MemorySink[X]":
         return self
 
-    def write_batch(self, items: list[Message]) -> None:
-        for message in items:
-            self._take(message)
+    def write_batch(self, items: list[X]) -> None:
+        for item in items:
+            self._take(item)

@@ -9,7 +9,7 @@ import bytewax.operators as op
 from bytewax.dataflow import Stream, operator
 
 from wearflow.errors import explain
-from wearflow.records.message import Origin, Rejection, reject
+from wearflow.records.message import Origin, Refusal, Rejection, reject
 
 X = TypeVar("X")
 Y = TypeVar("Y")
@@ -32,9 +32,14 @@ class Outcome(Generic[X]):
     errs: Stream[Rejection]
 
 
-def attempt(work: Callable[[X], Iterable[Y]], traced: Traced[X]) -> list[Traced[Y] | Rejection]:
+def attempt(work: Callable[[X], Iterable[Y | Refusal]], traced: Traced[X]) -> list[Traced[Y] | Rejection]:
     try:
-        return [Traced(result, traced.key, traced.origin) for result in work(traced.item)]
+        return [
+            reject(traced.origin, traced.key, result.reason)
+            if isinstance(result, Refusal)
+            else Traced(result, traced.key, traced.origin)
+            for result in work(traced.item)
+        ]
     except ValueError as error:
         return [reject(traced.origin, traced.key, explain(error))]
     except Exception as error:  # our own fault; a crash would meet the same message at every restart

@@ -61,3 +61,14 @@ def simulated(tmp_path_factory):
     write_simulated(folder, tools=3, cuts=20, seed=0, progress=lambda done, total: None)
     model.save(model.train(load_histories(folder / "force")), folder / "force.model")
     return folder
+
+
+@pytest.fixture(scope="session")
+def image_models(simulated):
+    """Paths of default models trained on the simulated photos, by kind."""
+    from wearflow.datasets.images import open_image_dataset
+    from wearflow.vision import model
+
+    for kind in model.KINDS:
+        model.save(model.train(open_image_dataset(simulated / kind)[:10], kind), simulated / f"{kind}.model")
+    return {kind: simulated / f"{kind}.model" for kind in model.KINDS}

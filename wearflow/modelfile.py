@@ -1,18 +1,22 @@
 """A model on disk: a NumPy `.npz` of arrays and one JSON description. Loading runs no code from it."""
 
+import hashlib
 import io
 import json
 import os
 import zipfile
 import zlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.errors import InputError
+from wearflow.errors import InputError, explain
+
+T = TypeVar("T")
 
 FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 1_000_000_000
@@ -37,6 +41,11 @@ class ModelFile:
                 np.save(member, array, allow_pickle=False)
                 archive.writestr(zipfile.ZipInfo(f"{name}.npy"), member.getvalue(), zipfile.ZIP_DEFLATED)
         return packed.getvalue()
+
+    @property
+    def id(self) -> str:
+        """Follows from the contents, so results and state can be matched to the model that made them."""
+        return hashlib.sha256(self.to_bytes()).hexdigest()[:16]
 
 
 def write_model(path: Path, model: ModelFile) -> None:
@@ -73,3 +82,13 @@ def read_model(path: Path) -> ModelFile:
         raise InputError(f"{path}: no such model file; `wearflow train` makes one") from None
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, EOFError, MemoryError) as error:
         raise InputError(f"{path}: not a wearflow model, or a damaged one ({error})") from None
+
+
+def load_as(path: Path, kinds: Sequence[str], build: Callable[[ModelFile], T]) -> T:
+    file = read_model(path)
+    if file.kind not in kinds:
+        raise InputError(f"{path}: this model's kind is {file.kind}, and {' or '.join(kinds)} is needed here")
+    try:
+        return build(file)
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: the model is damaged ({explain(error)})") from None

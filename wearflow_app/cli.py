@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from wearflow_app.commands import kafka, signals, simulation, training
+from wearflow_app.commands import kafka, photos, signals, simulation, training
 
 
 class _Group(click.Group):
@@ -35,6 +35,7 @@ class _Group(click.Group):
         simulation.simulate,
         signals.features,
         signals.replay,
+        photos.inspect,
         training.train,
         training.evaluate,
         kafka.publish,
@@ -45,4 +46,4 @@ class _Group(click.Group):
 )
 @click.version_option(package_name="wearflow")
 def main() -> None:
-    """How worn each milling tool is, from its cutting signals."""
+    """How worn each milling tool is, from its cutting signals and photos."""

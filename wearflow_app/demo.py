@@ -51,7 +51,7 @@ def run_demo(seconds: float | None, as_json: bool) -> None:
 
     stop = threading.Event()
     cuts: deque[Message] = deque()
-    rejected = MemorySink(lambda message: output.say(Rejection.model_validate_json(message.value).reason))
+    rejected = MemorySink[Message](lambda message: output.say(Rejection.model_validate_json(message.value).reason))
     samples = MemorySource("samples", _paced_samples(stop))
     with ThreadPoolExecutor() as threads, contextlib.ExitStack() as screen:
         force = threads.submit(run_main, force_flow(models, samples, MemorySink(cuts.append), rejected))

@@ -1,13 +1,15 @@
 """The terminal. Results go to standard output; progress and remarks go to standard error."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
+
+T = TypeVar("T")
 
 # Users' names must stay text, so markup and emoji codes are off.
 console = Console(markup=False, emoji=False, highlight=False)
@@ -23,6 +25,19 @@ def report(as_json: bool, line: Mapping[str, Any], sentence: str) -> None:
         print_json(line)
     else:
         console.print(sentence, soft_wrap=True)
+
+
+def show(
+    as_json: bool,
+    result: T,
+    lines: Callable[[T], Iterable[Mapping[str, Any]]],
+    print_tables: Callable[[Console, T], None],
+) -> None:
+    if as_json:
+        for line in lines(result):
+            print_json(line)
+    else:
+        print_tables(console, result)
 
 
 def say(remark: str) -> None:

@@ -1,6 +1,7 @@
 """Cuts and tools as tables for people."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from rich import box
 from rich.table import Column, Table
@@ -8,8 +9,19 @@ from rich.table import Column, Table
 from wearflow.records.results import WearRecord
 from wearflow.records.samples import MeasuredCut
 
+INSPECTION_FIELDS = (
+    *("wear_class", "class_probabilities", "area_px", "area_um2"),
+    *("vb_mean_px", "vb_max_px", "vb_mean_um", "vb_max_um", "problem"),
+)
 
-def _table(title: str, words: Sequence[str], numbers: Sequence[str], remarks: Sequence[str] = ()) -> Table:
+
+def cell(number: float | None, form: str) -> str:
+    return "–" if number is None else format(number, form)
+
+
+def make_table(
+    title: str, words: Sequence[str], numbers: Sequence[str], remarks: Sequence[str] = ()
+) -> Table:
     columns = [
         *(Column(name, overflow="fold") for name in words),
         *(Column(name, justify="right", overflow="fold") for name in numbers),
@@ -28,7 +40,7 @@ def _wear_cells(record: WearRecord) -> list[str]:
 
 def features_table(number: int, cut: MeasuredCut, channels: Sequence[str]) -> Table:
     gap = ", with a gap" if cut.missing_samples or cut.truncated else ""
-    table = _table(f"Cut {number}: {cut.start_s:.2f} to {cut.end_s:.2f} s{gap}", ["feature"], channels)
+    table = make_table(f"Cut {number}: {cut.start_s:.2f} to {cut.end_s:.2f} s{gap}", ["feature"], channels)
     for feature in dict.fromkeys(name.rpartition("__")[2] for name in cut.features):
         values = (cut.features.get(f"{channel}__{feature}") for channel in channels)
         table.add_row(feature, *("" if value is None else f"{value:.4g}" for value in values))
@@ -36,7 +48,7 @@ def features_table(number: int, cut: MeasuredCut, channels: Sequence[str]) -> Ta
 
 
 def history_table(tool: str, records: Sequence[WearRecord]) -> Table:
-    table = _table(f"Tool {tool}", [], ["cut", "wear, µm", "90% interval"], ["notes"])
+    table = make_table(f"Tool {tool}", [], ["cut", "wear, µm", "90% interval"], ["notes"])
     said: tuple[str, ...] = ()
     for record in records:
         table.add_row(
@@ -48,9 +60,21 @@ def history_table(tool: str, records: Sequence[WearRecord]) -> Table:
 
 def shop_table(records: Sequence[WearRecord], true_um: Mapping[str, float]) -> Table:
     numbers = ["cut", "wear, µm", "90% interval", "simulated truth"]
-    table = _table("A simulated shop", ["tool", "machine"], numbers, [""])
+    table = make_table("A simulated shop", ["tool", "machine"], numbers, [""])
     for record in records:
         bar = "█" * min(30, round((record.wear_um or 0) / 10))
         truth = f"{true_um[record.tool]:.0f}"
         table.add_row(record.tool, record.machine, str(record.cut), *_wear_cells(record), truth, bar)
+    return table
+
+
+def inspections_table(lines: Sequence[Mapping[str, Any]], unit: str) -> Table:
+    table = make_table(
+        "", ["file", "class"], ["area, px", f"VB mean, {unit}", f"VB max, {unit}"], ["problem"]
+    )
+    for line in lines:
+        widths = (cell(line[f"vb_{which}_{unit.replace('µ', 'u')}"], ".1f") for which in ("mean", "max"))
+        table.add_row(
+            line["file"], line["wear_class"] or "–", cell(line["area_px"], "d"), *widths, line["problem"]
+        )
     return table

@@ -17,6 +17,8 @@ _DAY_MS = 86_400_000
 # Raw samples are large and soon useless; results are small, and are the shop's history.
 TOPICS: dict[str, dict[str, str]] = {
     "samples": {"retention.ms": str(_DAY_MS)},
+    "frames": {"retention.ms": str(7 * _DAY_MS)},
+    "inspections": {"retention.ms": str(365 * _DAY_MS)},
     "cuts": {"retention.ms": str(365 * _DAY_MS)},
     "wear": {"retention.ms": str(365 * _DAY_MS)},
     "rejected": {"retention.ms": str(30 * _DAY_MS)},

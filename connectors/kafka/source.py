@@ -21,7 +21,6 @@ from wearflow.settings import KafkaSettings
 Position = dict[str, Any]
 """As recovery stores it: `version`, `topic_id`, and the next `offset`."""
 
-_BATCH = 32
 _IDLE = timedelta(milliseconds=10)
 _CONSUMER = {
     "enable.auto.commit": False,
@@ -33,8 +32,10 @@ _CONSUMER = {
 
 
 class PartitionReader(StatefulSourcePartition[Message, Position]):
-    def __init__(self, kafka: KafkaSettings, topic: str, partition: int, resume: Position | None) -> None:
-        self._topic, self._partition = topic, partition
+    def __init__(
+        self, kafka: KafkaSettings, topic: str, partition: int, batch: int, resume: Position | None
+    ) -> None:
+        self._topic, self._partition, self._batch = topic, partition, batch
         admin = admin_client(kafka)
         described = admin.describe_topics(TopicCollection([topic]), request_timeout=TIMEOUT_S)
         self._topic_id = str(described[topic].result().topic_id)
@@ -47,7 +48,7 @@ class PartitionReader(StatefulSourcePartition[Message, Position]):
 
     def next_batch(self) -> list[Message]:
         batch = []
-        for event in self._consumer.consume(_BATCH, timeout=0):
+        for event in self._consumer.consume(self._batch, timeout=0):
             error = event.error()
             if error is None:
                 # Only a real message moves the position: an error event carries an unread offset.
@@ -98,8 +99,8 @@ class PartitionReader(StatefulSourcePartition[Message, Position]):
 
 
 class KafkaSource(FixedPartitionedSource[Message, Position]):
-    def __init__(self, kafka: KafkaSettings, topic: str) -> None:
-        self._kafka, self._topic = kafka, topic_name(kafka, topic)
+    def __init__(self, kafka: KafkaSettings, topic: str, batch: int = 32) -> None:
+        self._kafka, self._topic, self._batch = kafka, topic_name(kafka, topic), batch
 
     def list_parts(self) -> list[str]:
         partitions = partitions_by_topic(self._kafka).get(self._topic)
@@ -108,4 +109,4 @@ class KafkaSource(FixedPartitionedSource[Message, Position]):
         return [str(partition) for partition in partitions]
 
     def build_part(self, step_id: str, for_part: str, resume_state: Position | None) -> PartitionReader:
-        return PartitionReader(self._kafka, self._topic, int(for_part), resume_state)
+        return PartitionReader(self._kafka, self._topic, int(for_part), self._batch, resume_state)

@@ -2,6 +2,7 @@
 
 import sys
 
+import cv2
 import pytest
 
 from connectors.kafka.cluster import ensure_topics
@@ -69,3 +70,26 @@ def test_publishing_an_unknown_tool_names_the_known_ones(simulated):
     result = wearflow("publish", simulated / "force", "--tool", "c9")
     assert result.exit_code == 1
     assert "no tool c9; it has sim-1, sim-2, sim-3" in result.stderr
+
+
+def test_photos_on_kafka_give_the_results_of_inspect_and_a_20_mb_frame_passes(
+    kafka, simulated, image_models, tmp_path
+):
+    env = kafka_env(kafka)
+    (tmp_path / "images").mkdir()
+    large = cv2.resize(cv2.imread(str(simulated / "microtool/images/sim-3_3.png")), (3072, 2304))
+    cv2.imwrite(str(tmp_path / "images" / "large.bmp"), large)
+    assert (tmp_path / "images" / "large.bmp").stat().st_size > 20_000_000
+    json_lines("publish", tmp_path, "--kind", "microtool", env=env)
+    for kind in image_models:
+        json_lines("publish", simulated / kind, "--tool", "sim-3", env=env)
+    models = [word for path in image_models.values() for word in ("--model", path)]
+    with background([*WEARFLOW, "run", "image", *models], env):
+        records = read_topic(kafka, "inspections", until=lambda records: len(records) == 11)
+    found = {(record["kind"], record["file"]): record["area_px"] for record in records}
+    [expected] = json_lines("inspect", tmp_path / "images", "--model", image_models["microtool"])
+    assert found["microtool", "large.bmp"] == expected["area_px"] > 0
+    for kind, model in image_models.items():
+        photos = sorted((simulated / kind / "images").glob("sim-3*"))
+        lines = json_lines("inspect", *photos, "--model", model)
+        assert [found[kind, photo.name] for photo in photos] == [line["area_px"] for line in lines]

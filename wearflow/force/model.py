@@ -1,17 +1,16 @@
 """A trained force model of any method: train it, step it, save it, load it."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from wearflow.errors import InputError, explain
+from wearflow.errors import InputError
 from wearflow.force.paper_features import paper_features
 from wearflow.hmm import default, paper
 from wearflow.hmm.interface import Estimate, FilterState, Observation, ToolHistory
-from wearflow.modelfile import ModelFile, read_model, write_model
+from wearflow.modelfile import ModelFile, load_as, write_model
 
 DEFAULT_METHOD = "default"
 
@@ -27,8 +26,7 @@ class ForceModel:
 
     @cached_property
     def id(self) -> str:
-        """Follows from the contents, so a filter's state can be matched to the model that made it."""
-        return hashlib.sha256(self.to_file().to_bytes()).hexdigest()[:16]
+        return self.to_file().id
 
     def to_file(self) -> ModelFile:
         description, arrays = self.hmm.to_parts()
@@ -89,10 +87,4 @@ def save(model: ForceModel, path: Path) -> None:
 
 
 def load(path: Path) -> ForceModel:
-    file = read_model(path)
-    if file.kind != "force":
-        raise InputError(f"{path}: this is a model of kind {file.kind}, and a force model is needed")
-    try:
-        return ForceModel.from_file(file)
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: the model is damaged ({explain(error)})") from None
+    return load_as(path, ["force"], ForceModel.from_file)

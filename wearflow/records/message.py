@@ -28,6 +28,13 @@ class Message:
     """Set in place of a value, where a source finds that messages are gone."""
 
 
+@dataclass(frozen=True, slots=True)
+class Refusal:
+    """A step's result that says it has given up on earlier input."""
+
+    reason: str
+
+
 class Rejection(Record):
     """`wearflow.rejected`: a message that a flow refused. The flow's state is as it was before."""
 

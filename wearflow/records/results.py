@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from wearflow.records.base import CutNumber, Name, Record, Time
+from wearflow.records.frames import FrameStamp
 from wearflow.records.samples import MeasuredCut
 
 
@@ -16,6 +17,25 @@ class CutRecord(MeasuredCut):
     wear_low_um: float | None = Field(None, description="Lower end of the 90% interval.")
     wear_high_um: float | None = Field(None, description="Upper end of the 90% interval.")
     notes: tuple[str, ...] = Field((), description="Why the estimate is absent or needs care, in words.")
+
+
+class InspectionRecord(FrameStamp):
+    """`wearflow.inspections`: what one photo shows. With a `problem`, every finding is null."""
+
+    id: Name
+    model_id: Name | None = None
+    problem: str | None = Field(None, description="Why the photo has no result, in words.")
+    wear_class: str | None = Field(None, description="Spelt as in the training labels.")
+    class_probabilities: dict[str, float] | None = Field(None, description="From least to most worn.")
+    area_px: int | None = None
+    area_um2: float | None = None
+    vb_mean_px: float | None = None
+    vb_max_px: float | None = None
+    vb_mean_um: float | None = Field(None, ge=0)
+    vb_max_um: float | None = Field(None, ge=0, description="Null without a pixel size.")
+    edge_line: list[tuple[float, float]] | None = Field(None, description="Two x, y of the original edge.")
+    outline: list[list[tuple[int, int]]] | None = Field(None, description="Polygons of x, y in the photo.")
+    overlay_jpeg: str | None = Field(None, description="A small picture of the result, in base64.")
 
 
 class WearRecord(Record):

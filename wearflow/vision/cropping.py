@@ -36,6 +36,10 @@ class EdgeView:
             return mask
         return _warp_mask(mask, self.placement, self.share.shape) & self.share
 
+    def own(self, mask: Mask) -> Mask:
+        """A mask of this view, without what belongs to the neighbouring edges."""
+        return mask if self.share is None else mask & self.share
+
     def restore(self, mask: Mask) -> Mask:
         """A mask of this view, at its place in the whole photo."""
         if self.placement is None or self.share is None:

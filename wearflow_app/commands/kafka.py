@@ -1,6 +1,7 @@
 """Commands that need a broker."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -10,33 +11,28 @@ from wearflow_app.commands import options
 @click.command(epilog=options.example("wearflow publish shop/force"))
 @click.argument("path", type=options.FOLDER)
 @click.option("--tool", "tools", multiple=True, help="Send only this tool; may be repeated.")
+@click.option(
+    "--kind",
+    type=click.Choice(["insert", "microtool"]),
+    help="What the photos show.  [default: the flow takes the model that fits]",
+)
 @options.config
 @options.as_json
-def publish(path: Path, tools: tuple[str, ...], config: Path | None, as_json: bool) -> None:
-    """Send a dataset into Kafka, as instruments would."""
-    from connectors.datasets import tool_messages
-    from connectors.kafka.cluster import ensure_topics
-    from connectors.kafka.sink import TopicWriter
-    from wearflow.datasets.force import open_force_dataset
-    from wearflow.errors import InputError
+def publish(path: Path, tools: tuple[str, ...], kind: Any, config: Path | None, as_json: bool) -> None:
+    """Send a force or image dataset into Kafka, as instruments would."""
+    from wearflow.datasets.folder import find
     from wearflow.settings import load_settings
-    from wearflow_app import output
+    from wearflow_app import publishing
 
     kafka = load_settings(config).kafka
-    dataset = open_force_dataset(path)
-    if unknown := [tool for tool in tools if tool not in dataset.tools]:
-        raise InputError(f"{path} has no tool {unknown[0]}; it has {', '.join(dataset.tools[:20])}")
-    ensure_topics(kafka)
-    writer = TopicWriter(kafka, "samples")
-    for tool in tools or dataset.tools:
-        cuts = dataset.cut_count(tool)
-        with output.progress(f"Publishing {tool}", cuts) as bar:
-            writer.write_batch(tool_messages(dataset, tool, bar.advance))
-        output.report(as_json, {"tool": tool, "cuts": cuts}, f"Published {cuts} cuts of {tool}.")
+    if find(path, "images"):
+        publishing.publish_photos(path, tools, kind, kafka, as_json)
+    else:
+        publishing.publish_cuts(path, tools, kafka, as_json)
 
 
 @click.command(epilog=options.example("wearflow run force --model force.model --state state"))
-@click.argument("name", metavar="force|life", type=click.Choice(["force", "life"]))
+@click.argument("name", metavar="force|image|life", type=click.Choice(["force", "image", "life"]))
 @click.option(
     "--model", "models", multiple=True, type=options.FILE, help="Serves every tool; one of each kind."
 )

@@ -8,6 +8,7 @@ from wearflow_app.commands import options
 
 _dataset = click.argument("folder", metavar="DIR", type=options.FOLDER)
 _out = click.option("--out", required=True, type=options.NEW_FILE, help="The model file to write.")
+_methods = click.option("--method", "methods", multiple=True, help="Score only this method; may be repeated.")
 _features = click.option(
     "--features",
     metavar="NAMES",
@@ -59,21 +60,60 @@ def train_force(folder: Path, out: Path, method: str, features: list[str] | None
 
 @evaluate.command("force", epilog=options.example("wearflow evaluate force shop/force"))
 @_dataset
-@click.option("--method", "methods", multiple=True, help="Score only this method; may be repeated.")
+@_methods
 @_features
 @options.as_json
 def evaluate_force(folder: Path, methods: tuple[str, ...], features: list[str] | None, as_json: bool) -> None:
     """Compare the wear filters with counting cuts."""
-    from wearflow.force import evaluation
-    from wearflow.force.histories import load_histories
-    from wearflow_app import force_tables, output
+    from wearflow_app.evaluating import evaluate_cuts
 
-    with output.progress("Reading cuts") as bar:
-        histories = load_histories(folder, bar.update)
-    with output.progress("Scoring") as bar:
-        scores = evaluation.evaluate(histories, features, methods or None, not methods, bar.update)
-    if as_json:
-        for line in force_tables.evaluation_lines(scores):
-            output.print_json(line)
-    else:
-        force_tables.print_evaluation(output.console, scores)
+    evaluate_cuts(folder, methods, features, as_json)
+
+
+def _add_image_commands(kind: str, subject: str, methods: str) -> None:
+    @train.command(
+        kind,
+        help=f"Fit a segmenter, and a classifier if there are classes, to marked photos of {subject}.",
+        epilog=options.example(f"wearflow train {kind} shop/{kind} --out {kind}.model"),
+    )
+    @_dataset
+    @_out
+    @click.option("--method", default="default", show_default=True, help=f"Or one of the paper's: {methods}.")
+    @options.as_json
+    def train_images(folder: Path, out: Path, method: str, as_json: bool) -> None:
+        from wearflow.datasets.images import open_image_dataset
+        from wearflow.vision import model
+        from wearflow_app import output
+
+        examples = open_image_dataset(folder)
+        with output.progress("Training") as bar:
+            trained = model.train(examples, kind, method, bar.update)
+        model.save(trained, out)
+        classes = trained.classifier.classes if trained.classifier else ()
+        output.report(
+            as_json,
+            {"model": str(out), "method": method, "photos": len(examples), "classes": classes},
+            f"Wrote {out}: method {method}, from {len(examples)} photos, "
+            + (f"with the classes {', '.join(classes)}." if classes else "with no wear classes."),
+        )
+
+    @evaluate.command(
+        kind,
+        help=f"Score the methods on marked photos of {subject}.",
+        epilog=options.example(f"wearflow evaluate {kind} shop/{kind}"),
+    )
+    @_dataset
+    @_methods
+    @options.as_json
+    def evaluate_images(folder: Path, methods: tuple[str, ...], as_json: bool) -> None:
+        from wearflow_app.evaluating import evaluate_photos
+
+        evaluate_photos(folder, kind, methods, as_json)
+
+
+_add_image_commands(
+    "insert",
+    "inserts",
+    "shapefeat, borchiz, azibo, zmeg, hog, shape-context, early-fusion, co-transduction, late-fusion",
+)
+_add_image_commands("microtool", "end mills and micro tools", "edges, kmeans, otsu")

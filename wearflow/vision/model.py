@@ -1,0 +1,150 @@
+"""A trained image model of either kind: a photo check, a segmenter and, given classes, a classifier."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from wearflow.errors import InputError
+from wearflow.modelfile import ModelFile, load_as, write_model
+from wearflow.vision import classify, learned, microtool
+from wearflow.vision.cropping import EdgeView, split_edges
+from wearflow.vision.interface import Example, Mask, Parts, Photo
+from wearflow.vision.photo import grey
+from wearflow.vision.quality import PhotoCheck
+
+KINDS = ("insert", "microtool")
+DEFAULT_METHOD = "default"
+METHODS = {"insert": classify.METHODS, "microtool": (DEFAULT_METHOD, *microtool.METHODS)}
+"""The insert paper's methods are classifiers; the micro-tool paper's are segmenters."""
+
+_LOOK_PX = 12
+
+
+@dataclass(frozen=True)
+class ImageModel:
+    kind: str
+    method: str
+    check: PhotoCheck
+    segmenter: learned.LearnedSegmenter | microtool.RigSegmenter
+    classifier: classify.WearClassifier | None
+    look: NDArray[np.float32]
+    """The training photos' mean pattern of light and dark."""
+
+    @cached_property
+    def id(self) -> str:
+        return self.to_file().id
+
+    def resemblance(self, photo: Photo) -> float:
+        return float(self.look @ _look(photo))
+
+    def to_file(self) -> ModelFile:
+        description: dict[str, Any] = {"method": self.method}
+        arrays: dict[str, NDArray[Any]] = {"look": self.look}
+        for name in ("check", "segmenter", "classifier"):
+            if part := getattr(self, name):
+                description[name], own = part.to_parts()
+                arrays.update({f"{name}/{key}": array for key, array in own.items()})
+        return ModelFile(self.kind, description, arrays)
+
+    @classmethod
+    def from_file(cls, file: ModelFile) -> "ImageModel":
+        def parts(name: str) -> Parts:
+            own = {key.partition("/")[2]: a for key, a in file.arrays.items() if key.startswith(f"{name}/")}
+            return file.description[name], own
+
+        method = file.description["method"]
+        segmenter = microtool.RigSegmenter if method in microtool.METHODS else learned.LearnedSegmenter
+        return cls(
+            file.kind,
+            method,
+            PhotoCheck.from_parts(*parts("check")),
+            segmenter.from_parts(*parts("segmenter")),
+            classify.WearClassifier.from_parts(*parts("classifier"))
+            if "classifier" in file.description
+            else None,
+            file.arrays["look"].astype(np.float32).reshape(_LOOK_PX**2),
+        )
+
+
+def train(
+    examples: Sequence[Example],
+    kind: str,
+    method: str = DEFAULT_METHOD,
+    progress: Callable[[int, int], None] | None = None,
+) -> ImageModel:
+    if method not in METHODS[kind]:
+        raise InputError(f"there is no {kind} method {method!r}; choose from {', '.join(METHODS[kind])}")
+    if method != DEFAULT_METHOD and kind == "insert" and not has_classes(examples):
+        raise InputError(
+            f"{method} tells wear classes apart; give labels.csv a wear_class column with two or more"
+        )
+    edges = edge_examples(examples, kind)
+    rig = method in microtool.METHODS
+    segmenter = microtool.train(edges, method) if rig else learned.train(edges, progress)
+    classifier = None
+    if has_classes(examples):
+        classifier = classify.train(edges, *((DEFAULT_METHOD, None) if rig else (method, segmenter.segment)))
+    look = np.mean([_look(example.photo()) for example in examples[:: len(examples) // 10 + 1]], axis=0)
+    return ImageModel(kind, method, PhotoCheck.fit(examples), segmenter, classifier, look)
+
+
+def has_classes(examples: Sequence[Example]) -> bool:
+    return len({example.wear_class for example in examples} - {None}) > 1
+
+
+def edge_examples(examples: Sequence[Example], kind: str) -> list[Example]:
+    """A whole insert becomes its four edges. Only the most worn one keeps its class."""
+    if kind != "insert":
+        return list(examples)
+    edges = []
+    for example in examples:
+        views = split_edges(example.photo())
+        if len(views) == 1:
+            edges.append(example)
+            continue
+        mask = example.mask()
+        worst = int(np.argmax([view.crop(mask).sum() for view in views]))
+        edges += [
+            replace(
+                example,
+                photo=partial(_edge_photo, example, index),
+                mask=partial(_edge_mask, example, index),
+                wear_class=example.wear_class if index == worst else None,
+            )
+            for index in range(len(views))
+        ]
+    return edges
+
+
+def _edge(example: Example, index: int) -> EdgeView:
+    return split_edges(example.photo())[index]
+
+
+def _edge_photo(example: Example, index: int) -> Photo:
+    return _edge(example, index).photo
+
+
+def _edge_mask(example: Example, index: int) -> Mask:
+    return _edge(example, index).crop(example.mask())
+
+
+def _look(photo: Photo) -> NDArray[np.float32]:
+    small = (
+        cv2.resize(grey(photo), (_LOOK_PX, _LOOK_PX), interpolation=cv2.INTER_AREA).ravel().astype(np.float32)
+    )
+    small -= small.mean()
+    return small / max(float(np.linalg.norm(small)), 1e-6)
+
+
+def save(model: ImageModel, path: Path) -> None:
+    write_model(path, model.to_file())
+
+
+def load(path: Path) -> ImageModel:
+    return load_as(path, KINDS, ImageModel.from_file)

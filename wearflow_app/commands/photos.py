@@ -1,0 +1,51 @@
+"""Looking at photos, with no broker."""
+
+from pathlib import Path
+
+import click
+
+from wearflow_app.commands import options
+
+
+@click.command(epilog=options.example("wearflow inspect photos/*.png --model microtool.model --overlays out"))
+@click.argument("images", metavar="IMAGE...", nargs=-1, required=True, type=click.Path(path_type=Path))
+@click.option("--model", "model_path", required=True, type=options.FILE, help="From `wearflow train`.")
+@click.option("--masks", type=options.NEW_FOLDER, help="Write each worn region here, as <stem>.png.")
+@click.option("--overlays", type=options.NEW_FOLDER, help="Write each photo with its findings here.")
+@click.option("--pixel-size-um", type=options.POSITIVE, help="Without it, widths are in pixels.")
+@options.as_json
+def inspect(
+    images: tuple[Path, ...],
+    model_path: Path,
+    masks: Path | None,
+    overlays: Path | None,
+    pixel_size_um: float | None,
+    as_json: bool,
+) -> None:
+    """Measure the wear in photos, or in folders of photos."""
+    from wearflow.errors import InputError
+    from wearflow.vision.model import load
+    from wearflow_app import inspecting, output, tables
+
+    model, photos = load(model_path), inspecting.list_photos(images)
+    inspecting.check_outputs(photos, masks, overlays)
+    lines, unread = [], 0
+    with output.progress("Inspecting", len(photos)) as bar:
+        for path in photos:
+            line = {**dict.fromkeys(tables.INSPECTION_FIELDS), "file": str(path)}
+            try:
+                job = inspecting.inspect_file(path, model, pixel_size_um)
+            except InputError as error:
+                line["problem"], unread = str(error), unread + 1
+                output.say(f"Error: {error}")
+            else:
+                inspecting.write_outputs(path, job, masks, overlays)
+                line |= job.record().model_dump(include=set(tables.INSPECTION_FIELDS))
+            lines.append(line)
+            if as_json:
+                output.print_json(line)
+            bar.advance()
+    if not as_json:
+        output.console.print(tables.inspections_table(lines, "µm" if pixel_size_um else "px"))
+    if unread:
+        raise SystemExit(1)

@@ -1,0 +1,39 @@
+"""The work of `wearflow evaluate`: score, then print."""
+
+from pathlib import Path
+
+from wearflow_app import output
+
+
+def evaluate_cuts(folder: Path, methods: tuple[str, ...], features: list[str] | None, as_json: bool) -> None:
+    from wearflow.force.evaluation import evaluate
+    from wearflow.force.histories import load_histories
+    from wearflow_app import force_tables
+
+    with output.progress("Reading cuts") as bar:
+        histories = load_histories(folder, bar.update)
+    with output.progress("Scoring") as bar:
+        scores = evaluate(histories, features, methods or None, not methods, bar.update)
+    output.show(as_json, scores, force_tables.evaluation_lines, force_tables.print_evaluation)
+
+
+def evaluate_photos(folder: Path, kind: str, methods: tuple[str, ...], as_json: bool) -> None:
+    from wearflow.datasets.images import open_image_dataset
+    from wearflow.errors import InputError
+    from wearflow.vision.classify.protocol import paper_protocol
+    from wearflow.vision.evaluation import evaluate
+    from wearflow.vision.model import edge_examples, has_classes
+    from wearflow_app import image_tables, insert_tables
+
+    examples = open_image_dataset(folder)
+    if kind == "insert" and has_classes(examples) and not methods:
+        try:
+            with output.progress("The paper's setting") as bar:
+                paper = paper_protocol(edge_examples(examples, kind), bar.update)
+        except InputError as error:
+            output.say(f"The paper's setting is left out: {error}")
+        else:
+            output.show(as_json, paper, insert_tables.paper_score_lines, insert_tables.print_paper_scores)
+    with output.progress("Scoring on tools left out", len(examples)) as bar:
+        scores = evaluate(examples, kind, methods, bar.update)
+    output.show(as_json, scores, image_tables.evaluation_lines, image_tables.print_evaluation)
