@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import cv2
-from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
+from threadpoolctl import threadpool_limits
 from timing import Result, race
 
 from connectors.simulator.photos import render_microtool

@@ -87,9 +87,7 @@ def train(
     edges = edge_examples(examples, kind)
     rig = method in microtool.METHODS
     segmenter = microtool.train(edges, method) if rig else learned.train(edges, progress)
-    classifier = None
-    if has_classes(examples):
-        classifier = classify.train(edges, *((DEFAULT_METHOD, None) if rig else (method, segmenter.segment)))
+    classifier = classify.train(edges, DEFAULT_METHOD if rig else method) if has_classes(examples) else None
     look = np.mean([_look(example.photo()) for example in examples[:: len(examples) // 10 + 1]], axis=0)
     return ImageModel(kind, method, PhotoCheck.fit(examples), segmenter, classifier, look)
 

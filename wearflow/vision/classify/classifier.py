@@ -1,6 +1,6 @@
 """A fitted wear classifier: describe, fuse, decide."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,10 +84,7 @@ class WearClassifier:
         return cls(stored.method, stored.classes, tuple(learners), stored.alarm)
 
 
-def train(
-    examples: Sequence[Example], method: str = "default", segment: Callable[[Photo], Mask] | None = None
-) -> WearClassifier:
-    """The default learns from the regions that `segment` finds, as it will meet those in use."""
+def train(examples: Sequence[Example], method: str = "default") -> WearClassifier:
     if method not in METHODS:
         raise InputError(f"there is no classifier {method!r}; choose from {', '.join(METHODS)}")
     rated = [example for example in examples if example.wear_class is not None]
@@ -95,8 +92,6 @@ def train(
     for example in rated:
         mask = example.mask()
         sizes.append(worn_size(mask))
-        if method == "default" and segment and mask.any() and (found := segment(example.photo())).any():
-            mask = found
         described.append(describe(READS[method], example.photo, mask))
     classes, labels = ordered_classes(rated, sizes)
     return fit(method, classes, described, labels, tool_numbers(rated))

@@ -100,15 +100,6 @@ def test_late_fusion_is_the_mean_of_its_two_machines():
     assert fused == pytest.approx((shape + contour) / 2)
 
 
-def test_the_default_learns_the_segmenters_bias():
-    def generous(photo):
-        return cv2.dilate((photo > 115).astype(np.uint8), np.ones((9, 9), np.uint8)) > 0
-
-    model = train(examples(), segment=generous)
-    for case in examples((2, 2, 2), seed=1):
-        assert model.classify(case.photo(), generous(case.photo())) == case.wear_class
-
-
 @pytest.mark.parametrize(("angle", "gain"), [(35, 0.75), (90, 1.25), (200, 1.0)])
 def test_the_default_holds_on_large_turned_photos_in_other_light(angle, gain):
     def posed(case, angle, gain, side):
