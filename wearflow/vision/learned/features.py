@@ -41,9 +41,11 @@ def describe(
     fine = cv2.LUT(window.cut(picture.grey), (gamma * np.log(light + 0.1)).astype(np.float32))
     tone = window.shrink(fine)
     grain = window.shrink(cv2.absdiff(fine, cv2.blur(fine, (5, 5))))
-    maps = [*_filters(tone, grain), *_surroundings(tone, grain), *_place(picture, window)]
+    maps = [*_filters(tone, grain), *_surroundings(tone, grain)]
     if belief:
         maps += _against_region(redraw(belief, window), tone, grain)
+    else:
+        maps += _place(picture, window)
     stack = np.empty((len(maps), *tone.shape), np.float32)
     for index, one in enumerate(maps):
         stack[index] = one

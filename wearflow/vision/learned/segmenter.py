@@ -1,22 +1,28 @@
 """The fitted segmenter, and its stored form."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit
 
 from wearflow.vision.interface import Mask, Parts, Photo
 from wearflow.vision.learned.features import Picture, describe
-from wearflow.vision.learned.trees import Trees
+from wearflow.vision.learned.network import Network
+from wearflow.vision.learned.trees import Floats, Trees
 from wearflow.vision.learned.windows import Belief, Framing, Window, redraw, whole
 
 OVERVIEWS = 2
 """The first stages see the whole photo; the rest see close-ups."""
 STAGES = 4
 MAX_LONG_SIDE_PX = 1280
-_TREE_ARRAYS = ("feature", "threshold", "leaf")
+FOLDS = 3
+
+Member = tuple[Trees, Network]
+"""What one stage learnt with one fold of the photos left out."""
 
 
 @dataclass(frozen=True)
@@ -24,7 +30,7 @@ class LearnedSegmenter:
     long_side_px: int
     """The size that photos are brought to."""
     framing: Framing
-    stages: tuple[Trees, ...]
+    stages: tuple[tuple[Member, ...], ...]
     threshold: float
     least_peak: float
     """A photo in which no cell is this likely to be worn shows no wear."""
@@ -32,8 +38,8 @@ class LearnedSegmenter:
     def segment(self, photo: Photo) -> Mask:
         picture = Picture.of(photo, self.long_side_px)
         belief: Belief = ()
-        for stage, trees in enumerate(self.stages):
-            belief = look(trees, picture, windows_of(stage, self.framing, picture, belief), belief)
+        for stage, members in enumerate(self.stages):
+            belief = look(stage, members, self.framing, picture, belief)
         if peak(belief) < self.least_peak:
             return np.zeros(photo.shape[:2], np.bool_)
         probability = redraw(belief, whole(picture.grey.shape, picture.grey.size))
@@ -46,9 +52,12 @@ class LearnedSegmenter:
             "threshold": self.threshold,
             "least_peak": self.least_peak,
         }
-        stages = enumerate(self.stages)
         return description, {
-            f"{name}{n}": getattr(trees, name) for n, trees in stages for name in _TREE_ARRAYS
+            f"{name}_{stage}_{fold}": array
+            for stage, members in enumerate(self.stages)
+            for fold, member in enumerate(members)
+            for learner in member
+            for name, array in vars(learner).items()
         }
 
     @classmethod
@@ -67,16 +76,21 @@ class LearnedSegmenter:
             segmenter = cls(
                 int(_number(description, "long_side_px", 1, MAX_LONG_SIDE_PX)),
                 framing,
-                tuple(Trees(*(arrays[f"{name}{n}"] for name in _TREE_ARRAYS)) for n in range(STAGES)),
+                tuple(
+                    tuple(_member(arrays, stage, fold) for fold in range(FOLDS)) for stage in range(STAGES)
+                ),
                 _number(description, "threshold", 0, 1),
                 _number(description, "least_peak", 0, 1),
             )
         except (KeyError, TypeError) as error:
             raise ValueError(f"a part of the segmenter is missing or of the wrong type: {error}") from None
         blank, window = Picture(np.zeros((8, 8), np.uint8), 1.0), whole((8, 8))
-        for stage, trees in enumerate(segmenter.stages):
+        for stage, members in enumerate(segmenter.stages):
             belief = [(window, np.zeros((8, 8), np.float32))] if stage else []
-            trees.check(len(describe(blank, window, belief)))
+            feature_count = len(describe(blank, window, belief))
+            for trees, network in members:
+                trees.check(feature_count)
+                network.check(feature_count)
         return segmenter
 
 
@@ -85,15 +99,36 @@ def windows_of(stage: int, framing: Framing, picture: Picture, belief: Belief) -
     return overview if stage < OVERVIEWS else framing.close_ups(belief) or overview
 
 
-def look(trees: Trees, picture: Picture, windows: list[Window], belief: Belief) -> Belief:
-    return [
-        (window, trees.probability(describe(picture, window, belief)).reshape(window.rows, window.columns))
-        for window in windows
-    ]
+def look(stage: int, members: Sequence[Member], framing: Framing, picture: Picture, belief: Belief) -> Belief:
+    """One stage's answer, given the answer of the stage before."""
+
+    def probability(window: Window) -> Floats:
+        features = describe(picture, window, belief)
+        log_odds = np.mean([learner.log_odds(features) for member in members for learner in member], axis=0)
+        return expit(log_odds).astype(np.float32).reshape(window.rows, window.columns)
+
+    answer = []
+    for window in windows_of(stage, framing, picture, belief):
+        found = probability(window)
+        if stage == STAGES - 1:
+            # The mirror image and the stage before are two more opinions.
+            found += probability(replace(window, length_px=-window.length_px))[:, ::-1] + redraw(
+                belief, window
+            )
+            found = np.asarray(cv2.GaussianBlur(found / 3, (7, 3), sigmaX=1.5, sigmaY=0.5), np.float32)
+        answer.append((window, found))
+    return answer
 
 
 def peak(belief: Belief) -> float:
     return max(float(cv2.blur(probability, (5, 3)).max()) for _, probability in belief)
+
+
+def _member(arrays: dict[str, NDArray[Any]], stage: int, fold: int) -> Member:
+    trees, network = (
+        [arrays[f"{field.name}_{stage}_{fold}"] for field in fields(kind)] for kind in (Trees, Network)
+    )
+    return Trees(*trees), Network(*network)
 
 
 def _number(stored: dict[str, Any], name: str, low: float, high: float) -> float:

@@ -1,5 +1,6 @@
 """Fits the stages in turn. Each learns from what the one before made of photos that it had not seen."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
@@ -7,26 +8,30 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from wearflow.errors import InputError
 from wearflow.vision.interface import Example
 from wearflow.vision.learned.features import Picture, describe
+from wearflow.vision.learned.network import fit_network
 from wearflow.vision.learned.segmenter import (
+    FOLDS,
     MAX_LONG_SIDE_PX,
     OVERVIEWS,
     STAGES,
     LearnedSegmenter,
+    Member,
     look,
     peak,
     windows_of,
 )
-from wearflow.vision.learned.trees import Floats, Trees, average, fit_trees
+from wearflow.vision.learned.trees import Floats, fit_trees
 from wearflow.vision.learned.windows import Belief, Framing, Window, redraw, regions, whole
 
-_FOLDS = 3
-_VIEWS = (100, 100, 300, 300)
-_CELLS = (40_000, 40_000, 75_000, 75_000)
-_TREES = (40, 40, 70, 70)
+# For each stage, over all the photos together. They bound the time and the memory.
+_VIEWS = (80, 80, 240, 240)
+_CELLS = (30_000, 30_000, 60_000, 60_000)
+_TREES = (30, 30, 50, 50)
 
 
 @dataclass(frozen=True)
@@ -46,20 +51,24 @@ def train(
 ) -> LearnedSegmenter:
     report = progress or (lambda done, total: None)
     report(0, STAGES + 1)
-    with ThreadPoolExecutor(2) as pool:
+    # scikit-learn swaps the warning filters as it works, and from two threads it leaves them changed.
+    with warnings.catch_warnings(), threadpool_limits(1, "blas"), ThreadPoolExecutor(2) as pool:
         long_side_px, photos = _read(examples, pool)
         grids = [(photo, whole(photo.mask.shape, 100_000)) for photo in photos if photo.mask.any()]
         marked = [found for photo, grid in grids if (found := regions(grid, photo.coverage(grid)))]
         if not marked:
             raise InputError(
-                f"none of the {len(examples)} training masks marks any wear; paint the worn region white in them"
+                f"none of the {len(examples)} training masks marks any wear; paint the worn region white"
             )
         framing = Framing.fit(marked)
+        # Where the wear is always about as wide, that width is a clue, and stretching the views would blur it.
+        widths = [found[0].extent_px(framing.angle)[1] for found in marked]
+        variety = float(np.clip(np.std(np.log(widths)) / 0.75, 0.5, 1)) ** 2
         stages = []
         for stage in range(STAGES):
             report(stage + 1, STAGES + 1)
-            trees, photos = _fit_stage(stage, framing, photos, pool)
-            stages.append(trees)
+            members, photos = _fit_stage(stage, framing, variety, photos, pool)
+            stages.append(members)
     report(STAGES + 1, STAGES + 1)
     return LearnedSegmenter(
         long_side_px, framing, tuple(stages), _best_threshold(photos), _least_peak(photos)
@@ -72,20 +81,20 @@ def _read(examples: Sequence[Example], pool: Executor) -> tuple[int, list[_Marke
     long_side_px = side // -(-side // MAX_LONG_SIDE_PX)
     tools = [example.tool for example in examples]
     rank = {tool: index for index, tool in enumerate(dict.fromkeys(tools))}
-    groups = [rank[tool] for tool in tools] if len(rank) >= _FOLDS else range(len(tools))
+    groups = [rank[tool] for tool in tools] if len(rank) >= FOLDS else range(len(tools))
 
     def read(example: Example, group: int) -> _Marked:
         picture = Picture.of(example.photo(), long_side_px)
         mask = example.mask().astype(np.uint8) * np.uint8(255)
         small = cv2.resize(mask, picture.grey.shape[::-1], interpolation=cv2.INTER_AREA)
-        return _Marked(picture, np.asarray(small, np.uint8), group % _FOLDS)
+        return _Marked(picture, np.asarray(small, np.uint8), group % FOLDS)
 
     return long_side_px, list(pool.map(read, examples, groups))
 
 
 def _fit_stage(
-    stage: int, framing: Framing, photos: list[_Marked], pool: Executor
-) -> tuple[Trees, list[_Marked]]:
+    stage: int, framing: Framing, variety: float, photos: list[_Marked], pool: Executor
+) -> tuple[tuple[Member, ...], list[_Marked]]:
     views = -(-_VIEWS[stage] // len(photos))
     cells = max(4, _CELLS[stage] // (views * len(photos)))
 
@@ -93,7 +102,7 @@ def _fit_stage(
         photo, random = photos[index], np.random.default_rng([stage, index])
         windows = windows_of(stage, framing, photo.picture, photo.belief)
         drawn = [
-            _sample(photo, windows[(index + n) % len(windows)], stage, cells, random) for n in range(views)
+            _sample(photo, windows[(index + n) % len(windows)], stage, variety, cells, random) for n in range(views)
         ]
         return np.concatenate([rows for rows, _ in drawn]), np.concatenate([worn for _, worn in drawn])
 
@@ -101,47 +110,55 @@ def _fit_stage(
     rows, worn = (np.concatenate(part) for part in zip(*samples, strict=True))
     folds = np.repeat([photo.fold for photo in photos], views * cells)
 
-    def fit(fold: int) -> Trees:
+    def fit(fold: int) -> Member:
         # With very few photos, the other folds may show no wear.
         used = folds != fold if worn[folds != fold].any() else slice(None)
-        return fit_trees(rows[used], worn[used], _TREES[stage], fold)
+        return fit_trees(rows[used], worn[used], _TREES[stage], fold), fit_network(
+            rows[used], worn[used], fold
+        )
 
-    members = list(pool.map(fit, range(_FOLDS)))
+    members = tuple(pool.map(fit, range(FOLDS)))
 
     def advance(photo: _Marked) -> _Marked:
-        windows = windows_of(stage, framing, photo.picture, photo.belief)
-        return replace(photo, belief=look(members[photo.fold], photo.picture, windows, photo.belief))
+        return replace(photo, belief=look(stage, [members[photo.fold]], framing, photo.picture, photo.belief))
 
-    return average(members), list(pool.map(advance, photos))
+    return members, list(pool.map(advance, photos))
 
 
 def _sample(
-    photo: _Marked, window: Window, stage: int, count: int, random: np.random.Generator
+    photo: _Marked, window: Window, stage: int, variety: float, count: int, random: np.random.Generator
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """Cells of one view, moved and lit at random. Every photo gives as many, however small its wear."""
+    close_up = stage >= OVERVIEWS
+    # Given the same belief in every view, a stage would learn each photo by heart.
+    dx, dy = window.to_photo[:2, :2] @ random.normal(0, (6, 2 * variety) if close_up else (0.5, 0.5))
+    power = random.lognormal(0, 0.5)
+    belief = [(replace(seen, x=seen.x + dx, y=seen.y + dy), found**power) for seen, found in photo.belief]
     shift = random.normal(0, 0.03 * min(window.length_px, window.width_px), 2)
+    spread = 0.22 * variety if close_up else 0.1
+    mirror = -1 if close_up and random.random() < 0.4 else 1
     window = replace(
         window,
         x=window.x + shift[0],
         y=window.y + shift[1],
-        angle=window.angle + random.normal(0, 0.06) * min(1, window.width_px / window.length_px),
-        length_px=window.length_px * random.lognormal(0, 0.08),
-        width_px=window.width_px * random.lognormal(0, 0.08),
+        angle=window.angle + random.normal(0, spread) * min(1, window.width_px / window.length_px),
+        length_px=window.length_px * random.lognormal(0, spread) * mirror,
+        width_px=window.width_px * random.lognormal(0, spread),
     )
     coverage = photo.coverage(window)
     # In an overview, a thin band may fill no cell by half.
-    worn = coverage > (0.4 * coverage.max() if stage < OVERVIEWS else 0.5)
-    suspect = worn | (redraw(photo.belief, window) > 0.2)
+    worn = coverage > (0.5 if close_up else 0.4 * coverage.max())
+    suspect = worn | (redraw(belief, window) > 0.2)
     near = cv2.dilate(suspect.astype(np.uint8), np.ones((7, 7), np.uint8))
-    chance = (near / max(1, near.sum()) + (1.0 if stage < OVERVIEWS else 0.3) / near.size).ravel()
+    chance = (near / max(1, near.sum()) + (0.3 if close_up else 1.0) / near.size).ravel()
     cells = random.choice(chance.size, count, p=chance / chance.sum())
-    gain, gamma = random.lognormal(0, (0.2, 0.12))
-    return describe(photo.picture, window, photo.belief, gain, gamma)[:, cells].T, worn.ravel()[cells]
+    gain, gamma = random.lognormal(0, 0.2, 2)
+    return describe(photo.picture, window, belief, gain, gamma)[:, cells].T, worn.ravel()[cells]
 
 
 def _best_threshold(photos: Sequence[_Marked]) -> float:
     """The one with the best mean F on the photos held out of the last stage."""
-    thresholds = np.linspace(0.3, 0.6, 7)
+    thresholds = np.linspace(0.4, 0.6, 5)
     scores = np.zeros(len(thresholds))
     for photo in photos:
         window, probability = photo.belief[0]
@@ -152,4 +169,7 @@ def _best_threshold(photos: Sequence[_Marked]) -> float:
 
 
 def _least_peak(photos: Sequence[_Marked]) -> float:
-    return 0.5
+    """Above the new tools if it can be, but always below the worn ones: missed wear is the costly error."""
+    worn = np.quantile([peak(photo.belief) for photo in photos if photo.mask.any()], 0.1)
+    new = max((peak(photo.belief) for photo in photos if not photo.mask.any()), default=0.0)
+    return float(np.clip(new + 0.05, 0.6 * worn, 0.85 * worn))

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
-from scipy.special import expit
 
 Floats = NDArray[np.float32]
 
@@ -23,9 +22,9 @@ class Trees:
     leaf: NDArray[np.float64]
     """Summed over the trees, the log odds of wear."""
 
-    def probability(self, features: Floats) -> Floats:
+    def log_odds(self, features: Floats) -> NDArray[np.float64]:
         """`features` has one row a feature and one column a pixel."""
-        return expit(_log_odds(features, self.feature, self.threshold, self.leaf)).astype(np.float32)
+        return _log_odds(features, self.feature, self.threshold, self.leaf)
 
     def check(self, feature_count: int) -> None:
         count = len(self.feature) if self.feature.ndim else 0
@@ -75,14 +74,6 @@ def export(trees: Sequence[NDArray[np.void]], baseline: float) -> Trees:
         threshold.append(splits["num_threshold"])
         leaf.append(nodes["value"][levels[-1]] + baseline / len(trees))
     return Trees(np.array(feature, np.uint16), np.array(threshold), np.array(leaf))
-
-
-def average(members: Sequence[Trees]) -> Trees:
-    return Trees(
-        np.concatenate([member.feature for member in members]),
-        np.concatenate([member.threshold for member in members]),
-        np.concatenate([member.leaf for member in members]) / len(members),
-    )
 
 
 @njit(cache=True, nogil=True)

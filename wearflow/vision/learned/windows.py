@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from wearflow.vision.learned.trees import Floats
 
-_OVERVIEW_CELLS = 14_000
-_CLOSE_UP_CELLS = 7_000
+_OVERVIEW_CELLS = 12_000
+_CLOSE_UP_CELLS = 6_000
 _MAX_CLOSE_UPS = 6
 _BACKWARDS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
@@ -24,6 +24,7 @@ class Window:
     y: float
     angle: float
     length_px: float
+    """Negative in a mirrored window."""
     width_px: float
     columns: int
     rows: int
@@ -141,7 +142,7 @@ class Framing:
         rows = int(np.clip(40 * width / thickness, 48, 112))
         counts = [len(found) for found in marked]
         most = _MAX_CLOSE_UPS if np.mean(np.array(counts) > 1) > 0.15 else 1
-        angle, agreement = float(np.angle(direction)) / 2, float(abs(direction))
+        angle, agreement = float(np.angle(direction)) / 2, min(1.0, float(abs(direction)))
         return cls(
             angle, agreement, float(length), float(width), _CLOSE_UP_CELLS // min(rows, 64), rows, most
         )
@@ -160,5 +161,5 @@ class Framing:
         angle = self.angle + float(turn)
         length, width = region.extent_px(angle)
         length = max(1.3 * length + 0.4 * self.length_px, 1.2 * self.length_px, 16)
-        width = max(1.6 * width + 2.0 * self.width_px, 16)
+        width = max(1.7 * width + 1.5 * self.width_px, 16)
         return Window(region.x, region.y, angle, length, width, self.columns, self.rows)
