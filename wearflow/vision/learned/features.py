@@ -58,7 +58,8 @@ def _filters(tone: Map, grain: Map) -> Iterator[Map]:
     for along, across in ((0.8, 0.6), (2, 1.5), (5, 4)):
         smooth = _blur(tone, along, across)
         dx, dy = _slope(smooth, 1, 0), _slope(smooth, 0, 1)
-        yield from (smooth, finer - smooth, dx, dy, cv2.magnitude(dx, dy), _slope(smooth, 0, 2))
+        # Not cv2.magnitude, whose last bit varies from run to run.
+        yield from (smooth, finer - smooth, dx, dy, np.sqrt(dx**2 + dy**2), _slope(smooth, 0, 2))
         yield from (_blur(grain, along, across), _blur(np.abs(tone - smooth), along, across))
         finer = smooth
     # Wear runs along an edge, so smoothing along it removes noise and keeps the border.

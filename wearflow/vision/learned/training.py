@@ -102,7 +102,8 @@ def _fit_stage(
         photo, random = photos[index], np.random.default_rng([stage, index])
         windows = windows_of(stage, framing, photo.picture, photo.belief)
         drawn = [
-            _sample(photo, windows[(index + n) % len(windows)], stage, variety, cells, random) for n in range(views)
+            _sample(photo, windows[(index + n) % len(windows)], stage, variety, cells, random)
+            for n in range(views)
         ]
         return np.concatenate([rows for rows, _ in drawn]), np.concatenate([worn for _, worn in drawn])
 

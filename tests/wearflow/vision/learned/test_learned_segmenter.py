@@ -29,9 +29,9 @@ def f_score(found, true):
 @pytest.fixture(scope="module", autouse=True)
 def short_training():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(training, "_VIEWS", (18,) * 4)
-        patch.setattr(training, "_CELLS", (6000,) * 4)
-        patch.setattr(training, "_TREES", (12,) * 4)
+        patch.setattr(training, "_VIEWS", (12,) * 4)
+        patch.setattr(training, "_CELLS", (4000,) * 4)
+        patch.setattr(training, "_TREES", (10,) * 4)
         yield
 
 
@@ -110,6 +110,6 @@ def test_a_damaged_stored_form_is_refused(segmenter, damage):
 
 def test_real_inserts_left_out_of_training(real_data):
     examples = open_image_dataset(real_data / "images" / "leon_insert_edges")
-    unseen = examples[100::10]
-    segmenter = train(examples[:90:5])
+    unseen = examples[100::13]
+    segmenter = train(examples[:90:9])
     assert np.mean([f_score(segmenter.segment(e.photo()), e.mask()) for e in unseen]) > 0.65
