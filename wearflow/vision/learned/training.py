@@ -43,7 +43,7 @@ class _Marked:
     belief: Belief = ()
 
     def coverage(self, window: Window) -> Floats:
-        return window.shrink(window.cut(self.mask)).astype(np.float32) / 255
+        return window.shrink(window.cut(self.mask)).astype(np.float32) / np.float32(255)
 
 
 def train(
@@ -61,7 +61,7 @@ def train(
                 f"none of the {len(examples)} training masks marks any wear; paint the worn region white"
             )
         framing = Framing.fit(marked)
-        # Where the wear is always about as wide, that width is a clue, and stretching the views would blur it.
+        # Where the wear is always about as wide, that width is a clue that stretched views would blur.
         widths = [found[0].extent_px(framing.angle)[1] for found in marked]
         variety = float(np.clip(np.std(np.log(widths)) / 0.75, 0.5, 1)) ** 2
         stages = []

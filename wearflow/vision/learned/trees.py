@@ -28,9 +28,9 @@ class Trees:
 
     def check(self, feature_count: int) -> None:
         count = len(self.feature) if self.feature.ndim else 0
-        found = [(array.shape, array.dtype) for array in (self.feature, self.threshold, self.leaf)]
+        found = [(array.shape, array.dtype.name) for array in (self.feature, self.threshold, self.leaf)]
         splits, leaves = (count, _SPLITS), (count, _SPLITS + 1)
-        if not count or found != [(splits, np.uint16), (splits, np.float64), (leaves, np.float64)]:
+        if not count or found != [(splits, "uint16"), (splits, "float64"), (leaves, "float64")]:
             raise ValueError("the segmenter's trees have the wrong shape or type")
         if self.feature.max() >= feature_count:
             raise ValueError("the segmenter's trees use a feature that does not exist")
