@@ -1,0 +1,33 @@
+"""What a cut says about its tool besides the wear. It travels with the cut, so the life flow needs no model."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from wearflow.records.base import Frozen
+
+SignalAlert = Literal["load_growth", "breakage", "sensor_fault"]
+AlertKind = Literal["wear_warning", "wear_limit"] | SignalAlert
+
+
+class SignalHealth(Frozen):
+    """From the tool's own first cuts; it needs no model."""
+
+    load_growth: float | None = Field(
+        None, description="0.25 is 25% above the first cuts; null while learning."
+    )
+    faults: dict[SignalAlert, Annotated[str, Field(max_length=1000)]] = Field(
+        {}, description="Each episode that is open at this cut, with its cause in words."
+    )
+    faulty_channels: tuple[str, ...] = Field(
+        (), max_length=5000, description="They are left out of the estimate."
+    )
+
+
+class Outlook(Frozen):
+    """How the model expects this tool to go on."""
+
+    life_cuts: float = Field(gt=0, description="Of a typical training tool.")
+    limit_um: float = Field(gt=0, description="The wear at which the training tools were taken out.")
+    ahead_cuts: tuple[float, ...] = Field(min_length=2, max_length=32, description="Rises from 0.")
+    growth_um: tuple[float, ...] = Field(min_length=2, max_length=32, description="Further wear by then.")

@@ -1,0 +1,35 @@
+"""`wearflow.events`: what people and controls say about a tool."""
+
+from typing import Literal, Self
+
+from pydantic import Field, model_validator
+
+from wearflow.records.base import CutNumber, Name, Record, Time, derive_id
+
+READING_ERROR_UM = 10.0
+MAX_WEAR_UM = 10_000.0
+
+
+class ToolEvent(Record):
+    kind: Literal["mounted", "retired", "reading"]
+    tool: Name
+    time: Time
+    tool_type: Name | None = None
+    machine: Name | None = None
+    cut: CutNumber | None = Field(
+        None, description="A reading taken after this cut; else its time places it."
+    )
+    vb_um: float | None = Field(None, ge=0, le=MAX_WEAR_UM, description="A reading of the worst flute.")
+    error_um: float = Field(READING_ERROR_UM, ge=0.01, le=MAX_WEAR_UM, description="One standard deviation.")
+
+    @model_validator(mode="after")
+    def _only_readings_have_wear(self) -> Self:
+        if (self.kind == "reading") != (self.vb_um is not None):
+            raise ValueError("a reading needs vb_um, and no other event may have it")
+        return self
+
+    @property
+    def id(self) -> str:
+        return derive_id(
+            self.kind, self.tool, self.time.isoformat(), repr((self.cut, self.vb_um, self.machine))
+        )
