@@ -31,6 +31,8 @@ class Estimate:
     wear_high_um: float
     saturated: bool = False
     """The estimate is at the top of what the model can say, so the true wear may be higher."""
+    out_of_range: bool = False
+    """Signals or cutting conditions have left the training range, so the estimate leans on the counter."""
 
 
 @dataclass(frozen=True)

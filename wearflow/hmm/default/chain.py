@@ -43,9 +43,18 @@ class Chains:
 
     def counted_um(self, clock: float) -> float:
         """The mode that ignores the signals. It goes on rising after the longest training life."""
-        overrun = max(clock / self.clock[-1] - 1.0, 0.0)
-        wear_um = np.interp(clock, self.clock, self.counter_um) + 0.25 * self.counter_um[-1] * overrun
-        return float(min(wear_um, self.grid_um[-1]))
+        return float(min(self.counter_at(np.asarray(clock)), self.grid_um[-1]))
+
+    def counter_at(self, clocks: Floats) -> Floats:
+        """The same, with no top."""
+        overrun = np.maximum(clocks / self.clock[-1] - 1.0, 0.0)
+        return np.interp(clocks, self.clock, self.counter_um) + 0.25 * self.counter_um[-1] * overrun
+
+    def modes_at(self, clocks: Floats) -> Floats:
+        """Each mode's wear if no signal corrects it, shape (clocks, modes)."""
+        clocks = np.outer(clocks, self.rates)
+        overrun = np.maximum(clocks / self.clock[-1] - 1.0, 0.0)
+        return np.interp(clocks, self.clock, self.shape_um) + self.shape_um[-1] * overrun
 
     def new_beliefs(self) -> Floats:
         beliefs = np.zeros((len(self.rates), len(self.grid_um)))
@@ -54,9 +63,7 @@ class Chains:
 
     def advanced(self, beliefs: Floats, start: float, end: float) -> Floats:
         """Each mode's belief after the clock has run on, at one cost however far it ran."""
-        clocks = np.outer((start, end), self.rates)
-        overrun = np.maximum(clocks / self.clock[-1] - 1.0, 0.0)
-        wear_um = np.interp(clocks, self.clock, self.shape_um) + self.shape_um[-1] * overrun
+        wear_um = self.modes_at(np.array([start, end]))
         return advance(beliefs, (wear_um[1] - wear_um[0]) / self.grid_um[1])
 
 

@@ -21,6 +21,8 @@ LOOKS_A_LIFE = 40.0
 """Neighbouring cuts share their errors, so a whole life counts as this many independent observations."""
 HINDSIGHT = 0.5
 """The share of a life over which the evidence for a mode fades."""
+LEAST_MODE_SHARE = 0.1
+"""Of a forecast. The counter stands still wherever the training readings did, and the modes never do."""
 
 
 @dataclass(frozen=True)
@@ -66,6 +68,14 @@ class DefaultModel:
             self._mixed_um(beliefs, scores), clock, sight, seen, strange, emitted.too_high
         )
 
+    def growth_um(self, state: FilterState, ahead_cuts: Floats, conditions: Mapping[str, float]) -> Floats:
+        """The further wear to expect after so many more cuts: 0 at 0, strictly rising, and with no top."""
+        clocks = state["clock"] + self.pace.of(conditions)[0] * np.append(0.0, ahead_cuts)
+        share = max(state["sight"] * self.calibration.trust, LEAST_MODE_SHARE)
+        modes_um = (self.chains.modes_at(clocks) * self._weights(state["scores"])).sum(axis=1)
+        wear_um: Floats = share * modes_um + (1 - share) * self.chains.counter_at(clocks)
+        return np.reshape(wear_um[1:] - wear_um[0], np.shape(ahead_cuts))
+
     def _estimate(
         self, filtered_um: float, clock: float, sight: float, seen: float, strange: float, too_high: float
     ) -> Estimate:
@@ -80,7 +90,8 @@ class DefaultModel:
         half_um = math.hypot(width * error_scale_um(wear_um, top_um), (1 - seen) * offered_um)
         high_um = wear_um + max(half_um, float(too_high * trust * (top_um - wear_um)))
         highest_um = max(wear_um, filtered_um) if sight * trust > 0.25 else wear_um
-        return Estimate(wear_um, max(wear_um - half_um, 0.0), high_um, bool(highest_um > 0.9 * top_um))
+        saturated, out_of_range = bool(highest_um > 0.9 * top_um), strange > 0.05 or too_high > 0.5
+        return Estimate(wear_um, max(wear_um - half_um, 0.0), high_um, saturated, out_of_range)
 
     def _new_state(self) -> FilterState:
         return {
@@ -94,9 +105,12 @@ class DefaultModel:
 
     def _mixed_um(self, beliefs: Floats, scores: Floats) -> float:
         """Soft switching: each mode's expected wear, weighted by how well it foresaw the recent cuts."""
+        return float(self._weights(scores) @ beliefs @ self.chains.grid_um)
+
+    def _weights(self, scores: Floats) -> Floats:
         log_weights = scores + self.chains.log_prior
-        weights = np.exp(log_weights - log_weights.max())
-        return float(weights @ beliefs @ self.chains.grid_um / weights.sum())
+        weights: Floats = np.exp(log_weights - log_weights.max())
+        return weights / float(weights.sum())
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         return stored(

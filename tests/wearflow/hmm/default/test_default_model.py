@@ -115,6 +115,19 @@ def test_cuts_may_skip_or_start_late(rows):
     assert rmse(estimates(MODEL, part)[:, 0], TRUE_UM[rows]) < 25
 
 
+@pytest.mark.parametrize("trust", [0.0, MODEL.calibration.trust])
+def test_growth_starts_at_zero_and_rises_for_ever(trust):
+    model = replace(MODEL, calibration=replace(MODEL.calibration, trust=trust))
+    state = None
+    for observation in list(TOOL.observations())[:HALF]:
+        state, _ = model.step(state, observation)
+    growth_um = model.growth_um(state, np.arange(2000.0), TOOL.conditions)
+    assert growth_um[0] == 0
+    assert np.all(np.diff(growth_um) > 0)
+    assert growth_um[-1] > model.chains.grid_um[-1]
+    assert growth_um[30] == pytest.approx(TRUE_UM[HALF + 29] - TRUE_UM[HALF - 1], rel=0.4)
+
+
 def test_a_jump_of_a_billion_cuts_saturates():
     first, second, *_ = TOOL.observations()
     state, new = MODEL.step(None, first)
