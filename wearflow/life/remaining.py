@@ -1,0 +1,54 @@
+"""Cuts left until a tool reaches its wear limit. See docs/fusion.md."""
+
+import math
+from collections.abc import Sequence
+
+from wearflow.hmm.interface import Estimate
+from wearflow.records.condition import Outlook
+
+_RATE_FACTOR = 1.6
+"""Nine tools in ten are taken to wear within this factor of the outlook's rate."""
+_OWN_RATE_FACTOR = 3.0  # a mean rate so far includes running in, and misses the fast end
+_SLOWEST_LIVES = 10.0  # a tool that seems not to wear gets this many lives to use up the limit
+
+
+def remaining_cuts(
+    outlook: Outlook | None, cut: int, wear: Estimate, limit_um: float
+) -> tuple[float, float, float] | None:
+    """The estimate, then the low and high ends of a 90% interval. None if there is no rate to go by."""
+    left_um = limit_um - wear.wear_um
+    if left_um <= 0:
+        return 0.0, 0.0, 0.0
+    if outlook:
+        ahead_cuts, growth_um = outlook.ahead_cuts, outlook.growth_um
+        life_cuts, factor = outlook.life_cuts, _RATE_FACTOR
+    elif cut > 0:
+        ahead_cuts, growth_um = (0.0, cut), (0.0, wear.wear_um)
+        life_cuts, factor = cut, _OWN_RATE_FACTOR
+    else:
+        return None
+    slowest_um = min(limit_um, outlook.limit_um if outlook else limit_um) / (_SLOWEST_LIVES * life_cuts)
+    # Doubt about today's wear and doubt about its rate are independent.
+    least_um = left_um - math.hypot(wear.wear_high_um - wear.wear_um, left_um * (1 - 1 / factor))
+    most_um = left_um + math.hypot(wear.wear_um - wear.wear_low_um, left_um * (factor - 1))
+    return (
+        _cuts_to_grow(left_um, ahead_cuts, growth_um, slowest_um),
+        _cuts_to_grow(least_um, ahead_cuts, growth_um, slowest_um),
+        _cuts_to_grow(most_um, ahead_cuts, growth_um, slowest_um),
+    )
+
+
+def _cuts_to_grow(
+    needed_um: float, ahead_cuts: Sequence[float], growth_um: Sequence[float], slowest_um: float
+) -> float:
+    """Where the outlook first gets there. Past its end, wear keeps its last rate, or its mean if faster."""
+    if needed_um <= 0:
+        return 0.0
+    cuts, grown_um, rate_um = 0.0, 0.0, 0.0
+    for next_cuts, next_um in zip(ahead_cuts, growth_um, strict=False):
+        if next_cuts > cuts and next_um > grown_um:
+            rate_um = (next_um - grown_um) / (next_cuts - cuts)
+            if next_um >= needed_um:
+                return cuts + (needed_um - grown_um) / rate_um
+        cuts, grown_um = max(next_cuts, cuts), max(next_um, grown_um)
+    return cuts + (needed_um - grown_um) / max(rate_um, grown_um / cuts if cuts else 0.0, slowest_um)
