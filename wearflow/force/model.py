@@ -7,10 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from wearflow.errors import InputError
+from wearflow.force.outlook import AHEAD_LIVES, TypicalLife, typical_life
 from wearflow.force.paper_features import paper_features
 from wearflow.hmm import default, paper
 from wearflow.hmm.interface import Estimate, FilterState, Observation, ToolHistory
 from wearflow.modelfile import ModelFile, load_as, write_model
+from wearflow.records.condition import Outlook
 
 DEFAULT_METHOD = "default"
 
@@ -19,6 +21,7 @@ DEFAULT_METHOD = "default"
 class ForceModel:
     method: str
     hmm: default.DefaultModel | paper.PaperModel
+    life: TypicalLife
 
     @property
     def feature_names(self) -> tuple[str, ...]:
@@ -30,13 +33,16 @@ class ForceModel:
 
     def to_file(self) -> ModelFile:
         description, arrays = self.hmm.to_parts()
-        return ModelFile("force", {"method": self.method, "hmm": description}, arrays)
+        return ModelFile(
+            "force", {"method": self.method, "hmm": description, "life": self.life.model_dump()}, arrays
+        )
 
     @classmethod
     def from_file(cls, file: ModelFile) -> "ForceModel":
         method = file.description["method"]
         family = default.DefaultModel if method == DEFAULT_METHOD else paper.PaperModel
-        return cls(method, family.from_parts(file.description["hmm"], file.arrays))
+        hmm = family.from_parts(file.description["hmm"], file.arrays)
+        return cls(method, hmm, TypicalLife.model_validate(file.description["life"]))
 
 
 def train(
@@ -49,11 +55,12 @@ def train(
     if not histories:
         raise InputError("there are no tools to train on")
     names = histories[0].feature_names
-    if method == DEFAULT_METHOD:
-        return ForceModel(method, default.train(histories, features and _known(names, features)))
-    return ForceModel(
-        method, paper.train(histories, method, paper_columns(names, features), **hyperparameters)
+    hmm = (
+        default.train(histories, features and _known(names, features))
+        if method == DEFAULT_METHOD
+        else paper.train(histories, method, paper_columns(names, features), **hyperparameters)
     )
+    return ForceModel(method, hmm, typical_life(histories))
 
 
 def step(
@@ -61,6 +68,22 @@ def step(
 ) -> tuple[FilterState, Estimate]:
     """The one pure step behind live use, replay and evaluation. A new tool's state is `None`."""
     return model.hmm.step(state, observation)
+
+
+def outlook(model: ForceModel, state: FilterState, observation: Observation) -> Outlook:
+    """How the tool is expected to wear on. `state` is the one that `step` returned for `observation`."""
+    ahead_cuts = AHEAD_LIVES * model.life.life_cuts
+    if isinstance(model.hmm, default.DefaultModel):
+        growth_um = model.hmm.growth_um(state, ahead_cuts, observation.conditions)
+    else:
+        growth_um = model.life.growth_um(observation.cut, ahead_cuts)
+    # Rounded, since an outlook travels with every cut.
+    return Outlook(
+        life_cuts=model.life.life_cuts,
+        limit_um=model.life.limit_um,
+        ahead_cuts=tuple(ahead_cuts.round(3).tolist()),
+        growth_um=tuple(growth_um.round(3).tolist()),
+    )
 
 
 def paper_columns(names: Sequence[str], features: Sequence[str] | None) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ Belief = dict[str, Any]
 """Plain data, never changed in place.
 
 cut: the last cut counted.
-filter: the signal filter's wear, low, high and saturated at that cut, or None.
+filter: the signal filter's `Estimate` at that cut, as a list, or None.
 error: its lasting and fading error in µm, then their variances and covariance, in units of the filter's
     own variance. None before any evidence.
 anchor: while there is no filter, the cut, wear and standard error to carry on from.
@@ -50,8 +50,7 @@ def after_cut(belief: Belief | None, cut: int, estimate: Estimate | None, life_c
             after["anchor"] = [belief["cut"], last.wear_um, _sigma_um(last.wear_um, last.wear_high_um)]
         return after
 
-    own = [estimate.wear_um, estimate.wear_low_um, estimate.wear_high_um, estimate.saturated]
-    filtered = {**after, "filter": own, "anchor": None, "measured": False}
+    filtered = {**after, "filter": list(vars(estimate).values()), "anchor": None, "measured": False}
     if not belief["measured"]:
         return filtered
     anchor_cut, _, sigma_um = belief["anchor"]
@@ -70,7 +69,7 @@ def after_measurement(belief: Belief | None, vb_um: float, error_um: float) -> B
         start_um = belief["start_um"] if belief["cut"] else vb_um
         return {**belief, "anchor": [belief["cut"], vb_um, error_um], "measured": True, "start_um": start_um}
 
-    wear_um, _, high_um, _ = belief["filter"]
+    wear_um, _, high_um, *_ = belief["filter"]
     sigma_um = _sigma_um(wear_um, high_um)
     lasting_um, fading_um, lasting, fading, shared = belief["error"] or _NO_ERROR
     gap_um = vb_um - (wear_um + lasting_um + fading_um)
@@ -129,7 +128,7 @@ def current(belief: Belief | None) -> Estimate | None:
         return _carried(belief) if belief["anchor"] else None
     if not belief["error"]:
         return Estimate(*belief["filter"])
-    wear_um, low_um, high_um, saturated = belief["filter"]
+    wear_um, low_um, high_um, *flags = belief["filter"]
     lasting_um, fading_um, lasting, fading, shared = belief["error"]
     fused_um = max(wear_um + lasting_um + fading_um, 0.0)
     narrowed = _Z90 * math.sqrt(max(lasting + fading + 2 * shared, 0.0))
@@ -137,7 +136,7 @@ def current(belief: Belief | None) -> Estimate | None:
     # The filter's interval leans upwards when it distrusts high signals, and is cut off at zero.
     below_um = _sigma_um(wear_um, 2 * wear_um - low_um) if low_um > 0 else above_um
     return Estimate(
-        fused_um, max(fused_um - narrowed * below_um, 0.0), fused_um + narrowed * above_um, saturated
+        fused_um, max(fused_um - narrowed * below_um, 0.0), fused_um + narrowed * above_um, *flags
     )
 
 
