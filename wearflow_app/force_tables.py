@@ -14,13 +14,16 @@ from wearflow.force.evaluation_scores import (
     COUNTER,
     HALVES,
     LEAVE_ONE_OUT,
+    CorrectedResult,
     Evaluation,
+    LifeEvaluation,
     MethodResult,
     SweepPoint,
 )
 
 _TOOLS_A_TABLE = 6
 _COLUMNS_LISTED = 20
+_FEW_TOOLS = 10
 _SPLIT_TITLES = {LEAVE_ONE_OUT: "Each tool left out in turn", HALVES: "Trained on half of the tools"}
 _LEGEND = (
     "Scores are means over tools. MRE: mean relative error. In 90%: the share of readings inside the "
@@ -30,7 +33,7 @@ _LEGEND = (
 
 
 def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
-    """A line for each method and split, then each point of a sweep, then each method that has no score."""
+    """Lines of the kinds `score`, `life`, `corrected`, `sweep` and `failure`, in that order."""
     for result in evaluation.results:
         yield {
             "kind": "score",
@@ -41,6 +44,18 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
             "tools": {tool: asdict(score) for tool, score in result.tools.items()},
             "tests": {rival: asdict(test) for rival, test in result.tests.items()},
             "features": None if result.method in (COUNTER, "default") else list(evaluation.paper_columns),
+        }
+    if life := evaluation.life:
+        lives = {tool.tool: tool.life_cuts for tool in life.tools}
+        for scored in life.results:
+            yield {"kind": "life", **asdict(scored), "limit_um": life.limit_um, "life_cuts": lives}
+    for corrected in evaluation.corrected:
+        yield {
+            "kind": "corrected",
+            "method": corrected.method,
+            "noise_um": corrected.noise_um,
+            **asdict(corrected.score),
+            "tools": {tool: asdict(score) for tool, score in corrected.tools.items()},
         }
     for point in evaluation.sweeps:
         setting = {"parameter": point.parameter, "value": point.value}
@@ -90,6 +105,12 @@ def print_evaluation(console: Console, evaluation: Evaluation) -> None:
         for table in tables:
             console.print()
             console.print(table)
+    if evaluation.corrected:
+        console.print()
+        console.print(_corrected(evaluation.corrected))
+    if evaluation.life:
+        console.print()
+        _print_life(console, evaluation.life, len(evaluation.tools))
     columns = evaluation.paper_columns
     more = f" and {len(columns) - _COLUMNS_LISTED} more" if len(columns) > _COLUMNS_LISTED else ""
     console.print(Text(f"\n{_LEGEND}"))
@@ -113,6 +134,44 @@ def _scores(title: str, results: Sequence[MethodResult]) -> Table:
             *(_cell(test.p_mse if test else None, ".3f").replace("0.000", "<.001") for test in tests),
         )
     return table
+
+
+def _corrected(results: Sequence[CorrectedResult]) -> Table:
+    title = f"With a reading every sixth of a life ({results[0].noise_um:g} µm of noise)"
+    table = _table(title, ("RMSE\nµm", "in\n90%", "width\nµm"))
+    table.min_width = len(title)
+    for result in results:
+        score = result.score
+        table.add_row(
+            result.method, f"{score.rmse_um:.1f}", _cell(score.coverage, ".0%"), _cell(score.width_um, ".0f")
+        )
+    return table
+
+
+def _print_life(console: Console, life: LifeEvaluation, measured_tools: int) -> None:
+    if not life.results:
+        console.print(Text(f"Remaining life has no score: no tool was seen to reach {life.limit_um:g} µm."))
+        return
+    title = f"Life to {life.limit_um:g} µm, which {len(life.tools)} of {measured_tools} tools reached"
+    table = _table(title, ("cuts left:\nmean error", "in\n90%", "life\nused", "tools past\nthe limit"))
+    for result in life.results:
+        table.add_row(
+            result.method,
+            f"{result.error_cuts:.1f}",
+            _cell(result.coverage, ".0%"),
+            f"{result.life_used:.0%}",
+            str(result.passed_limit),
+        )
+    console.print(table)
+    ours, counter = life.results
+    few = " With so few tools, this is a rough guide only." if len(life.tools) < _FEW_TOOLS else ""
+    console.print(
+        Text(
+            f"Life used: the default changes a tool at {ours.change_cuts:.1f} cuts left, the counter after "
+            f"{counter.change_cuts:.0f} cuts. Both are set in hindsight, as late as lets at most one tool in "
+            f"ten pass the limit.{few}"
+        )
+    )
 
 
 def _by_tool(results: Sequence[MethodResult]) -> Iterator[Table]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from wearflow.errors import InputError
 from wearflow.force import model
+from wearflow.force.evaluation_life import Replay, common_limit_um, score_corrected, score_life
 from wearflow.force.evaluation_scores import (
     COUNTER,
     HALVES,
@@ -22,11 +23,13 @@ from wearflow.force.evaluation_scores import (
     Score,
     SweepPoint,
     ToolCurves,
+    curve_of,
     mean_score,
     paired_test,
     score_curve,
     scored_readings,
 )
+from wearflow.force.monitor import watch, without_faults
 from wearflow.hmm.interface import Observation, ToolHistory
 from wearflow.hmm.paper import METHODS
 from wearflow.hmm.paper.methods import parse_method
@@ -64,8 +67,14 @@ def evaluate(
     methods: Sequence[str] | None = None,
     sweeps: bool = True,
     progress: Callable[[int, int], None] | None = None,
+    limit_um: float | None = None,
 ) -> Evaluation:
-    """`features` are the columns for the paper's methods. `progress` gets trials done, and their total."""
+    """`features` are the columns for the paper's methods. `progress` gets trials done, and their total.
+
+    Remaining life is scored to `limit_um`: by default, a limit that most of the measured tools reach.
+    """
+    if limit_um is not None and not 0 < limit_um < math.inf:
+        raise InputError(f"the wear limit is {limit_um} µm; give a number above 0")
     measured = {history.tool: history for history in histories if scored_readings(history).any()}
     if len(measured) < 2:
         raise InputError(
@@ -78,16 +87,24 @@ def evaluate(
     if sweeps:
         swept = itertools.product(splits, _SWEEPS, _SWEPT_VALUES)
         runs += [_Run(method, split, (parameter, value)) for split, (method, parameter), value in swept]
-    observations = {tool: list(history.observations()) for tool, history in measured.items()}
+    observations = {tool: _screened(history) for tool, history in measured.items()}
 
     trials: dict[_Run, list[_Trial]] = {run: [] for run in runs}
     problems: dict[_Run, str] = {}
     kept: dict[str, dict[str, Curve]] = {tool: {} for tool in measured}
+    replays: dict[str, Replay] = {}
+    replayed = _Run(model.DEFAULT_METHOD, LEAVE_ONE_OUT)
     work = [(run, left_out) for run in runs for left_out in splits[run.split]]
     for done, (run, left_out) in enumerate(work, 1):
         training = [history for history in histories if history.tool not in left_out]
         try:
-            curves = _curves(run, training, {tool: observations[tool] for tool in left_out}, columns)
+            if run == replayed:
+                trained = model.train(training)
+                for tool in left_out:
+                    replays[tool] = _replay(trained, training, measured[tool], observations[tool])
+                curves = {tool: curve_of(measured[tool].cuts, replays[tool].estimates) for tool in left_out}
+            else:
+                curves = _curves(run, training, {tool: observations[tool] for tool in left_out}, columns)
         except InputError as error:
             problems.setdefault(run, f"without {', '.join(left_out)}: {error}")
         else:
@@ -104,6 +121,7 @@ def evaluate(
             for curves in kept.values():
                 curves.pop(run.method, None)
     results = {run: _result(run, whole, list(measured)) for run in whole}
+    lived = [replays[tool] for tool in measured] if replayed in whole else []
     return Evaluation(
         paper_columns=columns,
         results=tuple(result for run, result in results.items() if not run.setting),
@@ -116,6 +134,8 @@ def evaluate(
             Failure(run.method, run.split, why) for run, why in problems.items() if not run.setting
         ),
         tools=tuple(ToolCurves(tool, h.reading_cuts, h.worst_um, kept[tool]) for tool, h in measured.items()),
+        life=score_life(lived, limit_um or common_limit_um(list(measured.values()))) if lived else None,
+        corrected=score_corrected(lived) if lived else (),
     )
 
 
@@ -155,6 +175,26 @@ def _splits(measured: Mapping[str, ToolHistory]) -> dict[str, list[tuple[str, ..
     return splits
 
 
+def _screened(history: ToolHistory) -> list[Observation]:
+    """The tool's cuts as live use gives them to a model: without the channels found faulty."""
+    state, screened = None, []
+    for observation in history.observations():
+        state, health = watch(state, observation)
+        screened.append(without_faults(observation, health))
+    return screened
+
+
+def _replay(
+    trained: model.ForceModel, training: list[ToolHistory], history: ToolHistory, seen: list[Observation]
+) -> Replay:
+    state, estimates, outlooks = None, [], []
+    for observation in seen:
+        state, estimate = model.step(trained, state, observation)
+        estimates.append(estimate)
+        outlooks.append(model.outlook(trained, state, observation))
+    return Replay(history, training, estimates, outlooks, count_cuts(training, history.cuts))
+
+
 def _curves(
     run: _Run, training: list[ToolHistory], tested: Mapping[str, list[Observation]], columns: tuple[str, ...]
 ) -> dict[str, Curve]:
@@ -165,11 +205,11 @@ def _curves(
     trained = model.train(training, run.method, features, **dict([run.setting] if run.setting else []))
     curves = {}
     for tool, observations in tested.items():
-        state, rows = None, []
+        state, estimates = None, []
         for observation in observations:
             state, estimate = model.step(trained, state, observation)
-            rows.append((estimate.wear_um, estimate.wear_low_um, estimate.wear_high_um))
-        curves[tool] = Curve(cuts[tool], *np.array(rows).T)
+            estimates.append(estimate)
+        curves[tool] = curve_of(cuts[tool], estimates)
     return curves
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import ttest_rel
 
-from wearflow.hmm.interface import ToolHistory
+from wearflow.hmm.interface import Estimate, ToolHistory
 
 COUNTER = "counter"
 LEAVE_ONE_OUT = "leave-one-out"
@@ -89,6 +89,50 @@ class Failure:
     problem: str
 
 
+@dataclass(frozen=True, eq=False)
+class ToolLife:
+    """A left-out tool that reached the limit after `life_cuts`, and the cuts said to be left at each cut."""
+
+    tool: str
+    life_cuts: float
+    cuts: NDArray[np.int64]
+    remaining: NDArray[np.float64]
+    """Shape (cuts, 3): the default's estimate, low and high."""
+    counter_remaining: NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class LifeResult:
+    method: str
+    error_cuts: float
+    """Of the remaining life: the mean absolute error up to the limit, then the mean over tools."""
+    coverage: float | None
+    change_cuts: float
+    """The default changes a tool with this many cuts said to be left; the counter, after this many."""
+    life_used: float
+    """The mean share of life that this rule uses."""
+    passed_limit: int
+    """The tools that it changes too late."""
+
+
+@dataclass(frozen=True)
+class LifeEvaluation:
+    limit_um: float
+    results: tuple[LifeResult, ...]
+    """The default, then the counter. Empty if no tool reached the limit."""
+    tools: tuple[ToolLife, ...]
+
+
+@dataclass(frozen=True)
+class CorrectedResult:
+    """A method that is given a noisy reading about every sixth of a life."""
+
+    method: str
+    noise_um: float
+    score: Score
+    tools: Mapping[str, Score]
+
+
 @dataclass(frozen=True)
 class Evaluation:
     paper_columns: tuple[str, ...]
@@ -98,6 +142,13 @@ class Evaluation:
     sweeps: tuple[SweepPoint, ...]
     failures: tuple[Failure, ...]
     tools: tuple[ToolCurves, ...]
+    life: LifeEvaluation | None
+    """None, and `corrected` is empty, unless the default method has a leave-one-out score."""
+    corrected: tuple[CorrectedResult, ...]
+
+
+def curve_of(cuts: NDArray[np.int64], estimates: Iterable[Estimate]) -> Curve:
+    return Curve(cuts, *np.array([(e.wear_um, e.wear_low_um, e.wear_high_um) for e in estimates]).T)
 
 
 def scored_readings(history: ToolHistory) -> NDArray[np.bool_]:
