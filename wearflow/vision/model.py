@@ -86,8 +86,15 @@ def train(
         )
     edges = edge_examples(examples, kind)
     rig = method in microtool.METHODS
-    segmenter = microtool.train(edges, method) if rig else learned.train(edges, progress)
-    classifier = classify.train(edges, DEFAULT_METHOD if rig else method) if has_classes(examples) else None
+    segmenter, tried = (
+        (microtool.train(edges, method), edges) if rig else learned.train_and_try(edges, progress)
+    )
+    classifier = None
+    if has_classes(examples):
+        # Found regions are less extreme than drawn ones, so the default learns from those that it will meet.
+        classifier = (
+            classify.train(tried) if rig or method == DEFAULT_METHOD else classify.train(edges, method)
+        )
     look = np.mean([_look(example.photo()) for example in examples[:: len(examples) // 10 + 1]], axis=0)
     return ImageModel(kind, method, PhotoCheck.fit(examples), segmenter, classifier, look)
 

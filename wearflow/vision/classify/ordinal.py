@@ -15,8 +15,7 @@ _FARTHEST = 4.0
 """In standard deviations: one odd value, such as a glint, must not outvote all the others."""
 _LEAST_WEIGHT = 15
 _FOLDS = 5
-_SHARE_TO_FIND = 0.85
-"""On the training masks. Fewer are found in use, where the segmenter misses parts of large regions."""
+_SHARE_TO_FIND = 0.8
 
 
 @dataclass(frozen=True)

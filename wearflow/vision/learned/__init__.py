@@ -1,6 +1,6 @@
 """The default segmenter: boosted trees that find the worn region, then redraw it in close-up."""
 
 from wearflow.vision.learned.segmenter import LearnedSegmenter
-from wearflow.vision.learned.training import train
+from wearflow.vision.learned.training import train, train_and_try
 
-__all__ = ["LearnedSegmenter", "train"]
+__all__ = ["LearnedSegmenter", "train", "train_and_try"]

@@ -40,10 +40,13 @@ class LearnedSegmenter:
         belief: Belief = ()
         for stage, members in enumerate(self.stages):
             belief = look(stage, members, self.framing, picture, belief)
+        return self.decide(belief, picture.grey.shape, photo.shape)
+
+    def decide(self, belief: Belief, picture_shape: tuple[int, ...], photo_shape: tuple[int, ...]) -> Mask:
         if peak(belief) < self.least_peak:
-            return np.zeros(photo.shape[:2], np.bool_)
-        probability = redraw(belief, whole(picture.grey.shape, picture.grey.size))
-        return np.greater(cv2.resize(probability, photo.shape[1::-1]), self.threshold)
+            return np.zeros(photo_shape[:2], np.bool_)
+        probability = redraw(belief, whole(picture_shape, picture_shape[0] * picture_shape[1]))
+        return np.greater(cv2.resize(probability, photo_shape[1::-1]), self.threshold)
 
     def to_parts(self) -> Parts:
         description = {

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 
 import cv2
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
 from wearflow.errors import InputError
-from wearflow.vision.interface import Example
+from wearflow.vision.interface import Example, Mask
 from wearflow.vision.learned.features import Picture, describe
 from wearflow.vision.learned.network import fit_network
 from wearflow.vision.learned.segmenter import (
@@ -49,6 +50,13 @@ class _Marked:
 def train(
     examples: Sequence[Example], progress: Callable[[int, int], None] | None = None
 ) -> LearnedSegmenter:
+    return train_and_try(examples, progress)[0]
+
+
+def train_and_try(
+    examples: Sequence[Example], progress: Callable[[int, int], None] | None = None
+) -> tuple[LearnedSegmenter, list[Example]]:
+    """Also gives the examples with the masks that were found for them while they were held out."""
     report = progress or (lambda done, total: None)
     report(0, STAGES + 1)
     # scikit-learn swaps the warning filters as it works, and from two threads it leaves them changed.
@@ -70,9 +78,18 @@ def train(
             members, photos = _fit_stage(stage, framing, variety, photos, pool)
             stages.append(members)
     report(STAGES + 1, STAGES + 1)
-    return LearnedSegmenter(
+    segmenter = LearnedSegmenter(
         long_side_px, framing, tuple(stages), _best_threshold(photos), _least_peak(photos)
     )
+
+    def found(example: Example, photo: _Marked) -> Mask:
+        given = example.mask()
+        mask = segmenter.decide(photo.belief, photo.mask.shape, given.shape)
+        return mask if mask.any() and given.any() else given
+
+    return segmenter, [
+        replace(e, mask=partial(found, e, photo)) for e, photo in zip(examples, photos, strict=True)
+    ]
 
 
 def _read(examples: Sequence[Example], pool: Executor) -> tuple[int, list[_Marked]]:
