@@ -46,9 +46,10 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
             "features": None if result.method in (COUNTER, "default") else list(evaluation.paper_columns),
         }
     if life := evaluation.life:
+        rules = {"limit_um": life.limit_um, "change_um": life.change_um, "change_cuts": life.change_cuts}
         lives = {tool.tool: tool.life_cuts for tool in life.tools}
         for scored in life.results:
-            yield {"kind": "life", **asdict(scored), "limit_um": life.limit_um, "life_cuts": lives}
+            yield {"kind": "life", **asdict(scored), **rules, "life_cuts": lives}
     for corrected in evaluation.corrected:
         yield {
             "kind": "corrected",
@@ -163,12 +164,11 @@ def _print_life(console: Console, life: LifeEvaluation, measured_tools: int) -> 
             str(result.passed_limit),
         )
     console.print(table)
-    ours, counter = life.results
     few = " With so few tools, this is a rough guide only." if len(life.tools) < _FEW_TOOLS else ""
     console.print(
         Text(
-            f"Life used: the default changes a tool at {ours.change_cuts:.1f} cuts left, the counter after "
-            f"{counter.change_cuts:.0f} cuts. Both are set in hindsight, as late as lets at most one tool in "
+            f"Life used: the default changes a tool at an estimate of {life.change_um:.0f} µm, the counter "
+            f"after {life.change_cuts} cuts. Both are set in hindsight, as late as lets at most one tool in "
             f"ten pass the limit.{few}"
         )
     )

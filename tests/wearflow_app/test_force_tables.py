@@ -61,3 +61,17 @@ def test_unworn_tools_and_failed_methods_still_print():
     assert "No score for pshmco" in printed(evaluation)
     score, failure = evaluation_lines(evaluation)
     assert (score["mre"], failure["kind"]) == (None, "failure")
+
+
+def test_the_default_is_also_scored_on_life_and_with_readings():
+    tools = [tool(seed, 20) for seed in range(2)]
+    evaluation = evaluate(tools, methods=["default"], sweeps=False, limit_um=120)
+    text = " ".join(printed(evaluation).split())
+    assert "Life to 120 µm, which 2 of 2 tools reached" in text
+    assert "With so few tools" in text
+    assert f"default {evaluation.corrected[0].score.rmse_um:.1f}" in text
+    lines = [json.loads(json.dumps(line, allow_nan=False)) for line in evaluation_lines(evaluation)]
+    assert [line["kind"] for line in lines] == ["score"] * 2 + ["life"] * 2 + ["corrected"] * 2
+    assert lines[2]["life_used"] == evaluation.life.results[0].life_used
+    unreached = evaluate(tools, methods=["default"], sweeps=False, limit_um=900)
+    assert "no tool was seen to reach 900 µm" in printed(unreached)

@@ -64,13 +64,14 @@ def cuts_to_limit(history: ToolHistory, limit_um: float) -> float | None:
 
 def score_life(replays: Sequence[Replay], limit_um: float) -> LifeEvaluation:
     """Only tools that reach the limit have a known life, so only they count."""
-    tools = [life for replay in replays if (life := _tool_life(replay, limit_um))]
-    if not tools:
-        return LifeEvaluation(limit_um, (), ())
-    misses = len(tools) // _TOOLS_A_MISS
-    least_left = [tool.remaining[tool.cuts <= tool.life_cuts, 0].min() for tool in tools]
-    margin_cuts = float(sorted(least_left)[-1 - misses])
-    stops = [min(tool.cuts[tool.remaining[:, 0] <= margin_cuts], default=math.inf) for tool in tools]
+    lived = [(life, replay) for replay in replays if (life := _tool_life(replay, limit_um))]
+    if not lived:
+        return LifeEvaluation(limit_um, (), (), None, None)
+    tools, misses = [tool for tool, _ in lived], len(lived) // _TOOLS_A_MISS
+    estimated = [(tool, np.array([e.wear_um for e in replay.estimates])) for tool, replay in lived]
+    # The latest rules that still change all but `misses` of these tools in time.
+    change_um = sorted(float(um[tool.cuts <= tool.life_cuts].max()) for tool, um in estimated)[misses]
+    stops = [min(tool.cuts[um >= change_um].tolist(), default=math.inf) for tool, um in estimated]
     fixed_cuts = math.floor(sorted(tool.life_cuts for tool in tools)[misses])
 
     errors, counter_errors, coverages = [], [], []
@@ -81,11 +82,9 @@ def score_life(replays: Sequence[Replay], limit_um: float) -> LifeEvaluation:
         errors.append(np.abs(expected - true_cuts).mean())
         counter_errors.append(np.abs(tool.counter_remaining[alive] - true_cuts).mean())
         coverages.append(np.mean((low <= true_cuts) & (true_cuts <= high)))
-    ours = LifeResult(DEFAULT_METHOD, fmean(errors), fmean(coverages), margin_cuts, *_used(tools, stops))
-    counter = LifeResult(
-        COUNTER, fmean(counter_errors), None, fixed_cuts, *_used(tools, [fixed_cuts] * len(tools))
-    )
-    return LifeEvaluation(limit_um, (ours, counter), tuple(tools))
+    ours = LifeResult(DEFAULT_METHOD, fmean(errors), fmean(coverages), *_used(tools, stops))
+    counter = LifeResult(COUNTER, fmean(counter_errors), None, *_used(tools, [fixed_cuts] * len(tools)))
+    return LifeEvaluation(limit_um, (ours, counter), tuple(tools), change_um, fixed_cuts)
 
 
 def score_corrected(replays: Sequence[Replay]) -> tuple[CorrectedResult, ...]:

@@ -107,12 +107,10 @@ class LifeResult:
     error_cuts: float
     """Of the remaining life: the mean absolute error up to the limit, then the mean over tools."""
     coverage: float | None
-    change_cuts: float
-    """The default changes a tool with this many cuts said to be left; the counter, after this many."""
     life_used: float
-    """The mean share of life that this rule uses."""
+    """The mean share of life used, when tools are changed at `change_um` or `change_cuts`."""
     passed_limit: int
-    """The tools that it changes too late."""
+    """The tools that are then changed too late."""
 
 
 @dataclass(frozen=True)
@@ -121,6 +119,10 @@ class LifeEvaluation:
     results: tuple[LifeResult, ...]
     """The default, then the counter. Empty if no tool reached the limit."""
     tools: tuple[ToolLife, ...]
+    change_um: float | None
+    """The estimate at which the default changes a tool."""
+    change_cuts: int | None
+    """The count at which the counter does."""
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,12 @@
 """Cuts left until a tool reaches its wear limit. See docs/fusion.md."""
 
-import math
 from collections.abc import Sequence
 
 from wearflow.hmm.interface import Estimate
 from wearflow.records.condition import Outlook
 
-_RATE_FACTOR = 1.6
-"""Nine tools in ten are taken to wear within this factor of the outlook's rate."""
+_RATE_FACTOR = 1.5
+"""How much faster or slower than its outlook a tool is taken to wear."""
 _OWN_RATE_FACTOR = 3.0  # a mean rate so far includes running in, and misses the fast end
 _SLOWEST_LIVES = 10.0  # a tool that seems not to wear gets this many lives to use up the limit
 
@@ -28,9 +27,9 @@ def remaining_cuts(
     else:
         return None
     slowest_um = min(limit_um, outlook.limit_um if outlook else limit_um) / (_SLOWEST_LIVES * life_cuts)
-    # Doubt about today's wear and doubt about its rate are independent.
-    least_um = left_um - math.hypot(wear.wear_high_um - wear.wear_um, left_um * (1 - 1 / factor))
-    most_um = left_um + math.hypot(wear.wear_um - wear.wear_low_um, left_um * (factor - 1))
+    # The two doubts add up: a tool that is more worn than it seems also wears faster.
+    least_um = (limit_um - wear.wear_high_um) / factor
+    most_um = (limit_um - wear.wear_low_um) * factor
     return (
         _cuts_to_grow(left_um, ahead_cuts, growth_um, slowest_um),
         _cuts_to_grow(least_um, ahead_cuts, growth_um, slowest_um),

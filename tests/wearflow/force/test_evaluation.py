@@ -94,6 +94,7 @@ def test_a_method_that_cannot_train_is_reported_without_a_score():
     [
         ([TOOLS[0], with_readings(TOOLS[1], [], [])], {}, "at least 2 tools"),
         (TOOLS, {"methods": ["best"]}, "unknown method"),
+        (TOOLS, {"limit_um": float("nan")}, "a number above 0"),
         (TOOLS, {"features": ["force"]}, "no feature 'force'"),
     ],
 )
