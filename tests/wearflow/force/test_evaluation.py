@@ -3,13 +3,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.stats import ttest_rel
-from wearflow.force.histories import load_histories
 
 from tests.wearflow.hmm.paper.made_up import run, tool
 from wearflow.errors import InputError
 from wearflow.force import model
 from wearflow.force.evaluation import count_cuts, evaluate
 from wearflow.force.evaluation_scores import Curve, Score, score_curve, scored_readings
+from wearflow.force.histories import load_histories
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

@@ -1,7 +1,6 @@
 from dataclasses import replace
 
 import numpy as np
-import pytest
 
 from tests.wearflow.hmm.paper.made_up import tool
 from wearflow.force.evaluation import evaluate
