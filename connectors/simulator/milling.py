@@ -20,6 +20,10 @@ _CUTTING_N_MM2 = np.array([1900.0, 750.0, 400.0])
 _EDGE_N_MM = np.array([18.0, 22.0, 6.0])
 _EDGE_N_MM_PER_UM = np.array([0.20, 0.32, 0.12])
 
+# The first flute is the one that fails. A chip leaves it short of its radius, and blunt.
+_CHIP_SHARE_OF_FEED = 0.4
+_CHIP_RUBS_LIKE_UM = 250.0
+
 _DIAMETER_MM = 10.0
 _ANGLES = 720  # steps of the table that holds one revolution
 _RAMP_S = 0.04  # of entry and of exit
@@ -70,12 +74,24 @@ class Process:
 
 
 class SimulatedTool:
-    """One end mill. Cuts count from 1, and each result depends only on the process, the seed and the cut."""
+    """One end mill. Cuts count from 1, and each result depends only on the process, the seed and the cut.
 
-    def __init__(self, name: str, process: Process, seed: int) -> None:
+    From cut `chipped_at` on, one flute is chipped; from `broken_at` on, it is gone. `wear_um` shows neither.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        process: Process,
+        seed: int,
+        chipped_at: int | None = None,
+        broken_at: int | None = None,
+    ) -> None:
         self.name = name
         self.process = process
         self.seed = seed
+        self.chipped_at = chipped_at
+        self.broken_at = broken_at
         random = self._random(_TOOL, 0)
         self._life_cuts = process.life_cuts * random.lognormal(0.0, 0.18)
         self._gain = random.lognormal(0.0, 0.05)
@@ -126,9 +142,9 @@ class SimulatedTool:
         flute = np.arange(process.flutes)[:, None]
         angle = 2 * np.pi * (np.arange(_ANGLES) / _ANGLES - flute / process.flutes)
         sin, cos = np.sin(angle), np.cos(angle)
-        chip_mm = process.feed_mm_per_tooth * sin + self._extra_chip_mm[:, None]
+        chip_mm, land_um = self._edges(cut, sin)
         engaged_mm = process.depth_mm * ((sin > 0) & (chip_mm > 0))
-        edge_n_mm = _EDGE_N_MM[:, None] + np.outer(_EDGE_N_MM_PER_UM, self.wear_um(cut))
+        edge_n_mm = _EDGE_N_MM[:, None] + np.outer(_EDGE_N_MM_PER_UM, land_um)
         shear_n_mm = hardness * _CUTTING_N_MM2[:, None, None] * chip_mm
         tangential, radial, axial = self._gain * engaged_mm * (shear_n_mm + edge_n_mm[:, :, None])
         force_x = (-tangential * cos - radial * sin).sum(axis=0)
@@ -138,6 +154,24 @@ class SimulatedTool:
         power_w = np.full(_ANGLES, tangential.sum(axis=0).mean() * speed_m_s)
         vibration_g = _G_PER_N * (force_y - force_y.mean())
         return np.stack([force_x, force_y, axial.sum(axis=0), vibration_g, power_w])
+
+    def _edges(self, cut: int, sin: Floats) -> tuple[Floats, Floats]:
+        """Each flute's chip at each angle, and the width of the land on which it rubs."""
+        process = self.process
+        chip_mm = process.feed_mm_per_tooth * sin + self._extra_chip_mm[:, None]
+        land_um = self.wear_um(cut)
+        if self.broken_at is not None and cut >= self.broken_at:
+            left_mm = np.maximum(chip_mm[0], 0.0)
+        elif self.chipped_at is not None and cut >= self.chipped_at:
+            left_mm = np.clip(chip_mm[0], 0.0, _CHIP_SHARE_OF_FEED * process.feed_mm_per_tooth)
+            land_um[0] += _CHIP_RUBS_LIKE_UM
+        else:
+            return chip_mm, land_um
+        # What the flute leaves, the next one meets a pitch later.
+        chip_mm[0] -= left_mm
+        if process.flutes > 1:
+            chip_mm[1] += np.roll(left_mm, _ANGLES // process.flutes)
+        return chip_mm, land_um
 
     def _baseline(self, cut: int, time_in_pass_s: Floats) -> Floats:
         elapsed_s = (cut - 1) * (self.process.air_s + self.process.cut_s) + time_in_pass_s

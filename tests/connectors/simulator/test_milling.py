@@ -51,3 +51,25 @@ def test_drift_runs_on_from_pass_to_pass():
 def test_an_impossible_process_is_refused():
     with pytest.raises(InputError, match="flutes = 0"):
         Process(flutes=0)
+
+
+@pytest.mark.parametrize("fault", ["chipped_at", "broken_at"])
+def test_a_damaged_flute_shows_once_a_revolution_from_its_cut_on(fault):
+    whole, damaged = SimulatedTool("t", PROCESS, 1), SimulatedTool("t", PROCESS, 1, **{fault: 10})
+    assert np.array_equal(whole.cut_signal(9), damaged.cut_signal(9))
+    for cut in (10, 30):
+        before, after = (np.abs(np.fft.rfft(t.cut_signal(cut)[0]))[105:110].max() for t in (whole, damaged))
+        assert after > 3 * before
+
+
+def test_the_next_flute_removes_what_a_lost_one_leaves():
+    # The same metal goes, so a third of the edge force is all that mean Fy loses.
+    means = [
+        [
+            SimulatedTool("t", PROCESS, seed, broken_at=at).cut_signal(0)[1, 500:-500].mean()
+            for at in (None, 0)
+        ]
+        for seed in range(20)
+    ]
+    whole, broken = np.mean(means, axis=0)
+    assert whole - broken == pytest.approx(2 * 18 / np.pi, rel=0.15)
