@@ -16,32 +16,34 @@ _STEP = {
     LEVEL: (math.log(1.15), 1.5),
     SKEW: (0.15, 2.5),
     KURTOSIS: (0.15, 2.5),
-    UNEVENNESS: (math.log(1.8), 2.0),
+    UNEVENNESS: (math.log(1.5), 2.0),
 }
 
 
 def damage(tracks: Mapping[str, Track], readings: Mapping[str, Reading]) -> Marks:
-    """Marks of teeth that became uneven, or of a step in level that came with a new shape."""
-    uneven, reshaped = [], []
+    """Marks of teeth that became uneven, or of a rise in level that came with a new shape."""
+    uneven, reshaped, jumped = [], [], 0
     for channel, reading in readings.items():
         track = tracks[channel]
-        if (step := _step(track, reading, UNEVENNESS)) and step[1] > step[0]:
-            uneven.append([channel, UNEVENNESS, *step])
-        elif (step := _step(track, reading, LEVEL)) and (
-            _step(track, reading, SKEW) or _step(track, reading, KURTOSIS)
-        ):
-            reshaped.append([channel, LEVEL, *step])
+        rise = _rise(track, reading, LEVEL)
+        jumped += bool(rise and rise[1] - rise[0] > _JUMP)
+        if teeth := _rise(track, reading, UNEVENNESS):
+            uneven.append([channel, UNEVENNESS, *teeth])
+        elif rise and (_step(track, reading, SKEW) or _step(track, reading, KURTOSIS)):
+            reshaped.append([channel, LEVEL, *rise])
+    # A jump in every channel is likelier a hard spot, so more of them must have changed shape.
+    share = 2 / 3 if jumped == len(readings) else 1 / 2
+    marks = uneven + reshaped
     # Power and current cannot show single teeth, so two channels that do are enough.
-    return uneven + reshaped if len(uneven) >= 2 or 2 * len(uneven + reshaped) >= len(readings) else []
+    return marks if len(uneven) >= 2 or len(marks) >= share * len(readings) else []
 
 
-def jump(tracks: Mapping[str, Track], readings: Mapping[str, Reading], changes: Mapping[str, float]) -> Marks:
+def jump(tracks: Mapping[str, Track], readings: Mapping[str, Reading]) -> Marks:
     """Marks of a large rise in most channels. It is a hard spot unless it lasts."""
-    marks = [
-        [channel, LEVEL, reading.level - changes[channel], reading.level]
-        for channel, reading in readings.items()
-        if changes[channel] > _JUMP and _step(tracks[channel], reading, LEVEL)
-    ]
+    marks = []
+    for channel, reading in readings.items():
+        if (rise := _rise(tracks[channel], reading, LEVEL)) and rise[1] - rise[0] > _JUMP:
+            marks.append([channel, LEVEL, *rise])
     return marks if 2 * len(marks) > len(readings) else []
 
 
@@ -61,3 +63,12 @@ def _step(track: Track, reading: Reading, place: int) -> tuple[float, float] | N
         return None
     (before, spread), (least, spreads) = known, _STEP[place]
     return (before, now) if abs(now - before) > max(least, spreads * spread) else None
+
+
+def _rise(track: Track, reading: Reading, place: int) -> tuple[float, float] | None:
+    """A step up, also from the very last cut: the climb of a run-in is none."""
+    if not (step := _step(track, reading, place)):
+        return None
+    last = track["recent"][-1][place]
+    before, now = step[0] if last is None else max(step[0], last), step[1]
+    return (before, now) if now - before > _STEP[place][0] else None

@@ -14,7 +14,7 @@ _COLLAPSED_SHARE = 0.75
 def collapsed(changes: Mapping[str, float], sure: bool) -> bool:
     """Whether nearly all channels fell together, but no lower than a spindle in air would take them.
 
-    `changes` are in log level. They are not `sure` if taken from a single cut, which may have been a hard spot.
+    `changes` are in log level. They are not `sure` if taken from one cut, which may be a hard spot.
     """
     fallen = [change for change in changes.values() if change < (_FAINT if sure else _FAINT_IF_UNSURE)]
     return len(fallen) > _COLLAPSED_SHARE * len(changes) and median_high(fallen) > _QUIETER_THAN_AIR

@@ -17,6 +17,7 @@ State = dict[str, Any]
 _GROWN = math.log(1.4)
 _GROWN_IN_RUN_IN = math.log(2.0)
 _EASED = math.log(1.1)
+_FALLEN = math.log(2.0)
 _EASED_CUTS = 5
 _LOUD = math.log(8.0)
 _LOUD_CUTS = 5
@@ -57,6 +58,7 @@ def _new_state() -> State:
         "levels": {},  # by channel: its last usual level, in whatever job
         "growths": {},  # by channel: its last known log growth
         "load": None,
+        "peak": 0.0,  # of the load, since an episode last ended
         "eased_cuts": 0,
         "faults": {},
         "faulty": [],
@@ -87,7 +89,7 @@ def _take(state: State, observation: Observation) -> None:
 
     if understood:
         live = _check_sensors(state, job, readings, live, changes)
-        if _check_edge(state, job, live, changes):
+        if _check_edge(state, job, live):
             return
     else:  # any one such feature may be zero or negative in health
         _report_sensors(state, {} if live or not sources else {"every feature": "is zero or missing"})
@@ -123,16 +125,16 @@ def _check_sensors(
             state,
             job,
             marks,
-            f"The load fell to {math.exp(median(working.values())):.0%} of the cuts before, as if cutting air. "
-            "Stop and check whether the tool has snapped; if it is whole, check the workpiece and the sensors.",
+            f"The load fell to {math.exp(median(working.values())):.0%} of the cuts before, as in air. "
+            "Check whether the tool has snapped; if it is whole, check the workpiece and the sensors.",
         )
         return {}
     return {channel: reading for channel, reading in live.items() if channel not in causes}
 
 
-def _check_edge(state: State, job: Job, live: dict[str, Reading], changes: dict[str, float]) -> bool:
+def _check_edge(state: State, job: Job, live: dict[str, Reading]) -> bool:
     """Returns whether the cut looks like a hard spot, from which nothing is to be learned."""
-    jump = breakage.jump(job["tracks"], live, changes)
+    jump = breakage.jump(job["tracks"], live)
     if marks := breakage.damage(job["tracks"], live):
         cause = f"The teeth suddenly cut differently, as seen in {_listed(mark[0] for mark in marks)}."
         _report_breakage(state, job, marks, f"{cause} Check the tool for a chipped or lost flute.")
@@ -172,14 +174,16 @@ def _check_load(state: State, job: Job, understood: bool) -> None:
     running_in = any(
         job["tracks"][c]["learning"] for c in leading if c in job["tracks"] and c not in state["faulty"]
     )
-    state["load"] = load
-    state["eased_cuts"] = min(state["eased_cuts"] + 1, _EASED_CUTS) if load < _EASED else 0
+    state["load"], state["peak"] = load, max(state["peak"], load)
+    eased = load < _EASED or load < min(_GROWN, state["peak"] - _FALLEN)
+    state["eased_cuts"] = min(state["eased_cuts"] + 1, _EASED_CUTS) if eased else 0
     if state["eased_cuts"] == _EASED_CUTS:
         faults.pop("load_growth", None)
+        state["peak"] = load
     elif "load_growth" not in faults and load > (_GROWN_IN_RUN_IN if running_in else _GROWN):
         faults["load_growth"] = (
-            f"The load has grown {math.expm1(min(load, _MAX_LOG_GROWTH)):.0%} over this tool's first cuts, most "
-            f"in {_listed(leading[:3])}. Inspect the tool for wear."
+            f"The load has grown {math.expm1(min(load, _MAX_LOG_GROWTH)):.0%} over this tool's first "
+            f"cuts, most in {_listed(leading[:3])}. Inspect the tool for wear."
         )
 
 

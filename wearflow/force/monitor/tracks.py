@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from statistics import median
+from statistics import median_low
 from typing import Any, TypedDict
 
 from wearflow.force.monitor.channels import LEVEL, Reading
@@ -75,7 +75,9 @@ def growth(track: Track) -> float | None:
     if len(track["first"]) < _FIRST_CUTS or len(track["recent"]) < 2:
         return None
     level: float = min(track["recent"][-1][LEVEL], track["recent"][-2][LEVEL])
-    return track["carried"] + level - median(track["first"])
+    middle = median_low(track["first"])
+    typical = [x for x in track["first"] if abs(x - middle) < _SETTLED]
+    return track["carried"] + level - sum(typical) / len(typical)
 
 
 def usual(track: Track, place: int) -> tuple[float, float] | None:
