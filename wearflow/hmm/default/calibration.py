@@ -48,7 +48,9 @@ def calibrate(trials: Sequence[Trial], chance_of_a_trend: float, top_um: float) 
     belief[0] = 2 * (1 - chance_of_a_trend) + 1e-4
     tools = len(trials)
     if tools < 2:
-        return Calibration(float(belief @ TRUSTS / belief.sum()), UNTESTED_WIDTH, 1.25 * UNTESTED_WIDTH)
+        # No tool can be left out to expose a drifting sensor, so only a near-certain trend earns trust.
+        trust = float(belief @ TRUSTS / belief.sum()) * chance_of_a_trend**2
+        return Calibration(trust, UNTESTED_WIDTH, 1.25 * UNTESTED_WIDTH)
 
     share = np.concatenate([np.full(len(t.true_um), 1 / len(t.true_um) / tools) for t in trials])
     filtered, counted, true, doubt = np.hstack(

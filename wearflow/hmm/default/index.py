@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wearflow.hmm.default.arrays import Floats
 
@@ -61,13 +62,23 @@ class HealthIndex:
         crossed = (self.gains[:, 0] > 0) & (usual * np.sign(self.usual) < FAINT * np.abs(self.usual))
         return np.where(crossed, FAINT * self.usual, usual)
 
+    def faint(self, values: Floats) -> NDArray[np.bool_]:
+        """The amplitudes that come from a dead sensor."""
+        return np.abs(values) < FAINT * self.gains[:, 0] * np.abs(self.usual)
+
+    def lost(self, recent: Floats) -> NDArray[np.bool_]:
+        """The features that are missing or dead at the last of the `recent` cuts, or stuck through all."""
+        stuck = (self.restless > 0) & (recent == recent[-1]).all(axis=0) & (len(recent) > 2)
+        lost: NDArray[np.bool_] = stuck | np.isnan(recent[-1]) | self.faint(recent[-1])
+        return lost
+
     def read(self, recent: Floats, baseline: Floats, usual: Floats) -> tuple[Floats, Floats]:
         """Each feature's change in µm at the last of the `recent` cuts, and how far it can be believed."""
         values = recent[-1]
         amplitude = self.gains[:, 0] > 0
         usual = np.where(amplitude, usual, 1.0)
         weakest = FAINT * self.gains[:, 0]
-        dead = amplitude & ((np.abs(values) < weakest * np.abs(self.usual)) | (baseline / usual < weakest))
+        dead = amplitude & (self.faint(values) | (baseline / usual < weakest))
         stuck = (self.restless > 0) & (recent[-2:-1] == values).any(axis=0)
         alive = ~(dead | stuck | np.isnan(values - baseline))
         gain = np.where(amplitude & alive, baseline / usual, 1.0)

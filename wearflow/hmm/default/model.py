@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from wearflow.hmm.default.arrays import Floats
 from wearflow.hmm.default.calibration import Calibration, error_scale_um
 from wearflow.hmm.default.chain import Chains
-from wearflow.hmm.default.emission import emission, remember
+from wearflow.hmm.default.emission import Emission, emission
 from wearflow.hmm.default.index import HealthIndex
+from wearflow.hmm.default.memory import remember
 from wearflow.hmm.default.pace import Pace
+from wearflow.hmm.default.scale import Scale
 from wearflow.hmm.default.storage import restored, stored
 from wearflow.hmm.interface import Estimate, FilterState, Observation
 
@@ -21,6 +23,11 @@ LOOKS_A_LIFE = 40.0
 """Neighbouring cuts share their errors, so a whole life counts as this many independent observations."""
 HINDSIGHT = 0.5
 """The share of a life over which the evidence for a mode fades."""
+STRANGE_CONDITIONS = 0.05
+STRANGE_SIGNALS = 0.5
+"""Past either, on their scales from 0 to 1, a cut is out of range."""
+WIDENING = 0.25
+"""The least that is added to the interval out of range or with a feature lost: it was not tested there."""
 LEAST_MODE_SHARE = 0.1
 """Of a forecast. The counter stands still wherever the training readings did, and the modes never do."""
 
@@ -30,6 +37,7 @@ class DefaultModel:
     chains: Chains
     pace: Pace
     index: HealthIndex
+    scale: Scale
     calibration: Calibration
 
     @property
@@ -46,9 +54,9 @@ class DefaultModel:
         foreseen_um = self._mixed_um(beliefs, scores)
 
         signals = remember(
-            self.index, state["signals"], observation, self.chains.counted_um(clock), foreseen_um
+            self.index, self.scale, state["signals"], observation, self.chains.counted_um(clock), foreseen_um
         )
-        emitted = emission(self.index, signals, self.chains.grid_um, foreseen_um)
+        emitted = emission(self.index, self.scale, signals[0], self.chains.grid_um, foreseen_um)
         beliefs = beliefs * emitted.likelihood ** (emitted.seen * min(1.0, LOOKS_A_LIFE * lived))
         evidence = beliefs.sum(axis=1)
         beliefs, scores = beliefs / evidence[:, None], scores + np.log(evidence)
@@ -64,9 +72,7 @@ class DefaultModel:
             "signals": signals,
             "sight": sight,
         }
-        return after, self._estimate(
-            self._mixed_um(beliefs, scores), clock, sight, seen, strange, emitted.too_high
-        )
+        return after, self._estimate(self._mixed_um(beliefs, scores), clock, sight, seen, strange, emitted)
 
     def growth_um(self, state: FilterState, ahead_cuts: Floats, conditions: Mapping[str, float]) -> Floats:
         """The further wear to expect after so many more cuts: 0 at 0, strictly rising, and with no top."""
@@ -77,7 +83,7 @@ class DefaultModel:
         return np.reshape(wear_um[1:] - wear_um[0], np.shape(ahead_cuts))
 
     def _estimate(
-        self, filtered_um: float, clock: float, sight: float, seen: float, strange: float, too_high: float
+        self, filtered_um: float, clock: float, sight: float, seen: float, strange: float, emitted: Emission
     ) -> Estimate:
         trust, top_um = self.calibration.trust, self.chains.grid_um[-1]
         counted_um = self.chains.counted_um(clock)
@@ -86,11 +92,16 @@ class DefaultModel:
         width = seen * self.calibration.width + (1 - seen) * self.calibration.blind_width
         # Past the longest training life, the counter is a guess.
         overrun = min(max(float(clock / self.chains.clock[-1]) - 1.0, 0.0), 1.0)
-        width *= 1 + strange + (1 - seen * trust) * overrun
+        width *= 1 + (1 - seen * trust) * overrun
+        out_of_range = strange > STRANGE_CONDITIONS or emitted.strange > STRANGE_SIGNALS
+        if out_of_range:
+            width *= 1 + WIDENING + (1 - WIDENING) * max(strange, emitted.strange)
+        if emitted.lost:
+            width *= 1 + WIDENING
         half_um = math.hypot(width * error_scale_um(wear_um, top_um), (1 - seen) * offered_um)
-        high_um = wear_um + max(half_um, float(too_high * trust * (top_um - wear_um)))
+        high_um = wear_um + max(half_um, float(emitted.too_high * trust * (top_um - wear_um)))
         highest_um = max(wear_um, filtered_um) if sight * trust > 0.25 else wear_um
-        saturated, out_of_range = bool(highest_um > 0.9 * top_um), strange > 0.05 or too_high > 0.5
+        saturated = bool(highest_um > 0.9 * top_um)
         return Estimate(wear_um, max(wear_um - half_um, 0.0), high_um, saturated, out_of_range)
 
     def _new_state(self) -> FilterState:
@@ -99,7 +110,7 @@ class DefaultModel:
             "clock": 0.0,
             "beliefs": self.chains.new_beliefs(),
             "scores": np.zeros(len(self.chains.rates)),
-            "signals": None,
+            "signals": [],
             "sight": 0.0,
         }
 
@@ -114,7 +125,13 @@ class DefaultModel:
 
     def to_parts(self) -> tuple[dict[str, Any], dict[str, NDArray[Any]]]:
         return stored(
-            {"chains": self.chains, "pace": self.pace, "index": self.index, "calibration": self.calibration}
+            {
+                "chains": self.chains,
+                "pace": self.pace,
+                "index": self.index,
+                "scale": self.scale,
+                "calibration": self.calibration,
+            }
         )
 
     @classmethod

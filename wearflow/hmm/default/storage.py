@@ -12,6 +12,7 @@ from wearflow.hmm.default.calibration import Calibration
 from wearflow.hmm.default.chain import Chains
 from wearflow.hmm.default.index import HealthIndex
 from wearflow.hmm.default.pace import Pace
+from wearflow.hmm.default.scale import Scale
 from wearflow.hmm.default.survey import MOST_FIRST_CUTS
 
 HUGE = 1e120
@@ -35,7 +36,7 @@ def stored(parts: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, NDArray[
 
 def restored(
     description: Mapping[str, Any], arrays: Mapping[str, NDArray[Any]]
-) -> tuple[Chains, Pace, HealthIndex, Calibration]:
+) -> tuple[Chains, Pace, HealthIndex, Scale, Calibration]:
     def names(key: str) -> tuple[str, ...]:
         value = description.get(key)
         if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
@@ -96,9 +97,15 @@ def restored(
     amplitude = index.gains[:, 0] > 0
     if not (index.um_per_unit.all() and index.usual[amplitude].all() and index.gains[amplitude].all()):
         raise ValueError("a feature of the index has a scale of zero")
+    scale = Scale(
+        lowest=number("scale_lowest", -HUGE, 0.0),
+        highest=number("scale_highest", 0.0),
+        level_step=number("scale_level_step", TINY),
+        feature_steps=array("scale_feature_steps", each, TINY),
+    )
     calibration = Calibration(
         trust=number("calibration_trust", 0.0, 1.0),
         width=number("calibration_width", 0.0),
         blind_width=number("calibration_blind_width", 0.0),
     )
-    return chains, Pace(conditions, **law), index, calibration
+    return chains, Pace(conditions, **law), index, scale, calibration

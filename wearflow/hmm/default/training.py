@@ -13,6 +13,7 @@ from wearflow.hmm.default.columns import spread_rows
 from wearflow.hmm.default.curves import WearCurve, wear_curve
 from wearflow.hmm.default.model import DefaultModel
 from wearflow.hmm.default.pace import fit_pace
+from wearflow.hmm.default.scale import fit_scale
 from wearflow.hmm.default.selection import fit_index
 from wearflow.hmm.default.survey import Survey, take_survey
 from wearflow.hmm.interface import ToolHistory
@@ -57,7 +58,8 @@ def _fit(curves: Sequence[WearCurve], survey: Survey) -> DefaultModel:
         return np.array([chains.counted_um(clock) for clock in cuts * pace.of(curve.history.conditions)[0]])
 
     index = fit_index(survey, curves, counted_um, chains.grid_um)
-    return DefaultModel(chains, pace, index, Calibration(1.0, 0.0, 0.0))
+    scale = fit_scale(index, [curve.history for curve in curves])
+    return DefaultModel(chains, pace, index, scale, Calibration(1.0, 0.0, 0.0))
 
 
 def _trial(model: DefaultModel, curve: WearCurve) -> Trial:

@@ -55,13 +55,38 @@ class Shop:
         return ToolHistory(name, cuts, names, values, cuts[read], readings[:, None], conditions), wear
 
 
+@dataclass(frozen=True)
+class MixedShop:
+    """Two materials, feeds and depths: lives of about 5 to 25 cuts, and wear to 1.5 mm."""
+
+    tools: int = 16
+
+    def histories(self, seed, count):
+        rng = np.random.default_rng(seed)
+        return [self._tool(i, rng) for i in range(count)]
+
+    def _tool(self, i, rng):
+        hard, feed, depth = i % 2, (0.25, 0.5)[i // 2 % 2], (0.75, 1.5)[i // 4 % 2]
+        life = 23 * 0.4**hard * (0.25 / feed * 0.75 / depth) ** 0.4
+        tool, wear = Shop(cuts=life, rate_spread=0.12)._tool(f"t{i}", (0.15, 0.3, 3.0, 1.0), rng)
+        size, load = 4 + 2 * hard, (feed * depth) ** 0.7 * (1 + 0.3 * hard)
+        conditions = {"material": 1.0 + hard, "feed": feed, "depth": depth}
+        tool = replace(tool, features=load * tool.features, readings_um=size * tool.readings_um)
+        return replace(tool, conditions=conditions), size * wear
+
+
+def followed(model, observations):
+    """Rows of wear, low and high, in µm, and 1 where the cut is out of range."""
+    state, rows = None, []
+    for observation in observations:
+        state, estimate = model.step(state, observation)
+        rows.append((estimate.wear_um, estimate.wear_low_um, estimate.wear_high_um, estimate.out_of_range))
+    return np.reshape(rows, (-1, 4))
+
+
 def estimates(model, history):
     """Rows of wear, low and high, in µm."""
-    state, rows = None, []
-    for observation in history.observations():
-        state, estimate = model.step(state, observation)
-        rows.append((estimate.wear_um, estimate.wear_low_um, estimate.wear_high_um))
-    return np.array(rows)
+    return followed(model, history.observations())[:, :3]
 
 
 def counted(training, cuts):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.wearflow.hmm.default.shops import Shop, counted, estimates, rmse, with_readings
+from tests.wearflow.hmm.default.shops import MixedShop, Shop, counted, estimates, rmse, with_readings
 from wearflow.errors import InputError
 from wearflow.force.histories import load_histories
 from wearflow.hmm.default import DefaultModel, train
@@ -40,8 +40,17 @@ def against_the_counter(shop):
         Shop(cuts=8),
         Shop(tools=6, cuts=30, feed_spread=0.4, rate_spread=0.1, readings=5),
         Shop(tools=6, cuts=30, feed_spread=0.4, rate_spread=0.1, signal=0),
+        MixedShop(),
     ],
-    ids=["one tool", "few readings", "one reading", "short lives", "feeds differ", "only the feed tells"],
+    ids=[
+        "one tool",
+        "few readings",
+        "one reading",
+        "short lives",
+        "feeds differ",
+        "only the feed tells",
+        "lives differ",
+    ],
 )
 def test_it_beats_the_counter_in_simulated_shops(shop):
     ratio, coverage = against_the_counter(shop)
@@ -55,8 +64,10 @@ def test_it_beats_the_counter_in_simulated_shops(shop):
         Shop(tools=3, cuts=40, signal=0),
         Shop(tools=3, cuts=8, signal=0, rate_spread=0.12),
         Shop(tools=2, cuts=40, signal=0, wander=0.3, rate_spread=0.12),
+        Shop(tools=3, cuts=40, signal=0, readings=2),
+        Shop(tools=1, cuts=40, signal=0, wander=0.3, rate_spread=0.12),
     ],
-    ids=["noise", "short lives", "wandering"],
+    ids=["noise", "short lives", "wandering", "two readings", "one tool, wandering"],
 )
 def test_signals_without_wear_leave_it_level_with_the_counter(shop):
     assert against_the_counter(shop)[0] < 1.1
