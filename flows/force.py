@@ -1,5 +1,7 @@
 """samples → cuts. On Kafka: `python -m bytewax.run flows.force`."""
 
+from datetime import timedelta
+
 from bytewax.dataflow import Dataflow
 from bytewax.inputs import Source
 from bytewax.outputs import Sink
@@ -8,8 +10,9 @@ from connectors.kafka.cluster import ensure_topics
 from connectors.kafka.sink import KafkaSink
 from connectors.kafka.source import KafkaSource
 from operators import force, topics
-from wearflow.catalogue import ByToolType, load_models
+from wearflow.catalogue import ByToolType, LifeRules, life_rules, load_models
 from wearflow.force import model
+from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
 from wearflow.records.samples import decode_samples
 from wearflow.settings import Settings, load_settings
@@ -18,13 +21,16 @@ from wearflow.settings import Settings, load_settings
 def force_flow(
     models: ByToolType[model.ForceModel],
     samples_in: Source[Message],
+    events_in: Source[Message],
     cuts_out: Sink[Message],
     rejected_out: Sink[Message],
+    keep_retired: timedelta = LifeRules.keep_retired,
 ) -> Dataflow:
     flow = Dataflow("force")
     chunks = topics.read("samples", flow, samples_in, decode_samples)
+    events = topics.read("events", flow, events_in, ToolEvent.model_validate_json)  # life reports bad ones
     measured = force.measure_cuts("measure", chunks.oks)
-    estimated = force.estimate_wear("estimate", measured.oks, models)
+    estimated = force.estimate_wear("estimate", measured.oks, events.oks, models, keep_retired)
     unwritten = topics.write("cuts", estimated.oks, cuts_out)
     topics.write_rejected("rejected", rejected_out, chunks.errs, measured.errs, estimated.errs, unwritten)
     return flow
@@ -34,6 +40,6 @@ def flow(settings: Settings | None = None) -> Dataflow:
     settings = settings or load_settings()
     models, kafka = load_models(settings, "force", model.load), settings.kafka
     ensure_topics(kafka)
-    return force_flow(
-        models, KafkaSource(kafka, "samples"), KafkaSink(kafka, "cuts"), KafkaSink(kafka, "rejected")
-    )
+    samples, events = KafkaSource(kafka, "samples"), KafkaSource(kafka, "events")
+    cuts, rejected = KafkaSink(kafka, "cuts"), KafkaSink(kafka, "rejected")
+    return force_flow(models, samples, events, cuts, rejected, life_rules(settings).keep_retired)

@@ -1,4 +1,4 @@
-"""cuts → wear. On Kafka: `python -m bytewax.run flows.life`."""
+"""cuts, inspections, events → wear, alerts. On Kafka: `python -m bytewax.run flows.life`."""
 
 from bytewax.dataflow import Dataflow
 from bytewax.inputs import Source
@@ -8,21 +8,39 @@ from connectors.kafka.cluster import ensure_topics
 from connectors.kafka.sink import KafkaSink
 from connectors.kafka.source import KafkaSource
 from operators import life, topics
+from wearflow.catalogue import LifeRules, life_rules
+from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
-from wearflow.records.results import CutRecord
+from wearflow.records.results import CutRecord, InspectionRecord
 from wearflow.settings import Settings, load_settings
 
 
-def life_flow(cuts_in: Source[Message], wear_out: Sink[Message], rejected_out: Sink[Message]) -> Dataflow:
+def life_flow(
+    rules: LifeRules,
+    cuts_in: Source[Message],
+    inspections_in: Source[Message],
+    events_in: Source[Message],
+    wear_out: Sink[Message],
+    alerts_out: Sink[Message],
+    rejected_out: Sink[Message],
+) -> Dataflow:
     flow = Dataflow("life")
     cuts = topics.read("cuts", flow, cuts_in, CutRecord.model_validate_json)
-    records = life.keep_records("records", cuts.oks)
-    unwritten = topics.write("wear", records.oks, wear_out)
-    topics.write_rejected("rejected", rejected_out, cuts.errs, records.errs, unwritten)
+    photos = topics.read("inspections", flow, inspections_in, InspectionRecord.model_validate_json)
+    events = topics.read("events", flow, events_in, ToolEvent.model_validate_json)
+    kept = life.keep_records("records", rules, cuts.oks, photos.oks, events.oks)
+    unwritten = topics.write("wear", kept.records, wear_out), topics.write("alerts", kept.alerts, alerts_out)
+    topics.write_rejected(
+        "rejected", rejected_out, cuts.errs, photos.errs, events.errs, kept.errs, *unwritten
+    )
     return flow
 
 
 def flow(settings: Settings | None = None) -> Dataflow:
-    kafka = (settings or load_settings()).kafka
-    ensure_topics(kafka)
-    return life_flow(KafkaSource(kafka, "cuts"), KafkaSink(kafka, "wear"), KafkaSink(kafka, "rejected"))
+    settings = settings or load_settings()
+    ensure_topics(settings.kafka)
+    cuts, inspections, events = (
+        KafkaSource(settings.kafka, topic) for topic in ("cuts", "inspections", "events")
+    )
+    wear, alerts, rejected = (KafkaSink(settings.kafka, topic) for topic in ("wear", "alerts", "rejected"))
+    return life_flow(life_rules(settings), cuts, inspections, events, wear, alerts, rejected)

@@ -1,9 +1,14 @@
 """From samples to cuts with a wear estimate."""
 
+from datetime import timedelta
+from typing import Any
+
+import bytewax.operators as op
 from bytewax.dataflow import Stream, operator
 
 from operators.keyed import Snapshot, per_key
 from operators.outcome import Outcome, Traced
+from operators.per_tool import per_tool
 from wearflow.catalogue import ByToolType
 from wearflow.force.model import ForceModel
 from wearflow.force.tracking import ToolTracker
@@ -34,6 +39,14 @@ def measure_cuts(step_id: str, up: Stream[Traced[SampleChunk | MeasuredCut]]) ->
 
 @operator
 def estimate_wear(
-    step_id: str, up: Stream[Traced[MeasuredCut]], models: ByToolType[ForceModel]
+    step_id: str,
+    cuts: Stream[Traced[Any]],
+    events: Stream[Traced[Any]],
+    models: ByToolType[ForceModel],
+    keep_retired: timedelta,
 ) -> Outcome[CutRecord]:
-    return per_key("per_tool", up, lambda cut: cut.tool, lambda stored: ToolTracker(models, stored))
+    """Events only tell it when a tool's filter can be freed."""
+    changes = op.filter("changes", events, lambda traced: traced.item.kind != "reading")
+    return per_tool(
+        "per_tool", op.merge("inputs", cuts, changes), lambda s: ToolTracker(models, s), keep_retired
+    )

@@ -1,13 +1,15 @@
-"""Which model serves which type of tool."""
+"""Which model and which wear limit serve which type of tool."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 from typing import Generic, TypeVar
 
 from wearflow.errors import InputError
+from wearflow.ledger import HORIZON
 from wearflow.modelfile import read_model
-from wearflow.settings import Settings
+from wearflow.settings import KEEP_RETIRED_HOURS, Settings
 
 T = TypeVar("T")
 
@@ -19,6 +21,18 @@ class ByToolType(Generic[T]):
 
     def pick(self, tool_type: str | None) -> T | None:
         return self.by_type.get(tool_type or "", self.fallback)
+
+
+@dataclass(frozen=True)
+class LifeRules:
+    limits_um: ByToolType[float] = field(default_factory=ByToolType)
+    keep_retired: timedelta = timedelta(hours=KEEP_RETIRED_HOURS)
+    horizon: float = HORIZON
+
+
+def life_rules(settings: Settings) -> LifeRules:
+    by_type = {name: kind.limit_um for name, kind in settings.tool_types.items() if kind.limit_um}
+    return LifeRules(ByToolType(settings.limit_um, by_type), timedelta(hours=settings.keep_retired_hours))
 
 
 def load_models(settings: Settings, kind: str, load: Callable[[Path], T]) -> ByToolType[T]:

@@ -11,6 +11,7 @@ from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource
 from wearflow.errors import InputError, explain
 
 DEFAULT_FILE = Path("wearflow.toml")
+KEEP_RETIRED_HOURS = 24.0
 
 
 def _flat_text(table: Any) -> Any:
@@ -46,6 +47,7 @@ class KafkaSettings(Section):
 
 class ToolType(Section):
     models: _Paths = ()
+    limit_um: float | None = Field(None, gt=0, le=10_000)
 
 
 class Settings(BaseSettings):
@@ -60,6 +62,10 @@ class Settings(BaseSettings):
     kafka: KafkaSettings = KafkaSettings()
     models: _Paths = ()
     """At most one of each kind. They serve every tool whose type names none."""
+    limit_um: float | None = Field(None, gt=0, le=10_000)
+    """For tools whose type sets none. Without it: the wear at which the model's training tools came out."""
+    keep_retired_hours: float = Field(KEEP_RETIRED_HOURS, gt=0, le=100_000)
+    """A retired tool takes late inputs until none has come for this long; then its state is freed."""
     tool_types: dict[str, ToolType] = {}
 
     @classmethod

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from wearflow_app.commands import kafka, photos, signals, simulation, training
+from wearflow_app.commands import kafka, photos, signals, simulation, tools, training
 
 
 class _Group(click.Group):
@@ -40,6 +40,10 @@ class _Group(click.Group):
         training.evaluate,
         kafka.publish,
         kafka.run,
+        tools.record,
+        tools.mount,
+        tools.retire,
+        tools.export,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Start with: wearflow demo",

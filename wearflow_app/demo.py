@@ -23,7 +23,7 @@ from connectors.simulator.milling import Process, SimulatedTool
 from connectors.simulator.shop import SimulatedMachine
 from flows.force import force_flow
 from flows.life import life_flow
-from wearflow.catalogue import ByToolType
+from wearflow.catalogue import ByToolType, LifeRules
 from wearflow.force.histories import load_histories
 from wearflow.force.model import ForceModel, train
 from wearflow.records.message import Message, Rejection
@@ -51,12 +51,19 @@ def run_demo(seconds: float | None, as_json: bool) -> None:
 
     stop = threading.Event()
     cuts: deque[Message] = deque()
-    rejected = MemorySink[Message](lambda message: output.say(Rejection.model_validate_json(message.value).reason))
+    rejected = MemorySink[Message](
+        lambda message: output.say(Rejection.model_validate_json(message.value).reason)
+    )
     samples = MemorySource("samples", _paced_samples(stop))
     with ThreadPoolExecutor() as threads, contextlib.ExitStack() as screen:
-        force = threads.submit(run_main, force_flow(models, samples, MemorySink(cuts.append), rejected))
+        events, photos = MemorySource("events", ()), MemorySource("inspections", ())
+        force = threads.submit(
+            run_main, force_flow(models, samples, events, MemorySink(cuts.append), rejected)
+        )
+        cuts_in, events = MemorySource("cuts", _drain(cuts, force)), MemorySource("events", ())
         life = threads.submit(
-            run_main, life_flow(MemorySource("cuts", _drain(cuts, force)), MemorySink(show), rejected)
+            run_main,
+            life_flow(LifeRules(), cuts_in, photos, events, MemorySink(show), MemorySink(id), rejected),
         )
         if not as_json:
             screen.enter_context(

@@ -48,12 +48,24 @@ def features_table(number: int, cut: MeasuredCut, channels: Sequence[str]) -> Ta
 
 
 def history_table(tool: str, records: Sequence[WearRecord]) -> Table:
-    table = make_table(f"Tool {tool}", [], ["cut", "wear, µm", "90% interval"], ["notes"])
+    limit = f", limit {records[-1].limit_um:.0f} µm" if records and records[-1].limit_um else ""
+    numbers = ["cut", "wear, µm", "90%", "cuts left", "90%", "load"]
+    table = make_table(f"Tool {tool}{limit}", [], numbers, ["state", "alerts and notes"])
     said: tuple[str, ...] = ()
     for record in records:
-        table.add_row(
-            str(record.cut), *_wear_cells(record), " ".join(n for n in record.notes if n not in said)
+        left = (
+            ""
+            if record.remaining_cuts is None
+            else f"{record.remaining_low_cuts:.0f}–{record.remaining_high_cuts:.0f}"
         )
+        read = [] if record.measured_um is None else [f"Read {record.measured_um:.0f} µm."]
+        remarks = [
+            *map(str.upper, record.alerts),
+            *read,
+            *(note for note in record.notes if note not in said),
+        ]
+        cells = [cell(record.remaining_cuts, ".0f"), left, cell(record.load_growth, "+.0%"), record.state]
+        table.add_row(str(record.cut), *_wear_cells(record), *cells, " ".join(remarks))
         said = record.notes
     return table
 

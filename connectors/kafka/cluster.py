@@ -20,6 +20,8 @@ TOPICS: dict[str, dict[str, str]] = {
     "frames": {"retention.ms": str(7 * _DAY_MS)},
     "inspections": {"retention.ms": str(365 * _DAY_MS)},
     "cuts": {"retention.ms": str(365 * _DAY_MS)},
+    "events": {"retention.ms": str(365 * _DAY_MS)},
+    "alerts": {"retention.ms": str(365 * _DAY_MS)},
     "wear": {"retention.ms": str(365 * _DAY_MS)},
     "rejected": {"retention.ms": str(30 * _DAY_MS)},
 }

@@ -26,7 +26,9 @@ def run(simulated):
 
     def run(items, state=None):
         cuts, rejected = [], []
-        flow = force_flow(models, TestingSource(items), TestingSink(cuts), TestingSink(rejected))
+        flow = force_flow(
+            models, TestingSource(items), TestingSource([]), TestingSink(cuts), TestingSink(rejected)
+        )
         with recovery(state, "force") as config:
             run_main(flow, epoch_interval=timedelta(0), recovery_config=config)
         return [json.loads(m.value) for m in cuts], [json.loads(m.value) for m in rejected]
@@ -48,6 +50,7 @@ def test_stored_state_names_none_of_our_classes(run, messages, tmp_path):
         rows = database.execute("select step_id, ser_change from snaps").fetchall()
     assert {step for step, _ in rows} == {
         "force.samples.source",
+        "force.events.source",
         "force.measure.per_machine.state",
         "force.estimate.per_tool.state",
     }

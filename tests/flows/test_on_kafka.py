@@ -8,6 +8,7 @@ import pytest
 from connectors.kafka.cluster import ensure_topics
 from connectors.kafka.sink import TopicWriter
 from tests.live import WEARFLOW, background, json_lines, kafka_env, read_topic, wearflow
+from wearflow.datasets.wear import read_wear
 from wearflow.records.message import Message
 
 NUMBERS = ("wear_um", "wear_low_um", "wear_high_um")
@@ -93,3 +94,26 @@ def test_photos_on_kafka_give_the_results_of_inspect_and_a_20_mb_frame_passes(
         photos = sorted((simulated / kind / "images").glob("sim-3*"))
         lines = json_lines("inspect", *photos, "--model", model)
         assert [found[kind, photo.name] for photo in photos] == [line["area_px"] for line in lines]
+
+
+def test_normal_use_with_no_model_leads_to_a_first_model(kafka, simulated, tmp_path):
+    env, truth = kafka_env(kafka), read_wear(simulated / "force" / "wear.csv")
+    with background([*WEARFLOW, "run", "force"], env), background([*WEARFLOW, "run", "life"], env):
+        json_lines("publish", simulated / "force", env=env)
+        for tool in truth:
+            json_lines("record", tool, "--vb-um", max(truth[tool][8]), "--cut", 8, env=env)
+            json_lines("record", tool, "--vb-um", max(truth[tool][20]), env=env)
+            json_lines("retire", tool, env=env)
+
+        def closed(records):
+            return {r["tool"]: r for r in records if r["state"] == "retired" and r["cut"] == 20}
+
+        records = closed(read_topic(kafka, "wear", until=lambda records: len(closed(records)) == 3))
+    assert records["sim-2"]["wear_um"] == pytest.approx(max(truth["sim-2"][20]), abs=5)
+    assert json_lines("export", tmp_path / "set", env=env) == [{"tools": 3, "cuts": 60, "readings": 6}]
+    assert read_wear(tmp_path / "set" / "wear.csv")["sim-2"] == {
+        c: (max(truth["sim-2"][c]),) for c in (8, 20)
+    }
+    json_lines("train", "force", tmp_path / "set", "--out", tmp_path / "first.model")
+    last = json_lines("replay", simulated / "force", "--model", tmp_path / "first.model")[-1]
+    assert last["wear_um"] == pytest.approx(max(truth["sim-3"][20]), rel=0.2)

@@ -1,110 +1,136 @@
-"""One physical tool's filter: numbers its cuts, drops repeats, and steps the model."""
+"""One physical tool's filter: puts its cuts in order, numbers them, and steps the monitor and the model."""
 
-import json
-import zlib
-from dataclasses import asdict
+from functools import lru_cache, partial
 from typing import Any
+
+import numpy as np
 
 from wearflow.catalogue import ByToolType
 from wearflow.errors import InputError
-from wearflow.force.model import ForceModel, step
-from wearflow.hmm.interface import Estimate, FilterState, Observation
-from wearflow.records.base import derive_id
+from wearflow.force.assessment import assess
+from wearflow.force.model import ForceModel
+from wearflow.force.monitor import watched
+from wearflow.hmm.interface import Observation
+from wearflow.ledger import Entry, Folded, Ledger, State, from_us, to_us
+from wearflow.records.base import MAX_CUT, derive_id
+from wearflow.records.events import ToolEvent
+from wearflow.records.message import Refusal
 from wearflow.records.results import CutRecord
 from wearflow.records.samples import MeasuredCut
 
-FIRST_CUTS_KEPT = 12
-"""Models read a tool against its first cuts, so a model that takes over later must see them again."""
-STREAMS_KEPT = 64
+WHOLE_CUTS = 24
+"""Models read a tool against its first cuts, so these keep every feature for a model that takes over."""
 
-_NEW: dict[str, Any] = {
+_NEW = {
     "version": 1,
-    "cut": 0,
-    "streams": {},
-    "first_cuts": (),
+    "tool": None,
+    "tool_type": None,
     "model_id": None,
-    "model_since_cut": None,
-    "filter": None,
+    "took_over": False,
+    "active_us": -1,
+    "retired_us": -1,
 }
 
 
 class ToolTracker:
-    def __init__(self, models: ByToolType[ForceModel], stored: dict[str, Any] | None = None) -> None:
+    def __init__(self, models: ByToolType[ForceModel], stored: State | None = None) -> None:
+        stored = dict(stored or _NEW)
         self._models = models
-        self._state = stored or _NEW  # replaced, never changed, so a snapshot needs no copy
+        self._ledger = Ledger(stored.pop("ledger", None))
+        self._unsent = {
+            id: MeasuredCut.model_validate_json(cut) for id, cut in stored.pop("unsent", {}).items()
+        }
+        self._facts = stored
+        self._numbers = {entry.cut for entry in (*self._ledger.entries, *self._ledger.pending.values())}
+        self.wait_s = self._ledger.wait_s
 
-    def snapshot(self) -> dict[str, Any]:
-        return self._state
+    def snapshot(self) -> State:
+        unsent = {id: cut.model_dump_json() for id, cut in self._unsent.items()}
+        return {**self._facts, "ledger": self._ledger.snapshot(), "unsent": unsent}
 
-    def push(self, measured: MeasuredCut) -> list[CutRecord]:
-        state = dict(self._state)
-        stream = derive_id(measured.machine, measured.stream)
-        if measured.first_sample <= state["streams"].get(stream, -1):
+    @property
+    def retired(self) -> bool:
+        return self._facts["retired_us"] >= max(self._facts["active_us"], 0)
+
+    def push(self, item: MeasuredCut | ToolEvent) -> None:
+        if isinstance(item, MeasuredCut):
+            self._add(item)
+        when = "retired_us" if isinstance(item, ToolEvent) and item.kind == "retired" else "active_us"
+        self._facts[when] = max(self._facts[when], to_us(item.time))
+
+    def settle(self) -> list[CutRecord | Refusal]:
+        if not self._ledger.pending:
             return []
-        cut = measured.cut or state["cut"] + 1
-        if cut <= state["cut"]:
+        model = self._models.pick(self._facts["tool_type"])
+        swapped = self._facts["model_id"] != (model and model.id)
+        self._facts["model_id"] = model and model.id
+        self._facts["took_over"] |= swapped and len(self._ledger.entries) > WHOLE_CUTS
+        folded = self._ledger.settle(partial(_fold, model), afresh=swapped)
+        records = [step if isinstance(step, Refusal) else self._record(step) for step in folded]
+        self._unsent.clear()
+        if len(self._numbers) > 2 * len(self._ledger.entries) + 1:
+            self._numbers = {entry.cut for entry in self._ledger.entries}
+        return records
+
+    def _add(self, cut: MeasuredCut) -> None:
+        tool_type = cut.tool_type or self._facts["tool_type"]
+        model, names = self._models.pick(tool_type), tuple(cut.features)
+        whole = len(self._ledger.entries) + len(self._unsent) < WHOLE_CUTS or 0 < (cut.cut or 0) <= WHOLE_CUTS
+        kept = _kept(names, None if whole else model.feature_names if model else ())
+        # A cut that was found in the signal with no air before it still holds the amplifiers' offset.
+        kept = () if cut.truncated and cut.cut is None else kept
+        values = np.array([cut.features[name] for name in kept], "<f8").tobytes()
+        data = (cut.machine, cut.stream, cut.first_sample, cut.conditions, kept, values)
+        entry = Entry(to_us(cut.time), 0, _cut_id(cut), data, cut=cut.cut or 0)
+        if self._ledger.has(entry):
+            return
+        if cut.cut in self._numbers:
             raise InputError(
-                f"cut {cut} of {measured.tool} comes after its cut {state['cut']}; "
-                "a new cutter needs a tool name of its own"
+                f"{cut.tool} already has another cut {cut.cut}; a new cutter needs a tool name of its own"
             )
-        # Such a cut had no air to zero on, so its levels hold the amplifiers' offset.
-        partial = measured.truncated and measured.cut is None
-        observation = Observation(cut, {} if partial else measured.features, measured.conditions)
-        model = self._models.pick(measured.tool_type)
-        estimate, notes = _advance(model, state, observation, partial)
-        record = CutRecord(
-            **{**dict(measured), "cut": cut},
-            **_wear_fields(estimate),
-            id=derive_id("cut", measured.tool, measured.machine, measured.stream, measured.first_sample),
-            model_id=model.id if model else None,
-            notes=tuple(notes),
+        self._ledger.add(entry)
+        self._numbers.add(entry.cut)
+        self._unsent[entry.id] = cut
+        self._facts.update(tool=cut.tool, tool_type=tool_type)
+
+    def _record(self, step: Folded[dict[str, Any]]) -> CutRecord:
+        """A record that only revises an earlier one leaves the features and the preview out."""
+        entry, fields = step.entry, dict(step.result)
+        measured: Any = self._unsent.get(entry.id) or {
+            **dict(zip(("machine", "stream", "first_sample", "conditions"), entry.data, strict=False)),
+            "tool": self._facts["tool"],
+            "time": from_us(entry.time_us),
+            "features": {},
+        }
+        if self._facts["took_over"] and fields["model_id"]:
+            fields["notes"] += (
+                "This model took over in the tool's mid-life, and has re-read its first cuts.",
+            )
+        return CutRecord(
+            **{**dict(measured), **fields, "tool_type": self._facts["tool_type"]},
+            id=derive_id(entry.id, step.weight, fields["model_id"] or ""),
+            cut_id=entry.id,
+            revision=step.weight,
         )
-        streams = [
-            *((k, v) for k, v in state["streams"].items() if k != stream),
-            (stream, measured.first_sample),
-        ]
-        state.update(cut=cut, streams=dict(streams[-STREAMS_KEPT:]))
-        if len(state["first_cuts"]) < FIRST_CUTS_KEPT:
-            state["first_cuts"] = (
-                *state["first_cuts"],
-                zlib.compress(json.dumps(asdict(observation)).encode()),
-            )
-        self._state = state
-        return [record]
 
 
-def _advance(
-    model: ForceModel | None, state: dict[str, Any], observation: Observation, partial: bool
-) -> tuple[Estimate | None, list[str]]:
-    """Steps the filter in `state`. Returns the estimate, and what a reader should know about it."""
-    if model is None:
-        return None, ["No model serves this tool, so its wear is unknown."]
-    missing = [name for name in model.feature_names if name not in observation.features]
-    if missing and not partial and len(missing) == len(model.feature_names):
-        return None, [f"The cut has none of the features that the model needs, such as {missing[0]}."]
-    if state["model_id"] != model.id:
-        late = len(state["first_cuts"]) == FIRST_CUTS_KEPT
-        state.update(model_id=model.id, model_since_cut=observation.cut if late else None)
-        state["filter"] = _primed(model, state["first_cuts"])
-    state["filter"], estimate = step(model, state["filter"], observation)
-    notes = []
-    if partial:
-        notes.append("Only a part of this cut was recorded, so it counts but its signal is not used.")
-    elif missing:
-        notes.append(f"{len(missing)} of the model's features are missing, such as {missing[0]}.")
-    if state["model_since_cut"]:
-        notes.append(f"This model took over at cut {state['model_since_cut']}, from the tool's first cuts.")
-    if estimate.saturated:
-        notes.append("The estimate is at the top of the model's range; the wear may be higher.")
-    return estimate, notes
+def _cut_id(cut: MeasuredCut) -> str:
+    """A numbered cut is the same cut in any stream, as when a dataset has grown and is published again."""
+    if cut.cut is None:
+        return derive_id("cut", cut.tool, cut.machine, cut.stream, cut.first_sample)
+    values = np.sort(np.fromiter(cut.features.values(), "<f8")).tobytes().hex()
+    return derive_id("cut", cut.tool, cut.cut, values)
 
 
-def _primed(model: ForceModel, first_cuts: tuple[bytes, ...]) -> FilterState | None:
-    state = None
-    for packed in first_cuts:
-        state, _ = step(model, state, Observation(**json.loads(zlib.decompress(packed))))
-    return state
+@lru_cache(maxsize=256)
+def _kept(names: tuple[str, ...], needed: tuple[str, ...] | None) -> tuple[str, ...]:
+    """Cached, so that all cuts share one tuple of names in memory and in a snapshot."""
+    wanted = set(names if needed is None else (*needed, *watched(names)))
+    return tuple(name for name in names if name in wanted)
 
 
-def _wear_fields(estimate: Estimate | None) -> dict[str, Any]:
-    return {name: getattr(estimate, name, None) for name in ("wear_um", "wear_low_um", "wear_high_um")}
+def _fold(model: ForceModel | None, state: State | None, entry: Entry) -> tuple[State, dict[str, Any]]:
+    *_, conditions, names, values = entry.data
+    cut = entry.cut or min(state["cut"] + 1 if state else 1, MAX_CUT)
+    features = dict(zip(names, np.frombuffer(values, "<f8").tolist(), strict=True))
+    return assess(model, state, Observation(cut, features, conditions))

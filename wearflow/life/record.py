@@ -1,9 +1,138 @@
-"""A tool's record, from what its cuts say."""
+"""A tool's record, moved on by one input after another in event order. Every step is pure."""
 
-from wearflow.records.base import derive_id
-from wearflow.records.results import CutRecord, WearRecord
+from typing import Any
+
+from wearflow.catalogue import ByToolType
+from wearflow.hmm.interface import Estimate
+from wearflow.ledger import Entry, State, from_us
+from wearflow.life import fusion
+from wearflow.life.alerts import Raised, review_alerts, tool_state
+from wearflow.life.inputs import read_entry
+from wearflow.life.remaining import remaining_cuts
+from wearflow.records.condition import Outlook
+
+Facts = dict[str, Any]
+
+_NEW: State = {
+    "cut": 0,
+    "time_us": None,
+    "machine": None,
+    "tool_type": None,
+    "retired": False,
+    "belief": None,
+    "last_cut": {},
+    "inspection": None,
+    "open_alerts": {},
+    "episodes": {},
+    "faulty_channels": [],
+}
 
 
-def record_after(cut: CutRecord) -> WearRecord:
-    shared = {name: getattr(cut, name) for name in WearRecord.model_fields.keys() & CutRecord.model_fields}
-    return WearRecord(**{**shared, "id": derive_id("wear", cut.id), "revision": cut.cut})
+def advance(
+    limits_um: ByToolType[float], before: State | None, entry: Entry
+) -> tuple[State, tuple[Facts, list[Raised]]]:
+    """Gives the fields of the `WearRecord` after this input, and the alerts that it raises."""
+    state, (source, facts) = dict(before or _NEW), read_entry(entry)
+    if not entry.follows or state["time_us"] is None:
+        state["time_us"] = entry.time_us
+    state["cut"] = max(state["cut"], entry.cut, entry.follows)
+    state["machine"] = facts.get("machine") or state["machine"]
+    state["tool_type"] = facts.get("tool_type") or state["tool_type"]
+    if source in ("mounted", "cut", "retired"):  # a tool may be measured after it is retired
+        state["retired"] = source == "retired"
+    if source == "cut":
+        _cut(state, facts)
+    outlook = Outlook(**state["last_cut"]["outlook"]) if "outlook" in state["last_cut"] else None
+    limit_um = limits_um.pick(state["tool_type"]) or (outlook.limit_um if outlook else None)
+    if source == "reading":
+        state["belief"] = fusion.after_measurement(state["belief"], facts["vb_um"], facts["error_um"])
+        state["inspection"] = state["inspection"] and {
+            **state["inspection"],
+            "open": False,
+            "most_worn": False,
+        }
+    elif source == "photo":
+        _photo(state, facts, limit_um)
+
+    wear = fusion.current(state["belief"])
+    remaining = remaining_cuts(outlook, state["cut"], wear, limit_um) if wear and limit_um else None
+    raised = review_alerts(state, wear, limit_um)
+    inspection = state["inspection"] or {}
+    fields = {
+        **{name: state[name] for name in ("cut", "machine", "tool_type")},
+        **{name: getattr(wear, name, None) for name in ("wear_um", "wear_low_um", "wear_high_um")},
+        **dict(
+            zip(
+                ("remaining_cuts", "remaining_low_cuts", "remaining_high_cuts"),
+                remaining or [None] * 3,
+                strict=True,
+            )
+        ),
+        "time": from_us(state["time_us"]),
+        "source": source,
+        "state": tool_state(state, wear, limit_um),
+        "limit_um": limit_um,
+        "measured_um": facts.get("vb_um", facts.get("vb_max_um")),
+        "wear_class": inspection.get("wear_class"),
+        "load_growth": state["last_cut"].get("health", {}).get("load_growth"),
+        "out_of_range": state["last_cut"].get("out_of_range", False),
+        "alerts": tuple(alert.kind for alert in raised),
+        "open_alerts": tuple(state["open_alerts"]),
+        "notes": _notes(state, wear, limit_um),
+    }
+    return state, (fields, raised)
+
+
+def _cut(state: State, facts: Facts) -> None:
+    bounds = [facts.get(name) for name in ("wear_um", "wear_low_um", "wear_high_um")]
+    estimate = (
+        None if None in bounds else Estimate(facts["wear_um"], facts["wear_low_um"], facts["wear_high_um"])
+    )
+    life_cuts = facts.get("outlook", {}).get("life_cuts")
+    state["belief"] = fusion.after_cut(state["belief"], state["cut"], estimate, life_cuts)
+    state["last_cut"] = facts
+    state["inspection"] = state["inspection"] and {**state["inspection"], "open": False}
+
+
+def _photo(state: State, facts: Facts, limit_um: float | None) -> None:
+    """Of one inspection's edges only the worst counts, so a worse edge takes the place of an earlier one."""
+    seen = state["inspection"]
+    if not seen or seen["id"] != facts["inspection"]:
+        seen = {
+            "id": facts["inspection"],
+            "open": False,
+            "vb_um": -1.0,
+            "rank": -1.0,
+            "chances": [],
+            "problem": None,
+        }
+        if (
+            state["inspection"] and "problem" in facts
+        ):  # a spoiled photo does not clear what the last one showed
+            seen |= {key: state["inspection"].get(key) for key in ("wear_class", "most_worn")}
+    seen = {**seen, "problem": facts.get("problem") or seen["problem"]}
+    if not seen["open"]:
+        seen.update(open=True, before=state["belief"])
+    classes: dict[str, float] = facts.get("class_probabilities", {})
+    worse = False
+    if facts.get("wear_class") in classes:
+        place = list(classes).index(facts["wear_class"])
+        if (rank := place + list(classes.values())[-1] / 2) > seen["rank"]:
+            seen.update(rank=rank, wear_class=facts["wear_class"], most_worn=place == len(classes) - 1)
+            seen["chances"], worse = list(classes.values()), seen["vb_um"] < 0
+    if facts.get("vb_max_um", -1.0) > seen["vb_um"]:
+        seen["vb_um"] = facts["vb_max_um"]
+        error_um = fusion.photo_error_um(seen["vb_um"], facts.get("pixel_size_um", 1.0))
+        state["belief"] = fusion.after_measurement(seen["before"], seen["vb_um"], error_um)
+    elif worse and limit_um:
+        state["belief"] = fusion.after_class(seen["before"], seen["chances"], limit_um)
+    state["inspection"] = seen
+
+
+def _notes(state: State, wear: Estimate | None, limit_um: float | None) -> tuple[str, ...]:
+    notes = list(state["last_cut"].get("notes", ()))
+    if wear and not limit_um:
+        notes.append("No wear limit is set for this type of tool.")
+    if problem := (state["inspection"] or {}).get("problem"):
+        notes.append(f"A photo of the last inspection has no result: {problem}.")
+    return tuple(notes)

@@ -1,22 +1,39 @@
 """What the flows emit. Delivery is at least once, so consumers drop repeats by `id`."""
 
+from typing import Annotated, Literal
+
 from pydantic import Field
 
 from wearflow.records.base import CutNumber, Name, Record, Time
+from wearflow.records.condition import AlertKind, Outlook, SignalHealth
 from wearflow.records.frames import FrameStamp
 from wearflow.records.samples import MeasuredCut
 
+Wear = Annotated[float, Field(ge=0, le=1e9)]
+Notes = Annotated[
+    tuple[Annotated[str, Field(max_length=2000)], ...],
+    Field(max_length=32, description="Why the estimate is absent or needs care, in words."),
+]
+
 
 class CutRecord(MeasuredCut):
-    """`wearflow.cuts`: one cut's features and the filter's estimate after it."""
+    """`wearflow.cuts`: one cut's features and the filter's estimate after it.
+
+    If an earlier cut of the tool arrives later, this one is sent again, revised and without its features.
+    """
 
     id: Name
+    cut_id: Name = Field(description="The same in every revision.")
+    revision: int = Field(ge=1, le=2**31, description="For one cut_id, the highest wins.")
     cut: CutNumber
     model_id: Name | None = Field(None, description="Of the model that gave the estimate.")
-    wear_um: float | None = Field(None, description="Flank wear of the worst flute; null if unknown.")
-    wear_low_um: float | None = Field(None, description="Lower end of the 90% interval.")
-    wear_high_um: float | None = Field(None, description="Upper end of the 90% interval.")
-    notes: tuple[str, ...] = Field((), description="Why the estimate is absent or needs care, in words.")
+    wear_um: Wear | None = Field(None, description="Flank wear of the worst flute; null if unknown.")
+    wear_low_um: Wear | None = Field(None, description="Lower end of the 90% interval.")
+    wear_high_um: Wear | None = Field(None, description="Upper end of the 90% interval.")
+    out_of_range: bool = Field(False, description="Signals or conditions are outside the training range.")
+    outlook: Outlook | None = None
+    health: SignalHealth = SignalHealth()
+    notes: Notes = ()
 
 
 class InspectionRecord(FrameStamp):
@@ -31,26 +48,52 @@ class InspectionRecord(FrameStamp):
     area_um2: float | None = None
     vb_mean_px: float | None = None
     vb_max_px: float | None = None
-    vb_mean_um: float | None = Field(None, ge=0)
-    vb_max_um: float | None = Field(None, ge=0, description="Null without a pixel size.")
+    vb_mean_um: Wear | None = None
+    vb_max_um: Wear | None = Field(None, description="Null without a pixel size.")
     edge_line: list[tuple[float, float]] | None = Field(None, description="Two x, y of the original edge.")
     outline: list[list[tuple[int, int]]] | None = Field(None, description="Polygons of x, y in the photo.")
     overlay_jpeg: str | None = Field(None, description="A small picture of the result, in base64.")
 
 
 class WearRecord(Record):
-    """`wearflow.wear`: a physical tool's record."""
+    """`wearflow.wear`: a physical tool's record after one cut, photo or event."""
 
     id: str
     tool: Name
     tool_type: Name | None
     machine: Name | None
     time: Time
-    revision: int = Field(description="Rises with each change to this tool's record; the highest wins.")
-    cut: int
+    revision: int = Field(
+        description="The highest is the tool's record now; for one point, the highest wins."
+    )
+    point: str = Field(description="The input that this follows. A late input revises the points after it.")
+    source: Literal["mounted", "cut", "photo", "reading", "retired"]
+    cut: int = Field(description="The tool's last cut; 0 before its first.")
+    state: Literal["ok", "unknown", "warning", "worn_out", "broken", "retired"]
     wear_um: float | None = Field(description="Flank wear of the worst flute; null if unknown.")
     wear_low_um: float | None = Field(description="Lower end of the 90% interval.")
     wear_high_um: float | None = Field(description="Upper end of the 90% interval.")
-    remaining_cuts: float | None = None
-    alerts: tuple[str, ...] = ()
-    notes: tuple[str, ...] = Field((), description="Why the estimate is absent or needs care, in words.")
+    limit_um: float | None
+    remaining_cuts: float | None = Field(description="To the limit.")
+    remaining_low_cuts: float | None = Field(description="Lower end of the 90% interval.")
+    remaining_high_cuts: float | None = Field(description="Upper end of the 90% interval.")
+    measured_um: float | None = Field(description="What this reading or photo said.")
+    wear_class: str | None = Field(description="Of the worst edge at the last inspection.")
+    load_growth: float | None = Field(description="0.25 is 25% above the tool's first cuts.")
+    out_of_range: bool = Field(description="Signals or conditions are outside the training range.")
+    alerts: tuple[AlertKind, ...] = Field(description="Those raised at this point.")
+    open_alerts: tuple[AlertKind, ...] = Field(description="Those whose episode goes on.")
+    notes: Notes
+
+
+class Alert(Record):
+    """`wearflow.alerts`: sent once an episode, and never withdrawn."""
+
+    id: str = Field(description="Follows from the tool, the kind and the episode.")
+    tool: Name
+    machine: Name | None
+    kind: AlertKind
+    episode: int = Field(description="Counts this tool's alerts of this kind from 1.")
+    cause: str = Field(description="In words.")
+    time: Time = Field(description="When it happened, which on a backlog is long before it is sent.")
+    cut: int

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from wearflow.errors import InputError
 
 SEPARATORS = ",;\t"
 MAX_TABLE_BYTES = 500_000_000
+_TEXT_MARK = re.compile(r"^'(?= *[=+@-])")  # what keeps a spreadsheet from running a cell
 
 Row = tuple[int, list[str]]
 """A line number, from 1, and the line's cells without their padding."""
@@ -31,7 +33,7 @@ def split_rows(path: Path, text: str, separator: str, first_line: int = 1) -> It
     line = first_line
     try:
         for cells in reader:
-            yield line, [cell.strip() for cell in cells]
+            yield line, [_TEXT_MARK.sub("", cell.strip()) for cell in cells]
             line = first_line + reader.line_num
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}; look for a quotation mark left open") from error

@@ -45,19 +45,38 @@ def features(
 @click.command(epilog=options.example("wearflow replay shop/force --model force.model"))
 @click.argument("folder", metavar="DIR", type=options.FOLDER)
 @click.option("--model", "model_path", type=options.FILE, help="From `wearflow train force`.")
+@click.option(
+    "--readings", type=options.FILE, help="Microscope readings to correct with, laid out as wear.csv."
+)
+@click.option(
+    "--reading-error-um", default=10.0, show_default=True, type=options.POSITIVE, help="How good they are."
+)
+@click.option(
+    "--limit-um", type=options.POSITIVE, help="[default: where the model's training tools came out]"
+)
 @options.as_json
-def replay(folder: Path, model_path: Path | None, as_json: bool) -> None:
+def replay(
+    folder: Path,
+    model_path: Path | None,
+    readings: Path | None,
+    reading_error_um: float,
+    limit_um: float | None,
+    as_json: bool,
+) -> None:
     """Run the flows over a force dataset: each tool's wear after every cut."""
     from wearflow.datasets.force import open_force_dataset
     from wearflow.force.model import load
     from wearflow_app import output, tables
-    from wearflow_app.replay import replay_tool
+    from wearflow_app.replay import read_readings, replay_tool
 
     model = load(model_path) if model_path else None
     dataset = open_force_dataset(folder)
+    read = read_readings(readings, reading_error_um, dataset.tools) if readings else {}
+    if strangers := sorted(read.keys() - set(dataset.tools)):
+        output.say(f"{readings}: not used, as the dataset has no such tool: {', '.join(strangers[:10])}")
     for tool in dataset.tools:
         with output.progress(f"Replaying {tool}", dataset.cut_count(tool)) as bar:
-            records = replay_tool(dataset, tool, model, bar.advance)
+            records = replay_tool(dataset, tool, model, read.get(tool, ()), limit_um, bar.advance)
         if as_json:
             for record in records:
                 output.print_json(record.model_dump(mode="json"))

@@ -1,3 +1,7 @@
+import pickle
+import random
+from datetime import timedelta
+
 import pytest
 
 from wearflow.catalogue import ByToolType
@@ -32,14 +36,18 @@ def cuts_of(history, **changes):
             },
             conditions=seen.conditions,
             first_sample=seen.cut,
-            time=EARLIEST_TIME,
+            time=EARLIEST_TIME + timedelta(seconds=seen.cut),
         )
         for seen in history.observations()
     ]
 
 
 def track(tracker, cuts):
-    return [record for cut in cuts for record in tracker.push(cut)]
+    records = []
+    for cut in cuts:
+        tracker.push(cut)
+        records += tracker.settle()
+    return records
 
 
 def test_the_tracker_gives_what_the_pure_step_gives(histories, trained):
@@ -50,10 +58,35 @@ def test_the_tracker_gives_what_the_pure_step_gives(histories, trained):
     assert [r.wear_um for r in track(ToolTracker(ByToolType(trained)), cuts_of(histories[0]))] == expected
 
 
-def test_unnumbered_cuts_are_counted_across_machines_and_repeats_are_not(histories):
-    here, there = cuts_of(histories[0], cut=None)[:3], cuts_of(histories[0], cut=None, machine="other")[:2]
-    records = track(ToolTracker(ByToolType()), here + there + here)
-    assert [(r.cut, r.wear_um) for r in records] == [(n, None) for n in range(1, 6)]
+@pytest.mark.parametrize("numbered", [True, False])
+def test_a_tool_that_moved_machine_gets_the_same_cuts_whichever_machine_is_read_first(
+    histories, trained, numbered
+):
+    changes = {} if numbered else {"cut": None}
+    cuts = cuts_of(histories[0], **changes)[:9] + cuts_of(histories[0], machine="other", **changes)[9:]
+
+    def latest(arrivals):
+        stored, records = None, []
+        for cut in arrivals:
+            tracker = ToolTracker(ByToolType(trained), stored)
+            tracker.push(cut)
+            tracker = ToolTracker(ByToolType(trained), pickle.loads(pickle.dumps(tracker.snapshot())))
+            records += tracker.settle()
+            stored = tracker.snapshot()
+        assert sum(bool(record.features) for record in records) == 20
+        return {
+            r.cut_id: (r.id, r.cut, r.wear_um, r.health) for r in sorted(records, key=lambda r: r.revision)
+        }
+
+    expected = latest(cuts)
+    assert [cut for _, cut, _, _ in expected.values()] == list(range(1, 21))
+    assert latest(cuts[9:] + cuts[:9] + cuts) == latest(random.Random(0).sample(cuts, 20)) == expected
+
+
+def test_a_dataset_published_again_as_a_new_stream_repeats_nothing(histories):
+    tracker = ToolTracker(ByToolType())
+    track(tracker, cuts_of(histories[0])[:15])
+    assert [r.cut for r in track(tracker, cuts_of(histories[0], stream="grown"))] == [16, 17, 18, 19, 20]
 
 
 def test_a_reused_tool_name_is_refused_and_changes_nothing(histories, trained):
@@ -62,28 +95,31 @@ def test_a_reused_tool_name_is_refused_and_changes_nothing(histories, trained):
     before = tracker.snapshot()
     with pytest.raises(InputError, match="a tool name of its own"):
         tracker.push(cuts_of(histories[1], stream="next day")[0])
-    assert tracker.snapshot() is before
+    assert pickle.dumps(tracker.snapshot()) == pickle.dumps(before)
 
 
 def test_a_model_that_takes_over_does_not_start_from_zero_wear(histories, trained):
     cuts = cuts_of(histories[0])
     without = ToolTracker(ByToolType())
     track(without, cuts[:17])
-    last = track(ToolTracker(ByToolType(trained), without.snapshot()), cuts[17:])[-1]
-    assert last.wear_um == pytest.approx(track(ToolTracker(ByToolType(trained)), cuts)[-1].wear_um, rel=0.15)
-    assert "took over at cut 18" in " ".join(last.notes)
+    taken_over = track(ToolTracker(ByToolType(trained), without.snapshot()), cuts[17:])
+    assert taken_over == track(ToolTracker(ByToolType(trained)), cuts)[17:]
 
 
 def test_cuts_from_other_sensors_get_no_number(histories, trained):
-    [record] = ToolTracker(ByToolType(trained)).push(cuts_of(histories[0], features={"other__rms": 1.0})[0])
+    [record] = track(
+        ToolTracker(ByToolType(trained)), cuts_of(histories[0], features={"other__rms": 1.0})[:1]
+    )
     assert record.wear_um is None
     assert "none of the features" in record.notes[0]
 
 
 def test_the_tool_type_picks_the_model(histories, trained):
     models = ByToolType(None, {"ball6": trained})
-    assert ToolTracker(models).push(cuts_of(histories[0], tool_type="ball6")[0])[0].model_id == trained.id
-    assert ToolTracker(models).push(cuts_of(histories[0], tool_type="face50")[0])[0].model_id is None
+    served = [
+        track(ToolTracker(models), cuts_of(histories[0], tool_type=name)[:1]) for name in ("ball6", "face50")
+    ]
+    assert [record.model_id for [record] in served] == [trained.id, None]
 
 
 def test_a_cut_that_was_never_zeroed_does_not_become_the_tools_reference(histories, trained):

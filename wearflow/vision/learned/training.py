@@ -82,13 +82,13 @@ def train_and_try(
         long_side_px, framing, tuple(stages), _best_threshold(photos), _least_peak(photos)
     )
 
-    def found(example: Example, photo: _Marked) -> Mask:
+    def held_out(example: Example, photo: _Marked) -> Mask:
         given = example.mask()
         mask = segmenter.decide(photo.belief, photo.mask.shape, given.shape)
         return mask if mask.any() and given.any() else given
 
     return segmenter, [
-        replace(e, mask=partial(found, e, photo)) for e, photo in zip(examples, photos, strict=True)
+        replace(e, mask=partial(held_out, e, photo)) for e, photo in zip(examples, photos, strict=True)
     ]
 
 

@@ -1,0 +1,94 @@
+"""Keyed state for a physical tool: late inputs gather briefly, and a retired tool leaves a tombstone.
+
+The clock decides only when results are sent and when state is freed, never what they say.
+"""
+
+from collections.abc import Callable, Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Any, Protocol
+
+import bytewax.operators as op
+from bytewax.dataflow import Stream, operator
+from bytewax.operators import StatefulBatchLogic
+
+from operators.keyed import Snapshot
+from operators.outcome import Outcome, Traced, attempt, split
+from wearflow.errors import InputError
+from wearflow.records.message import Origin
+
+TOMBSTONE: Snapshot = {"version": 1, "tombstone": True}
+
+
+class ToolKeeper(Protocol):
+    def push(self, item: Any, /) -> None:
+        """Refuses an item by raising `ValueError`, before it changes anything."""
+
+    def wait_s(self) -> float: ...
+
+    def settle(self) -> Iterable[Any]: ...
+
+    def snapshot(self) -> Snapshot: ...
+
+    @property
+    def retired(self) -> bool: ...
+
+
+class _Logic(StatefulBatchLogic[Traced[Any], Any, Snapshot]):
+    def __init__(self, keeper: ToolKeeper | None, keep_retired: timedelta) -> None:
+        self._keeper, self._keep_retired = keeper, keep_retired
+        self._last: Traced[Any] = Traced(None, "", Origin())
+        self._heard_at = datetime.now(UTC)
+        self._settle_at = self._heard_at if keeper and keeper.wait_s() else None
+
+    def on_batch(self, values: list[Traced[Any]]) -> tuple[list[Any], bool]:
+        refused: list[Any] = [rejection for traced in values for rejection in attempt(self._push, traced)]
+        self._last, self._heard_at = Traced(None, values[-1].key, values[-1].origin), datetime.now(UTC)
+        if self._keeper and (wait_s := self._keeper.wait_s()):
+            self._settle_at = self._settle_at or self._heard_at + timedelta(seconds=wait_s)
+            return refused, self.RETAIN
+        return refused + self._settle(), self.RETAIN
+
+    def on_notify(self) -> tuple[list[Any], bool]:
+        due = self.notify_at()
+        if due is None or due > datetime.now(UTC):  # Bytewax keeps wake-ups that are no longer wanted
+            return [], self.RETAIN
+        if self._settle_at:
+            return self._settle(), self.RETAIN
+        self._keeper = None
+        return [], self.RETAIN
+
+    def on_eof(self) -> tuple[list[Any], bool]:
+        return self._settle(), self.RETAIN
+
+    def notify_at(self) -> datetime | None:
+        retired = self._keeper and self._keeper.retired
+        return self._settle_at or (self._heard_at + self._keep_retired if retired else None)
+
+    def snapshot(self) -> Snapshot:
+        return self._keeper.snapshot() if self._keeper else TOMBSTONE
+
+    def _push(self, item: Any) -> tuple[()]:
+        if self._keeper is None:
+            raise InputError(
+                f"{item.tool} was retired and its record is closed; a new cutter needs a name of its own"
+            )
+        self._keeper.push(item)
+        return ()
+
+    def _settle(self) -> list[Any]:
+        self._settle_at, keeper = None, self._keeper
+        return attempt(lambda _: keeper.settle(), self._last) if keeper else []
+
+
+@operator
+def per_tool(
+    step_id: str,
+    up: Stream[Traced[Any]],
+    build: Callable[[Snapshot | None], ToolKeeper],
+    keep_retired: timedelta,
+) -> Outcome[Any]:
+    def logic(stored: Snapshot | None) -> _Logic:
+        return _Logic(None if stored and stored.get("tombstone") else build(stored), keep_retired)
+
+    keyed = op.key_on("key", up, lambda traced: traced.item.tool)
+    return split("split", op.key_rm("unkey", op.stateful_batch("state", keyed, logic)))

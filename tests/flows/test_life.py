@@ -1,0 +1,50 @@
+import json
+import sqlite3
+from datetime import timedelta
+
+from bytewax.testing import TestingSink, TestingSource, run_main
+
+from flows.life import life_flow
+from tests.wearflow.life.test_keeper import LIMITS, cut, event, final
+from wearflow.catalogue import LifeRules
+from wearflow.records.message import Message
+from wearflow_app.runner import recovery
+
+PAUSE, ABORT = TestingSource.PAUSE, TestingSource.ABORT
+
+
+def source(items, batch_size=1):
+    messages = [Message("t", i.model_dump_json().encode()) if hasattr(i, "tool") else i for i in items]
+    return TestingSource(messages, batch_size)
+
+
+def run(cuts, events, state=None, rules=LifeRules(LIMITS)):  # noqa: B008
+    outputs = [], [], []
+    flow = life_flow(
+        rules, source(cuts, len(cuts) // 4 or 1), source([]), source(events), *map(TestingSink, outputs)
+    )
+    with recovery(state, "life") as config:
+        run_main(flow, epoch_interval=timedelta(0), recovery_config=config)
+    return [[json.loads(message.value) for message in output] for output in outputs]
+
+
+def test_a_late_reading_that_was_waiting_at_a_crash_still_revises_the_record(tmp_path):
+    cuts, late = [cut(n, 58.0) for n in range(1, 901)], event("reading", 890.5, vb_um=90)
+    events = [PAUSE(timedelta(seconds=1.5)), late, PAUSE(timedelta(seconds=0.05)), ABORT()]
+    events += [PAUSE(timedelta(seconds=1.5)), ABORT()]  # no end of input, so only the timer can send it
+    before, _, _ = run(cuts, events, tmp_path)
+    after, _, _ = run(cuts, events, tmp_path)
+    assert before[-1]["wear_um"] == 58
+    assert after[-1] == final([*cuts, late]).model_dump(mode="json")
+
+
+def test_a_retired_tool_takes_late_cuts_for_a_while_and_then_leaves_a_tombstone(tmp_path):
+    rules = LifeRules(LIMITS, keep_retired=timedelta(seconds=0.5))
+    cuts = [PAUSE(timedelta(seconds=0.1)), cut(1), PAUSE(timedelta(seconds=1.5)), cut(2)]
+    wear, _, [rejection] = run(cuts, [event("retired", 9)], tmp_path, rules)
+    assert (wear[-1]["state"], wear[-1]["cut"]) == ("retired", 1)
+    assert "was retired" in rejection["reason"]
+    with sqlite3.connect(tmp_path / "life" / "part-0.sqlite3") as database:
+        query = "select step_id, length(ser_change) from snaps where state_key = 't' order by snap_epoch"
+        step_id, size = database.execute(query).fetchall()[-1]
+    assert (step_id, size < 100) == ("life.records.per_tool.state", True)
