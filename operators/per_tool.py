@@ -41,7 +41,9 @@ class _Logic(StatefulBatchLogic[Traced[Any], Any, Snapshot]):
         self._settle_at = self._heard_at if keeper and keeper.wait_s() else None
 
     def on_batch(self, values: list[Traced[Any]]) -> tuple[list[Any], bool]:
-        refused: list[Any] = [rejection for traced in values for rejection in attempt(self._push, traced)]
+        refused: list[Any] = []
+        for traced in values:
+            refused += attempt(self._push, traced)
         self._last, self._heard_at = Traced(None, values[-1].key, values[-1].origin), datetime.now(UTC)
         if self._keeper and (wait_s := self._keeper.wait_s()):
             self._settle_at = self._settle_at or self._heard_at + timedelta(seconds=wait_s)

@@ -5,7 +5,9 @@ from pathlib import Path
 from wearflow_app import output
 
 
-def evaluate_cuts(folder: Path, methods: tuple[str, ...], features: list[str] | None, as_json: bool) -> None:
+def evaluate_cuts(
+    folder: Path, methods: tuple[str, ...], features: list[str] | None, limit_um: float | None, as_json: bool
+) -> None:
     from wearflow.force.evaluation import evaluate
     from wearflow.force.histories import load_histories
     from wearflow_app import force_tables
@@ -13,7 +15,7 @@ def evaluate_cuts(folder: Path, methods: tuple[str, ...], features: list[str] | 
     with output.progress("Reading cuts") as bar:
         histories = load_histories(folder, bar.update)
     with output.progress("Scoring") as bar:
-        scores = evaluate(histories, features, methods or None, not methods, bar.update)
+        scores = evaluate(histories, features, methods or None, not methods, bar.update, limit_um)
     output.show(as_json, scores, force_tables.evaluation_lines, force_tables.print_evaluation)
 
 

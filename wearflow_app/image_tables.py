@@ -27,27 +27,18 @@ def verdict(scores: ImageEvaluation) -> str:
 
 
 def score_tables(scores: ImageEvaluation) -> Iterator[Table]:
-    numbers = [
-        "F",
-        "±",
-        "precision",
-        "recall",
-        "area\nerror",
-        "abs. area\nerror",
-        "VB off,\npx",
-        "VB off,\nµm",
-        "turned\ndown",
-    ]
+    numbers = ["F", "±", "prec.", "recall", "area\nerror", "abs.", "VB,\npx", "VB,\nµm", "no\nresult"]
     masks = make_table(f"Worn regions, from the photo alone: {scores.split}", ["method"], numbers)
+    masks.padding = (0, 0, 0, 1)
     for r in scores.masks:
         shares = (
-            cell(x, ".3f") for x in (r.f, r.f_sd, r.precision, r.recall, r.area_error, r.abs_area_error)
+            cell(x, ".2f") for x in (r.f, r.f_sd, r.precision, r.recall, r.area_error, r.abs_area_error)
         )
         masks.add_row(
             r.method, *shares, cell(r.vb_error_px, ".1f"), cell(r.vb_error_um, ".0f"), str(r.turned_down)
         )
     masks.caption = (
-        "VB off: the median error of VB max, in px against the given masks and in µm against labels.csv."
+        "VB: the median error of VB max, in px against the given masks and in µm against labels.csv."
     )
     yield masks
     if scores.classes:

@@ -67,7 +67,15 @@ def replay_tool(
     inputs = {"cuts": cuts, "inspections": [], "events": [record_message(reading) for reading in readings]}
     sources = [MemorySource(topic, messages, batch=sys.maxsize) for topic, messages in inputs.items()]
     run_main(
-        life_flow(rules, sources[0], sources[1], sources[2], MemorySink(wear.append), MemorySink(id), refuse)
+        life_flow(
+            rules,
+            sources[0],
+            sources[1],
+            sources[2],
+            MemorySink(wear.append),
+            MemorySink(lambda alert: None),
+            refuse,
+        )
     )
     if rejected:
         raise InputError(f"tool {tool}: {Rejection.model_validate_json(rejected[0].value).reason}")

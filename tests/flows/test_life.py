@@ -1,9 +1,11 @@
 import json
 import sqlite3
+import time
 from datetime import timedelta
 
 from bytewax.testing import TestingSink, TestingSource, run_main
 
+from connectors.memory import MemorySource
 from flows.life import life_flow
 from tests.wearflow.life.test_keeper import LIMITS, cut, event, final
 from wearflow.catalogue import LifeRules
@@ -31,11 +33,20 @@ def run(cuts, events, state=None, rules=LifeRules(LIMITS)):  # noqa: B008
 def test_a_late_reading_that_was_waiting_at_a_crash_still_revises_the_record(tmp_path):
     cuts, late = [cut(n, 58.0) for n in range(1, 901)], event("reading", 890.5, vb_um=90)
     events = [PAUSE(timedelta(seconds=1.5)), late, PAUSE(timedelta(seconds=0.05)), ABORT()]
-    events += [PAUSE(timedelta(seconds=1.5)), ABORT()]  # no end of input, so only the timer can send it
-    before, _, _ = run(cuts, events, tmp_path)
-    after, _, _ = run(cuts, events, tmp_path)
-    assert before[-1]["wear_um"] == 58
-    assert after[-1] == final([*cuts, late]).model_dump(mode="json")
+    run(cuts, events, tmp_path)
+    wear, seen_before_the_end = [], []
+
+    def idle():  # the end of input would send it too, and only the restored timer should
+        end_s = time.monotonic() + 20
+        while not wear and time.monotonic() < end_s:
+            yield None
+        seen_before_the_end.extend(wear)
+
+    sources = [MemorySource("cuts", idle()), MemorySource("inspections", ()), MemorySource("events", ())]
+    with recovery(tmp_path, "life") as config:
+        sinks = map(TestingSink, (wear, [], []))
+        run_main(life_flow(LifeRules(LIMITS), *sources, *sinks), recovery_config=config)
+    assert json.loads(seen_before_the_end[-1].value) == final([*cuts, late]).model_dump(mode="json")
 
 
 def test_a_retired_tool_takes_late_cuts_for_a_while_and_then_leaves_a_tombstone(tmp_path):

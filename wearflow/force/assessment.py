@@ -36,7 +36,7 @@ def assess(
     screened = without_faults(observation, health)
     state["filter"], estimate = step(model, state["filter"], screened)
     remarks = {
-        "Only a part of this cut was recorded, so it counts but its signal is not used.": not observation.features,
+        "This cut was only partly recorded; it counts, but its signal is not used.": not observation.features,
         "Some of the model's features are missing.": observation.features and missing,
         "A faulty sensor is left out, so the interval is wider.": health.faulty_channels,
         "Signals or conditions are out of the training range, so the estimate leans on the cut count.": (

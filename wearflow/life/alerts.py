@@ -39,13 +39,14 @@ def review_alerts(state: State, wear: Estimate | None, limit_um: float | None) -
 def tool_state(state: State, wear: Estimate | None, limit_um: float | None) -> str:
     """`ok` needs a number, a limit and signals that can be believed."""
     alerts = state["open_alerts"]
+    blind = not wear or not limit_um or state["guessed"]
     doubted = "sensor_fault" in alerts or state["last_cut"].get("out_of_range")
     states = {
         "retired": state["retired"],
         "broken": "breakage" in alerts,
         "worn_out": "wear_limit" in alerts,
-        "warning": "wear_warning" in alerts or ("load_growth" in alerts and not (wear and limit_um)),
-        "unknown": not wear or not limit_um or doubted,
+        "warning": "wear_warning" in alerts or ("load_growth" in alerts and blind),
+        "unknown": blind or doubted,
     }
     return next((name for name, applies in states.items() if applies), "ok")
 

@@ -21,6 +21,7 @@ _NEW: State = {
     "retired": False,
     "belief": None,
     "last_cut": {},
+    "guessed": False,
     "inspection": None,
     "open_alerts": {},
     "episodes": {},
@@ -54,9 +55,12 @@ def advance(
     elif source == "photo":
         _photo(state, facts, limit_um)
 
+    state["guessed"] &= not {"vb_um", "vb_max_um"} & facts.keys()
     wear = fusion.current(state["belief"])
     remaining = remaining_cuts(outlook, state["cut"], wear, limit_um) if wear and limit_um else None
     raised = review_alerts(state, wear, limit_um)
+    if "breakage" in state["open_alerts"] and remaining:
+        remaining = (0.0, 0.0, 0.0)
     inspection = state["inspection"] or {}
     fields = {
         **{name: state[name] for name in ("cut", "machine", "tool_type")},
@@ -90,7 +94,7 @@ def _cut(state: State, facts: Facts) -> None:
     )
     life_cuts = facts.get("outlook", {}).get("life_cuts")
     state["belief"] = fusion.after_cut(state["belief"], state["cut"], estimate, life_cuts)
-    state["last_cut"] = facts
+    state["last_cut"], state["guessed"] = facts, estimate is None
     state["inspection"] = state["inspection"] and {**state["inspection"], "open": False}
 
 
@@ -131,6 +135,8 @@ def _photo(state: State, facts: Facts, limit_um: float | None) -> None:
 
 def _notes(state: State, wear: Estimate | None, limit_um: float | None) -> tuple[str, ...]:
     notes = list(state["last_cut"].get("notes", ()))
+    if wear and state["guessed"]:
+        notes.append("The wear is carried on from the last measurement by counting cuts.")
     if wear and not limit_um:
         notes.append("No wear limit is set for this type of tool.")
     if problem := (state["inspection"] or {}).get("problem"):

@@ -1,4 +1,4 @@
-"""What a cut says about its tool besides the wear. It travels with the cut, so the life flow needs no model."""
+"""What a cut says about its tool besides the wear. With it, the life flow needs no model."""
 
 from typing import Annotated, Literal
 

@@ -62,12 +62,17 @@ def train_force(folder: Path, out: Path, method: str, features: list[str] | None
 @_dataset
 @_methods
 @_features
+@click.option(
+    "--limit-um", type=options.POSITIVE, help="For remaining life.  [default: one that most tools reach]"
+)
 @options.as_json
-def evaluate_force(folder: Path, methods: tuple[str, ...], features: list[str] | None, as_json: bool) -> None:
+def evaluate_force(
+    folder: Path, methods: tuple[str, ...], features: list[str] | None, limit_um: float | None, as_json: bool
+) -> None:
     """Compare the wear filters with counting cuts."""
     from wearflow_app.evaluating import evaluate_cuts
 
-    evaluate_cuts(folder, methods, features, as_json)
+    evaluate_cuts(folder, methods, features, limit_um, as_json)
 
 
 def _add_image_commands(kind: str, subject: str, methods: str) -> None:

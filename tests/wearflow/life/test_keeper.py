@@ -136,7 +136,11 @@ def test_what_is_unknown_is_never_ok():
     ]
     assert [final(inputs).state for inputs in unknown] == ["unknown"] * 4
     assert final([event("reading", 1, vb_um=20)], limits=ByToolType()).state == "unknown"
-    assert final([cut(5)]).state == "ok"
+    unmodelled = cut(5).model_copy(
+        update=dict.fromkeys(("wear_um", "wear_low_um", "wear_high_um", "outlook"))
+    )
+    assert final([event("reading", 1, vb_um=20), unmodelled]).state == "unknown"
+    assert final([cut(5)]).state == final([unmodelled, event("reading", 6, vb_um=20)]).state == "ok"
 
 
 def test_the_limit_belongs_to_the_tool_type():
@@ -170,3 +174,8 @@ def test_state_is_bounded_and_an_input_past_the_horizon_is_refused():
     for late in (event("reading", 3, vb_um=9), event("reading", 999, cut=3, vb_um=9)):
         with pytest.raises(InputError, match="too late"):
             keeper.push(late)
+
+
+def test_a_broken_tool_has_no_cuts_left():
+    record = final([cut(5, health=SignalHealth(faults={"breakage": "the load fell to air"}))])
+    assert (record.state, record.remaining_high_cuts) == ("broken", 0)

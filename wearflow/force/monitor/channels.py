@@ -24,6 +24,10 @@ _NAME_FORMS = [
     re.compile(rf"(?P<channel>.+?)[ _.-](?P<feature>{_WORDS})", re.IGNORECASE),
     re.compile(rf"(?P<feature>{_WORDS})[ _.-](?P<channel>.+)", re.IGNORECASE),
 ]
+_DRIVE = re.compile("power|current|load", re.IGNORECASE)
+"""A drive's signals do not drift, and carry the load in their mean."""
+_STEADY = 0.05
+"""With no better sensor, a drive that varies by less than this share of its mean is judged by the mean."""
 _ROUNDING = 1e-6  # of float32 samples, and of numbers saved to seven digits
 
 LEVEL, SKEW, KURTOSIS, UNEVENNESS = range(4)
@@ -52,7 +56,8 @@ def read(features: Mapping[str, float]) -> tuple[dict[str, Reading], bool]:
     """
     channels, unexplained = _plan(tuple(features))
     if channels:
-        return {channel: _reading(names, features) for channel, names in channels.items()}, True
+        steady = _STEADY if all(map(_DRIVE.search, channels)) else 0.0
+        return {channel: _reading(names, features, steady) for channel, names in channels.items()}, True
     return {n: Reading(math.log(features[n]), [None] * 3, n) for n in unexplained if features[n] > 0}, False
 
 
@@ -80,7 +85,7 @@ def _plan(names: tuple[str, ...]) -> tuple[dict[str, dict[str, str]], list[str]]
     return channels, [] if channels else sorted(names)[:MAX_CHANNELS]
 
 
-def _reading(names: dict[str, str], features: Mapping[str, float]) -> Reading:
+def _reading(names: dict[str, str], features: Mapping[str, float], steady: float) -> Reading:
     found = {feature: features[name] for feature, name in names.items()}
     kind = next(iter(names))
     size, mean = abs(found[kind]), abs(found.get("mean", 0.0))
@@ -95,4 +100,6 @@ def _reading(names: dict[str, str], features: Mapping[str, float]) -> Reading:
         None if kurtosis is None else math.asinh(kurtosis),  # like a log, but excess kurtosis may be negative
         math.log(unevenness) if unevenness > 0 else None,
     ]
-    return Reading(math.log(size) if size > _ROUNDING * mean else -math.inf, shape, names[kind])
+    if size <= _ROUNDING * mean:
+        return Reading(-math.inf, shape, names[kind])
+    return Reading(math.log(math.hypot(size, steady * mean)), shape, names[kind])
