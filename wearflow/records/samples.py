@@ -50,6 +50,12 @@ class ChunkHeader(Stamp):
     sample_rate_hz: float = Field(ge=0.01, le=MAX_RATE_HZ)
     channels: tuple[Name, ...] = Field(min_length=1, max_length=MAX_CHANNELS)
     flutes: int | None = Field(None, ge=1, le=200)
+    cutting: bool | None = Field(
+        None, description="From a gate signal, where there is one and no cut number."
+    )
+    clipped: tuple[Name, ...] = Field(
+        (), max_length=MAX_CHANNELS, description="Channels at the end of their range."
+    )
     end_of_cut: bool = False
     end_of_stream: bool = False
 
@@ -86,6 +92,7 @@ class MeasuredCut(Stamp):
     end_s: float = Field(0.0, ge=0)
     missing_samples: int = Field(0, ge=0, description="Lost inside the cut. No feature spans a gap.")
     truncated: bool = Field(False, description="A gap hides the cut's true start or end.")
+    clipped: tuple[Name, ...] = Field((), max_length=MAX_CHANNELS, description="Channels that clipped in it.")
     features: Features
     preview: Preview | None = None
 

@@ -1,14 +1,17 @@
-"""`wearflow.toml`, with `WEARFLOW_*` variables on top."""
+"""The top of the settings, and reading them."""
 
 import os
 import tomllib
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr
+from pydantic import BeforeValidator, Field, SecretStr
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from wearflow.errors import InputError, explain
+from wearflow.records.base import Name
+from wearflow.settings.machines import Machine
+from wearflow.settings.section import HOME, FilePath, Section
 
 DEFAULT_FILE = Path("wearflow.toml")
 KEEP_RETIRED_HOURS = 24.0
@@ -28,12 +31,10 @@ def _flat_text(table: Any) -> Any:
 
 
 _Paths = Annotated[
-    tuple[Path, ...], NoDecode, BeforeValidator(lambda v: v.split(os.pathsep) if isinstance(v, str) else v)
+    tuple[FilePath, ...],
+    NoDecode,
+    BeforeValidator(lambda v: v.split(os.pathsep) if isinstance(v, str) else v),
 ]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, hide_input_in_errors=True)
 
 
 class KafkaSettings(Section):
@@ -56,6 +57,7 @@ class Settings(BaseSettings):
         env_nested_delimiter="__",
         env_ignore_empty=True,
         frozen=True,
+        allow_inf_nan=False,
         hide_input_in_errors=True,
     )
 
@@ -67,6 +69,10 @@ class Settings(BaseSettings):
     keep_retired_hours: float = Field(KEEP_RETIRED_HOURS, gt=0, le=100_000)
     """A retired tool takes late inputs until none has come for this long; then its state is freed."""
     tool_types: dict[str, ToolType] = {}
+    machines: dict[Name, Machine] = {}
+    spool: FilePath = Path("spool")
+    """Where `acquire` keeps what Kafka has not taken yet, and which tool is in each machine."""
+    spool_limit_mb: float = Field(4096, ge=1)
 
     @classmethod
     def settings_customise_sources(
@@ -84,17 +90,12 @@ def load_settings(path: Path | None = None) -> Settings:
     """Reads `path`, else the file named by `WEARFLOW_CONFIG`, else `wearflow.toml` here if there is one."""
     named = path or os.environ.get("WEARFLOW_CONFIG")
     path = Path(named) if named else DEFAULT_FILE
+    home = HOME.set(path.parent)
     try:
         values = tomllib.loads(path.read_text("utf-8-sig")) if named or path.exists() else {}
-        return Settings(**_anchor_models(values, path.parent))
+        return Settings(**values)
     except (OSError, ValueError) as error:
         cause = explain(error).replace("Extra inputs are not permitted", "there is no such setting")
         raise InputError(f"{path} or WEARFLOW_* variables: {cause}") from None
-
-
-def _anchor_models(table: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """A model's path counts from the settings file, wherever the command is run."""
-    anchored = {k: _anchor_models(v, folder) if isinstance(v, dict) else v for k, v in table.items()}
-    if isinstance(models := table.get("models"), list | str):
-        anchored["models"] = [folder / str(m) for m in ([models] if isinstance(models, str) else models)]
-    return anchored
+    finally:
+        HOME.reset(home)

@@ -1,0 +1,1 @@
+"""Runs the instruments, stamps what they give, and gets it to Kafka."""

@@ -1,0 +1,80 @@
+"""What `wearflow acquire` asks of an instrument.
+
+Making one connects to it. `read` returns within about a second. Any error from it closes the instrument, and a
+new one is made after a pause; `EOFError` ends it for good. When `read` is called again, what it last gave is safe.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+from wearflow.errors import InputError
+
+
+@dataclass(frozen=True)
+class Block:
+    samples: NDArray[Any]
+    """Shape (channels, n). A column that holds a NaN is a lost sample."""
+    lost_before: int = 0
+    """Samples lost since the last block, as in an overrun."""
+    clipped: tuple[str, ...] = ()
+    """The channels that touched the end of their range."""
+    time: datetime | None = None
+    """Of the first sample, where it was not taken just now."""
+    stream: str | None = None
+    """For a source that may give the same samples again, such as a file: an id that follows from them."""
+    ends_stream: bool = False
+    """After this block, `channels` and `rate_hz` may change."""
+
+
+class Daq(Protocol):
+    @property
+    def channels(self) -> tuple[str, ...]: ...
+
+    @property
+    def rate_hz(self) -> float:
+        """The device's true rate."""
+
+    def read(self) -> Block | NDArray[Any] | None:
+        """About 100 ms of samples, or None if there are none yet."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Shot:
+    file: bytes
+    """An encoded photo."""
+    time: datetime
+    name: str | None = None
+
+
+class Camera(Protocol):
+    def read(self, trigger: bool) -> Shot | None:
+        """With `trigger`, a frame exposed after this call. A camera that fires by itself ignores it."""
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class ControlState:
+    """All that the control says from `time` on, by our clock. None is unknown: not zero, and no tool change."""
+
+    time: datetime
+    tool_number: str | None = None
+    tool_asset: str | None = None
+    spindle_rpm: float | None = None
+    feed_mm_per_min: float | None = None
+
+
+class Control(Protocol):
+    def read(self) -> list[ControlState]:
+        """Every change since the last call, oldest first. The first call gives the present state."""
+
+    def close(self) -> None: ...
+
+
+def missing_library(library: str, extra: str) -> InputError:
+    return InputError(f'{library} is not installed; in wearflow\'s folder, run: pip install ".[{extra}]"')

@@ -1,0 +1,1 @@
+"""The machine's control, through an MTConnect agent."""

@@ -1,0 +1,119 @@
+"""The `[machines.NAME]` tables: each machine's DAQ, cameras and control."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, SecretStr
+
+from wearflow.records.base import Conditions, Name
+from wearflow.records.frames import Kind
+from wearflow.records.samples import MAX_CHANNELS, MAX_RATE_HZ
+from wearflow.settings.section import FilePath, Section
+
+RateHz = Annotated[float, Field(ge=0.01, le=MAX_RATE_HZ)]
+
+
+class Simulated(Section):
+    driver: Literal["simulator"]
+
+
+class Plugin(Section):
+    driver: Literal["python"]
+    factory: str = Field(pattern=r"^.+:[A-Za-z_]\w*$")
+    """`module:Class`, where the module may lie beside the settings file."""
+    options: dict[str, Any] = Field({}, repr=False)
+    home: FilePath = Field(".", validate_default=True)  # type: ignore[assignment]
+
+
+class NiChannel(Section):
+    name: Name
+    physical: str
+    """Such as `Dev1/ai0`."""
+    range_v: float = Field(gt=0)
+    """It has no default, because the driver's ±5 V would clip a ±10 V amplifier."""
+    units_per_v: float = 1.0
+    terminal: Literal["default", "differential", "rse", "nrse", "pseudo_differential"] = "default"
+
+
+class NiDaq(Section):
+    driver: Literal["nidaqmx"]
+    sample_rate_hz: RateHz
+    channels: tuple[NiChannel, ...] = Field(min_length=1, max_length=MAX_CHANNELS)
+
+
+class RecordedDaq(Section):
+    """One file played at real speed, or a folder watched for new ones."""
+
+    driver: Literal["recording", "folder"]
+    path: FilePath
+    sample_rate_hz: RateHz | None = None
+    channels: tuple[str, ...] = ()
+    """Only these; all if empty."""
+
+
+class _Camera(Section):
+    kind: Kind | None = None
+    pixel_size_um: float | None = Field(None, gt=0, le=100_000)
+    every_s: float | None = Field(None, ge=0.1)
+    on_tool_change: bool = True
+    settle_s: float = Field(2.0, ge=0)
+    """From a tool change to its photo."""
+
+
+class SimulatedCamera(_Camera):
+    driver: Literal["simulator"]
+
+
+class GenicamCamera(_Camera):
+    driver: Literal["genicam"]
+    producer: FilePath
+    """The vendor's GenTL `.cti` file."""
+    serial_number: str | None = None
+    nodes: dict[str, bool | int | float | str] = {}
+    """GenICam features to set, such as `ExposureTime`."""
+
+
+class OpenCvCamera(_Camera):
+    driver: Literal["opencv"]
+    device: Annotated[int, Field(ge=0)] | SecretStr
+    """A USB camera's number, or a stream's address, which may hold a password."""
+
+
+class FolderCamera(_Camera):
+    driver: Literal["folder"]
+    path: FilePath
+
+
+class MTConnect(Section):
+    """Each item is a data item's id or name. One that is not given is found by its type, if only one fits."""
+
+    driver: Literal["mtconnect"]
+    url: SecretStr
+    device: str | None = None
+    tool_number: str | None = None
+    tool_asset: str | None = None
+    spindle_rpm: str | None = None
+    feed: str | None = None
+
+
+DaqSettings = Annotated[Simulated | Plugin | NiDaq | RecordedDaq, Field(discriminator="driver")]
+CameraSettings = Annotated[
+    SimulatedCamera | GenicamCamera | OpenCvCamera | FolderCamera, Field(discriminator="driver")
+]
+ControlSettings = Annotated[Simulated | MTConnect, Field(discriminator="driver")]
+
+
+class Machine(Section):
+    daq: DaqSettings | None = None
+    cameras: tuple[CameraSettings, ...] = ()
+    control: ControlSettings | None = None
+    gate: str | None = None
+    """The DAQ channel that is high while the tool cuts."""
+    tool_number: str | None = None
+    """The DAQ channel that carries the control's tool number."""
+    tool_type: Name | None = None
+    tool_types: dict[str, Name] = {}
+    """By the control's tool number; `tool_type` serves the rest."""
+    flutes: int | None = Field(None, ge=1, le=200)
+    conditions: Conditions = {}
+    """Fixed ones. The control's speed and feed override them."""
+    simulated_life_cuts: int = Field(60, ge=2, le=10_000)
