@@ -1,0 +1,240 @@
+"""From the spool to Kafka, in order, however long the broker is away.
+
+A producer writes each partition without gaps, and stops at its first failure. The next one starts from the
+oldest parcel that was not confirmed. So a message may arrive twice, but never first after a later one.
+"""
+
+import contextlib
+import logging
+import math
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, wait
+from functools import partial
+
+from confluent_kafka import KafkaError, KafkaException, Producer
+
+from connectors.acquire.spool import Parcel, Spool
+from connectors.kafka.cluster import BrokerError, client_config, ensure_topics, topic_name
+from wearflow.records.message import Message
+from wearflow.settings import KafkaSettings
+
+_PRODUCER = {
+    "partitioner": "murmur2_random",  # as in the flows' sink
+    "linger.ms": 1,
+    "socket.nagle.disable": True,
+    "reconnect.backoff.max.ms": 500,
+    "log_level": 0,  # or it logs every attempt to connect
+}
+# The order rests on these, so kafka.properties cannot change them.
+_IN_ORDER = {
+    "enable.idempotence": True,
+    "enable.gapless.guarantee": True,
+    "max.in.flight.requests.per.connection": 1,
+    "message.timeout.ms": 0,
+}
+_NEVER_TAKEN = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE, KafkaError.INVALID_RECORD)
+_BATCH_BYTES = 8_000_000
+_TICK_S = 0.05
+_RETRY_S = 0.25
+_AWAY_S = 2.0  # a shorter silence is not worth a line in the log
+_STALLED_S = 30.0
+
+log = logging.getLogger("wearflow.spool")
+
+
+def forward(spool: Spool, kafka: KafkaSettings, stop: threading.Event, drain_s: float = 5.0) -> None:
+    """Runs until `stop` is set and the spool is empty, or `drain_s` have passed since."""
+    _Forwarder(spool, kafka, stop, drain_s).run()
+
+
+class _Stopped(Exception):
+    pass
+
+
+class _Refused(BrokerError):
+    """The broker is there, but will never take what was sent."""
+
+
+class _Link:
+    """One producer, up to its first failure."""
+
+    def __init__(self, kafka: KafkaSettings) -> None:
+        # The callbacks hold these lists and not the link, so that a dropped link is freed at once.
+        self.failures: list[KafkaError] = []
+        self.notices: list[KafkaError] = []
+        config = {**client_config(kafka, _PRODUCER), **_IN_ORDER, "error_cb": self.notices.append}
+        try:
+            self.producer = Producer(config)
+        except KafkaException as error:
+            raise BrokerError(f"kafka.properties: {error.args[0].str()}") from None
+
+    def poll(self, timeout_s: float) -> list[KafkaError]:
+        """The client's notices since the last call."""
+        try:
+            self.producer.poll(timeout_s)
+        except KafkaException as error:
+            self.failures.append(error.args[0])
+        notices, self.notices[:] = self.notices[:], []
+        return notices
+
+    def check(self, timeout_s: float) -> None:
+        notices = self.poll(timeout_s)
+        if self.failures:
+            self.abandon()  # brings in the reports that say why
+            for failure in self.failures:
+                if failure.code() in _NEVER_TAKEN:
+                    raise _Refused(failure.str())
+            raise BrokerError(self.failures[0].str())
+        if any(notice.code() == KafkaError._ALL_BROKERS_DOWN for notice in notices):
+            raise BrokerError("the connection was lost")
+
+    def abandon(self) -> None:
+        self.producer.purge()
+        for _ in range(10):
+            self.poll(0.01)
+            if not len(self.producer):
+                return
+
+
+def _report(
+    failures: list[KafkaError], confirmed: list[int], index: int, error: KafkaError | None, _message: object
+) -> None:
+    if error is None:
+        confirmed[index] += 1
+    else:
+        failures.append(error)
+
+
+class _Forwarder:
+    def __init__(self, spool: Spool, kafka: KafkaSettings, stop: threading.Event, drain_s: float) -> None:
+        self._spool, self._kafka, self._stop, self._drain_s = spool, kafka, stop, drain_s
+        self._deadline_s = math.inf
+        self._away = False
+        # The broker refuses a whole request for one message's sake. Up to this parcel, they go singly.
+        self._singly_until = -1
+        self._passed = (-1, 0)  # a parcel that goes singly, and how many of its messages are dealt with
+
+    def run(self) -> None:
+        with contextlib.suppress(_Stopped):
+            while True:
+                try:
+                    self._serve()
+                except _Refused:
+                    continue
+                except (BrokerError, OSError) as error:
+                    self._note_away(str(error))
+                time.sleep(_RETRY_S)
+                self._check_stop()
+
+    def _serve(self) -> None:
+        link = _Link(self._kafka)
+        try:
+            self._connect(link)
+            while True:
+                parcels = self._spool.oldest(_BATCH_BYTES, _TICK_S)
+                if parcels and parcels[0].number <= self._singly_until:
+                    self._send_singly(link, parcels[0])
+                elif parcels:
+                    self._send_together(link, parcels)
+                self._check_stop()
+                link.check(0)
+                if self._away:
+                    self._away = False
+                    log.warning("Kafka at %s is back", self._kafka.bootstrap_servers)
+        finally:
+            link.abandon()
+
+    def _connect(self, link: _Link) -> None:
+        started_s, cause = time.monotonic(), "no answer"
+        while True:
+            self._check_stop()
+            with contextlib.suppress(KafkaException):
+                link.producer.list_topics(timeout=min(0.25 + (time.monotonic() - started_s) / 10, 1.0))
+                break
+            for notice in link.poll(_TICK_S):
+                if notice.code() != KafkaError._ALL_BROKERS_DOWN:
+                    cause = notice.str()
+            if link.failures:
+                link.check(0)
+            if time.monotonic() - started_s > _AWAY_S:
+                self._note_away(cause)
+        # In a thread, because a broker that goes just now would hold up a stop for many seconds.
+        ensured: Future[None] = Future()
+        threading.Thread(target=self._ensure_topics, args=(ensured,), daemon=True).start()
+        while not wait([ensured], _TICK_S).done:
+            self._check_stop()
+        ensured.result()
+        link.poll(0)  # notices from before the broker answered
+
+    def _ensure_topics(self, ensured: Future[None]) -> None:
+        try:
+            ensured.set_result(ensure_topics(self._kafka))  # type: ignore[func-returns-value]
+        except Exception as error:
+            ensured.set_exception(BrokerError(str(error)))
+
+    def _send_together(self, link: _Link, parcels: list[Parcel]) -> None:
+        confirmed = [0] * len(parcels)
+        try:
+            self._send(link, [(parcel.topic, parcel.messages) for parcel in parcels], confirmed)
+        except _Refused:
+            self._singly_until = parcels[-1].number
+            raise
+        finally:
+            for parcel, count in zip(parcels, confirmed, strict=True):
+                if count == len(parcel.messages):
+                    self._spool.remove(parcel)
+
+    def _send_singly(self, link: _Link, parcel: Parcel) -> None:
+        first = self._passed[1] if self._passed[0] == parcel.number else 0
+        for index in range(first, len(parcel.messages)):
+            try:
+                self._send(link, [(parcel.topic, [parcel.messages[index]])], [0])
+            except _Refused as refusal:
+                self._passed = (parcel.number, index + 1)
+                self._spool.count_loss(1, f"{parcel.topic}: Kafka will never take them ({refusal})")
+                raise
+            self._passed = (parcel.number, index + 1)
+        self._spool.remove(parcel)
+
+    def _send(self, link: _Link, groups: list[tuple[str, Sequence[Message]]], confirmed: list[int]) -> None:
+        """Counts each group's confirmed messages in `confirmed`, and returns when that is all of them."""
+        for index, (topic, messages) in enumerate(groups):
+            name = topic_name(self._kafka, topic)
+            report = partial(_report, link.failures, confirmed, index)
+            for message in messages:
+                try:
+                    try:
+                        link.producer.produce(name, message.value, message.key, on_delivery=report)
+                    except BufferError:
+                        self._await_reports(link)
+                        link.producer.produce(name, message.value, message.key, on_delivery=report)
+                except BufferError:
+                    raise _Refused("larger than queue.buffering.max.kbytes") from None
+                except KafkaException as error:
+                    link.failures.append(error.args[0])
+                    link.check(0)
+        self._await_reports(link)
+
+    def _await_reports(self, link: _Link) -> None:
+        waiting, heard_s = len(link.producer), time.monotonic()
+        while waiting:
+            link.check(_TICK_S)
+            self._check_stop()
+            if (left := len(link.producer)) < waiting:
+                heard_s = time.monotonic()
+            elif time.monotonic() - heard_s > _STALLED_S:
+                raise BrokerError(f"nothing was confirmed for {_STALLED_S:g} s")
+            waiting = left
+
+    def _check_stop(self) -> None:
+        if self._stop.is_set():
+            self._deadline_s = min(self._deadline_s, time.monotonic() + self._drain_s)
+            if not self._spool.pending_bytes or time.monotonic() >= self._deadline_s:
+                raise _Stopped
+
+    def _note_away(self, cause: str) -> None:
+        if not self._away:
+            self._away = True
+            log.warning("cannot deliver to Kafka at %s (%s); spooling", self._kafka.bootstrap_servers, cause)
