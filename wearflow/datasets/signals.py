@@ -69,7 +69,7 @@ class ToolFile:
             for cut in self.cuts:
                 first, count = spans[cut]
                 read = partial(self._batches, rows, start if scattered else first, count)
-                columns = arrow_columns(file.schema_arrow, read)
+                columns = arrow_columns(self.path, file.schema_arrow, read)
                 yield cut, recording_from(Path(f"{self.path}, cut {cut}"), columns, rate_hz)
                 start += count
 

@@ -1,12 +1,14 @@
 """What a file format hands over: named columns of numbers, before any is taken for a signal."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from wearflow.errors import InputError
 from wearflow.tables.table import column_key
 
 Block = NDArray[np.float64]
@@ -44,6 +46,50 @@ class Columns:
     """Of the time column, where the format gives it apart from the column's name."""
     named: bool = True
     """False if the file has no header, and the names are made up."""
+    picked: tuple[int, ...] = ()
+    """The columns that were asked for by name, in that order. They count whether or not they are signals."""
+
+
+def matches(name: str, names: Sequence[str]) -> list[int]:
+    """Letter case and padding are forgiven, unless they tell two names apart."""
+    exact = [at for at, other in enumerate(names) if other and other == name.strip()]
+    loose = name.casefold().split()
+    return exact or [at for at, other in enumerate(names) if loose and other.casefold().split() == loose]
+
+
+def pick(path: Path, names: Mapping[int, str], channels: Sequence[str]) -> list[int]:
+    """The positions of `channels` among `names`."""
+    positions, picked = list(names), []
+    for name in channels:
+        hits = matches(name, list(names.values()))
+        if not hits:
+            raise unknown_channel(path, name, filter(None, names.values()))
+        if len(hits) > 1:
+            raise InputError(f"{path}: two columns are named {name!r}; rename one")
+        picked.append(positions[hits[0]])
+    return list(dict.fromkeys(picked))
+
+
+def columns_to_read(
+    path: Path, names: Mapping[int, str], channels: Sequence[str]
+) -> tuple[dict[int, str], tuple[int, ...]]:
+    """The times and either the signals or `channels`, by position; and `Columns.picked` for these."""
+    picked = pick(path, names, channels)
+    wanted = {
+        at: name
+        for at, name in names.items()
+        if is_time(name) or (at in picked if picked else is_signal(name))
+    }
+    return wanted, tuple(map(list(wanted).index, picked))
+
+
+def unknown_channel(path: Path, name: str, known: Iterable[str]) -> InputError:
+    return InputError(f"{path}: no channel of numbers is named {name!r}; choose among {listing(known)}")
+
+
+def listing(names: Iterable[str]) -> str:
+    quoted = list(map(repr, dict.fromkeys(names)))
+    return ", ".join(quoted[:30]) + (f" and {len(quoted) - 30} more" if quoted[30:] else "")
 
 
 def is_time(name: str) -> bool:

@@ -5,10 +5,11 @@ Kistler DynoWare's export is the fullest case: lines of settings, a row of names
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Columns, is_signal, is_time
+from wearflow.recordings.columns import Columns, columns_to_read, is_time
 from wearflow.recordings.text_body import TextBody, join_pairs, parse_clock, read_head
 from wearflow.tables.delimited import Row, split_rows
 from wearflow.tables.numbers import (
@@ -31,7 +32,7 @@ _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #DIV/0!
 _RATE_KEY = re.compile(r"sampl(e|ing)_(rate|frequency)_(?P<kilo>k?)hz")
 
 
-def csv_columns(path: Path) -> Columns:
+def csv_columns(path: Path, channels: Sequence[str]) -> Columns:
     lines = read_head(path, ENCODING, HEAD_LINES)
     separator = _separator(lines)
     # Line by line, so that a quotation mark in a title cannot swallow the rows below it.
@@ -60,9 +61,8 @@ def csv_columns(path: Path) -> Columns:
         )
     named, names = bool(names), names or [str(position + 1) for position in range(width)]
     text = set() if paired else {at for at in range(width) if _is_text(body, at, numeric)}
-    wanted = {
-        at: name for at, name in enumerate(names) if at not in text and (is_signal(name) or is_time(name))
-    }
+    known = {at: name for at, name in enumerate(names) if at not in text}
+    wanted, picked = columns_to_read(path, known, channels if named else ())
     clock = None if any(map(is_time, wanted.values())) else _clock(body, text, names if named else None)
     if clock is not None:
         wanted[clock] = "time_s"
@@ -78,7 +78,7 @@ def csv_columns(path: Path) -> Columns:
     )
     time_unit = next((unit for name, unit in zip(names, units, strict=False) if is_time(name)), None)
     return Columns(
-        tuple(wanted.values()), reader.read, _stated_rate_hz(path, settings, mark), time_unit, named
+        tuple(wanted.values()), reader.read, _stated_rate_hz(path, settings, mark), time_unit, named, picked
     )
 
 

@@ -1,10 +1,11 @@
 """LabVIEW measurement files. Their headers' sample counts and units are often wrong, so neither is used."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Columns, is_signal
+from wearflow.recordings.columns import Columns, columns_to_read, is_time
 from wearflow.recordings.text_body import TextBody, read_head
 from wearflow.tables.delimited import split_rows
 from wearflow.tables.numbers import decimal_mark, parse_number
@@ -18,7 +19,7 @@ _SEGMENT_KEY = re.compile(
 )
 
 
-def lvm_columns(path: Path) -> Columns:
+def lvm_columns(path: Path, channels: Sequence[str]) -> Columns:
     head = "".join(read_head(path, ENCODING, HEAD_LINES))
     separator = match[1] if (match := _SEPARATOR.search(head)) else "\t"
     rows = [(line, cells) for line, cells in split_rows(path, head, separator) if any(cells)]
@@ -34,7 +35,8 @@ def lvm_columns(path: Path) -> Columns:
     stated_mark = next((mark for mark in header.get("Decimal_Separator", []) if mark in (".", ",")), None)
     numbers = header.get("Delta_X", []) + [cell for cells in body for cell in cells]
     mark = stated_mark or decimal_mark(numbers, separator)
-    wanted = {at: name for at, name in enumerate(names) if at == 0 or is_signal(name)}
+    known = {at: name for at, name in enumerate(names) if at == 0 or not is_time(name)}
+    wanted, picked = columns_to_read(path, known, channels)
     step_cells = ["", *header.get("Delta_X", []), *[""] * len(names)]
     filled = [at for at in wanted if at and any(at < len(cells) and cells[at] for cells in body)]
     steps_s = {_step_s(path, step_cells[at], mark) for at in filled if step_cells[at]}
@@ -52,7 +54,8 @@ def lvm_columns(path: Path) -> Columns:
     text = TextBody(
         path, ENCODING, names_line + 1, separator, mark, width, wanted, is_heading=is_heading, open_ended=True
     )
-    return Columns(tuple(wanted.values()), text.read, 1 / steps_s.pop() if steps_s else None, time_unit="s")
+    rate_hz = 1 / steps_s.pop() if steps_s else None
+    return Columns(tuple(wanted.values()), text.read, rate_hz, time_unit="s", picked=picked)
 
 
 def _filled(cells: list[str]) -> list[str]:

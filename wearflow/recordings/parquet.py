@@ -1,6 +1,6 @@
 """Parquet: a column a channel."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Block, Columns, is_signal, is_time
+from wearflow.recordings.columns import Block, Columns, columns_to_read
 
 BATCH_ROWS = 65_536
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -24,22 +24,28 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
         raise InputError(f"{path}: cannot be read as Parquet ({error}); write the file again") from error
 
 
-def parquet_columns(path: Path) -> Columns:
+def parquet_columns(path: Path, channels: Sequence[str]) -> Columns:
     def batches() -> Iterator[pa.RecordBatch]:
         with open_parquet(path) as file:
             yield from file.iter_batches(BATCH_ROWS)
 
     with open_parquet(path) as file:
-        return arrow_columns(file.schema_arrow, batches)
+        return arrow_columns(path, file.schema_arrow, batches, channels)
 
 
-def arrow_columns(schema: pa.Schema, batches: Callable[[], Iterable[pa.RecordBatch]]) -> Columns:
+def arrow_columns(
+    path: Path,
+    schema: pa.Schema,
+    batches: Callable[[], Iterable[pa.RecordBatch]],
+    channels: Sequence[str] = (),
+) -> Columns:
     names = {}
     for at, field in enumerate(schema):
         if _is_clock(field.type):
             names[at] = "time_s"
-        elif _is_number(field.type) and (is_signal(field.name) or is_time(field.name)):
+        elif _is_number(field.type) or (channels and pa.types.is_boolean(field.type)):
             names[at] = " ".join(field.name.split())
+    names, picked = columns_to_read(path, names, channels)
 
     def read() -> Iterator[Block]:
         for batch in batches():
@@ -48,7 +54,7 @@ def arrow_columns(schema: pa.Schema, batches: Callable[[], Iterable[pa.RecordBat
                 row[:] = as_floats(batch.column(at))
             yield block
 
-    return Columns(tuple(names.values()), read)
+    return Columns(tuple(names.values()), read, picked=picked)
 
 
 def as_floats(column: pa.Array) -> Block:

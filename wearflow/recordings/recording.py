@@ -1,14 +1,14 @@
 """A recording: the signals among a file's columns, and their rate. The same rules serve every format."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Block, Columns, is_signal, is_time, seconds_per_unit
+from wearflow.recordings.columns import Block, Columns, is_signal, is_time, pick, seconds_per_unit
 from wearflow.recordings.timebase import Timebase, counts_evenly, measure_timebase, sorted_by_time, with_gaps
 from wearflow.records.samples import MAX_CHANNELS, MAX_RATE_HZ, MAX_SAMPLE_VALUE, Samples
 
@@ -25,12 +25,15 @@ class Recording:
     """Streams (channels, n) arrays from the start, anew at each call. Lost samples are NaN."""
 
 
-def recording_from(path: Path, columns: Columns, rate_hz: float | None) -> Recording:
+def recording_from(
+    path: Path, columns: Columns, rate_hz: float | None, asked: Sequence[str] = ()
+) -> Recording:
     time, signals = _time_and_signals(path, columns)
     # Made-up names go by position, so that a dead channel does not rename the others.
-    channels = tuple(
-        columns.names[at] if columns.named else f"channel_{at + (time is None)}" for at in signals
-    )
+    names = {at: columns.names[at] if columns.named else f"channel_{at + (time is None)}" for at in signals}
+    if asked and not columns.named:
+        signals = pick(path, names, asked)
+    channels = tuple(names[at] for at in signals)
     _check_channels(path, channels)
 
     timebase = None
@@ -66,7 +69,12 @@ def _time_and_signals(path: Path, columns: Columns) -> tuple[int | None, list[in
     # A bare T is as often torque or temperature as time.
     not_time = [at for at in filled if columns.names[at] == "T" and not counts_evenly(first_block[at])]
     time = next((at for at in filled if is_time(columns.names[at]) and at not in not_time), None)
-    return time, [at for at in filled if is_signal(columns.names[at]) or at in not_time]
+    for at in columns.picked:
+        if at not in filled:
+            raise InputError(f"{path}: the channel {columns.names[at]!r} is empty; choose another")
+    return time, list(columns.picked) or [
+        at for at in filled if is_signal(columns.names[at]) or at in not_time
+    ]
 
 
 def _filled_columns(path: Path, columns: Columns) -> tuple[list[int], Block]:
