@@ -1,6 +1,6 @@
 """The finished files of a folder that another program fills, each content once.
 
-It polls, because network shares miss change events. It only ever reads the folder, and leaves subfolders alone.
+It polls, because network shares miss change events. It only reads, and leaves subfolders alone.
 """
 
 import hashlib
@@ -83,7 +83,7 @@ class WatchedFolder:
                                 stamps[entry.name] = _stamp(status)
         except OSError as error:
             raise InputError(
-                f"{self._path}: the folder cannot be read: {error.strerror}; check the path, or mount the share"
+                f"{self._path}: cannot be listed: {error.strerror}; check the path, or mount the share"
             ) from error
         return stamps
 
