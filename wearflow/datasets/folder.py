@@ -23,9 +23,13 @@ def entries(folder: Path) -> list[Path]:
     return sorted(found, key=lambda path: natural_order(path.name))
 
 
-def find(folder: Path, name: str) -> Path | None:
-    """The entry with this lower-case name, in any letter case."""
-    found = [path for path in entries(folder) if path.name.lower() == name]
+def find(folder: Path, *names: str) -> Path | None:
+    """The entry with one of these lower-case names, in any letter case."""
+    found = [path for path in entries(folder) if path.name.lower() in names]
     if len(found) > 1:
         raise InputError(f"{folder}: has both {found[0].name} and {found[1].name}; keep one")
     return found[0] if found else None
+
+
+def find_table(folder: Path, stem: str) -> Path | None:
+    return find(folder, f"{stem}.csv", f"{stem}.xlsx")

@@ -4,19 +4,20 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 from wearflow.datasets import phm2010
 from wearflow.datasets.features import FeatureRows, read_features
-from wearflow.datasets.folder import find, natural_order
+from wearflow.datasets.folder import find, find_table, natural_order
 from wearflow.datasets.setup import Setup, read_conditions, read_setup
-from wearflow.datasets.signals import CutFiles, ToolFile, find_signals, number_cuts
+from wearflow.datasets.signals import CutFiles, Signals, find_signals, number_cuts
 from wearflow.errors import InputError
 from wearflow.recordings.chunking import stamped_chunks
 from wearflow.recordings.reader import FORMATS
 from wearflow.records.base import EARLIEST_TIME, derive_id
 from wearflow.records.samples import MeasuredCut, SampleChunk
 
-Source = FeatureRows | CutFiles | ToolFile
+Source = FeatureRows | Signals
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class ForceDataset:
         """The tool's cuts in order, as one stream of a machine that has the tool's name."""
         source, conditions = self.sources[tool], self.conditions(tool)
         stream = derive_id(tool, source.digest(), self.setup.model_dump_json(), repr(conditions))
-        stamp = {"machine": tool, "tool": tool, "stream": stream, "conditions": conditions}
+        stamp: dict[str, Any] = {"machine": tool, "tool": tool, "stream": stream, "conditions": conditions}
         if isinstance(source, FeatureRows):
             for index, (cut, features) in enumerate(source.features()):
                 place = {"cut": cut, "first_sample": index, "time": EARLIEST_TIME + timedelta(seconds=index)}
@@ -65,12 +66,14 @@ class ForceDataset:
 
 
 def open_force_dataset(path: Path) -> ForceDataset:
-    setup_file, conditions_file = find(path, "dataset.toml"), find(path, "conditions.csv")
+    setup_file, conditions_file = find(path, "dataset.toml"), find_table(path, "conditions")
     setup = read_setup(setup_file) if setup_file else Setup()
-    features_file, signals_folder = find(path, "features.csv"), find(path, "signals")
+    features_file, signals_folder = find_table(path, "features"), find(path, "signals")
     sources: Mapping[str, Source] = find_signals(signals_folder) if signals_folder else {}
     if features_file and sources:
-        raise InputError(f"{path}: has both features.csv and signals/; move one of them out of the folder")
+        raise InputError(
+            f"{path}: has both {features_file.name} and signals/; move one of them out of the folder"
+        )
     if features_file:
         sources = read_features(features_file)
     elif not sources and (files := phm2010.cut_files(path)):

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from wearflow.datasets.folder import entries, find, natural_order
+from wearflow.datasets.folder import entries, find, find_table, natural_order
 from wearflow.errors import InputError
 from wearflow.tables.numbers import is_missing
 from wearflow.tables.table import Table, column_key, read_table
@@ -34,7 +34,7 @@ def open_image_dataset(path: Path, need_masks: bool = True) -> list[Example]:
     """In natural order of file name. No pixels are read yet."""
     images = _images_folder(path)
     photos = _files(images, PHOTO_SUFFIXES)
-    if labels_file := find(path, "labels.csv"):
+    if labels_file := find_table(path, "labels"):
         labels = _read_labels(read_table(labels_file, ["file"]), images, photos)
     else:
         labels = dict.fromkeys(photos, _Label())

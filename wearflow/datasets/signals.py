@@ -12,16 +12,19 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wearflow.datasets.folder import entries
+from wearflow.datasets.tool_table import ToolTable
 from wearflow.errors import InputError
 from wearflow.recordings.chunking import file_digest
 from wearflow.recordings.parquet import BATCH_ROWS, arrow_columns, as_floats, open_parquet
 from wearflow.recordings.reader import FORMATS, Recording, open_recording
 from wearflow.recordings.recording import recording_from
+from wearflow.recordings.text_body import FIRST_BLOCK_CHARACTERS, open_text
 from wearflow.records.base import MAX_CUT, derive_id
 from wearflow.tables.table import column_key
 
 _LAST_INTEGER = re.compile(r"([0-9]+)[^0-9]*$")
-_OTHER_FORMATS = {".dwd", ".h5", ".mat", ".npy", ".tdms", ".wav"}  # a tool must not vanish unannounced
+_OTHER_FORMATS = {".dwd", ".h5", ".npy", ".wav", ".xls"}  # a tool must not vanish unannounced
+_CUT_CELL = re.compile(r'(^|[,;\t])[ "]*cut[ "]*($|[,;\t])', re.IGNORECASE | re.MULTILINE)
 _NOTES = re.compile(r"readme|notes?(?![a-z])|licen[cs]e", re.IGNORECASE)
 
 
@@ -140,15 +143,22 @@ def _gathered_rows(file: pq.ParquetFile, cut_column: str) -> _Rows:
     return lambda first, count: [table.slice(first, count)]
 
 
-def find_signals(folder: Path) -> dict[str, CutFiles | ToolFile]:
+Signals = CutFiles | ToolFile | ToolTable
+
+
+def find_signals(folder: Path) -> dict[str, Signals]:
     """The tools of a signals/ folder."""
-    tools: dict[str, CutFiles | ToolFile] = {}
+    tools: dict[str, Signals] = {}
     for path in entries(folder):
-        source: CutFiles | ToolFile
+        source: Signals
         if path.is_dir() and (paths := number_cuts(_cut_files(path))):
             tool, source = path.name, CutFiles(paths)
         elif path.suffix.lower() == ".parquet" and path.is_file():
             tool, source = path.stem, ToolFile(path)
+        elif path.suffix.lower() in FORMATS and path.is_file() and not _is_note(path):
+            tool, source = path.stem, ToolTable(path)
+        elif path.suffix.lower() in _OTHER_FORMATS:
+            raise _unknown_format(path)
         else:
             continue
         tool = unicodedata.normalize("NFC", tool)  # macOS stores ä as two characters
@@ -158,6 +168,18 @@ def find_signals(folder: Path) -> dict[str, CutFiles | ToolFile]:
             raise InputError(f"{path}: rename it with at most 200 printable characters")
         tools[tool] = source
     return tools
+
+
+def _is_note(path: Path) -> bool:
+    """A .txt file is a note, unless a line at its top has `cut` as a cell."""
+    if _NOTES.match(path.name) or path.suffix.lower() != ".txt":
+        return bool(_NOTES.match(path.name))
+    with open_text(path, "utf-8-sig") as file:
+        return not _CUT_CELL.search(file.read(FIRST_BLOCK_CHARACTERS))
+
+
+def _unknown_format(path: Path) -> InputError:
+    return InputError(f"{path}: not a known kind of recording; export it as one of {', '.join(FORMATS)}")
 
 
 def number_cuts(paths: Iterable[Path]) -> dict[int, Path]:
@@ -201,9 +223,7 @@ def _cut_files(folder: Path) -> list[Path]:
         for path in entries(folder)
         if path.suffix.lower() in FORMATS and _LAST_INTEGER.search(path.stem) and not _NOTES.match(path.name)
     ]
-    unread = [path for path in entries(folder) if path.suffix.lower() in _OTHER_FORMATS - FORMATS.keys()]
+    unread = [path for path in entries(folder) if path.suffix.lower() in _OTHER_FORMATS]
     if unread and not files:
-        raise InputError(
-            f"{unread[0]}: not a known kind of recording; export it as one of {', '.join(FORMATS)}"
-        )
+        raise _unknown_format(unread[0])
     return [path for path in files if path.suffix.lower() != ".txt"] or files

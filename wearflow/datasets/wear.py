@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from wearflow.datasets import phm2010
-from wearflow.datasets.folder import find, natural_order
+from wearflow.datasets.folder import find_table, natural_order
 from wearflow.errors import InputError
 from wearflow.tables.table import Table, column_key, read_table
 
@@ -24,11 +24,13 @@ def read_wear(path: Path) -> Readings:
     """`path` is a table of readings, or a dataset's folder. Rows and tools with no reading are left out."""
     if not path.is_dir():
         return _read_file(path)
-    if wear_file := find(path, "wear.csv"):
+    if wear_file := find_table(path, "wear"):
         return _read_file(wear_file)
     if files := phm2010.wear_files(path):
         return {tool: cuts for file in files for tool, cuts in _read_file(file).items()}
-    raise InputError(f"{path}: wear.csv is missing; add it, with columns such as tool, cut and wear_um")
+    raise InputError(
+        f"{path}: wear.csv is missing; add it or wear.xlsx, with columns such as tool, cut and wear_um"
+    )
 
 
 def _read_file(path: Path) -> Readings:

@@ -21,6 +21,7 @@ from wearflow.tables.numbers import (
     parse_number,
 )
 from wearflow.tables.table import column_key
+from wearflow.tables.workbook import is_workbook
 
 ENCODING = "utf-8-sig"
 HEAD_LINES = 300
@@ -34,7 +35,7 @@ _RATE_KEY = re.compile(r"sampl(e|ing)_(rate|frequency)_(?P<kilo>k?)hz")
 
 def csv_columns(path: Path, channels: Sequence[str]) -> Columns:
     lines = read_head(path, ENCODING, HEAD_LINES)
-    separator = _separator(lines)
+    separator = "\t" if is_workbook(path) else _separator(lines)
     # Line by line, so that a quotation mark in a title cannot swallow the rows below it.
     rows = [row for at, line in enumerate(lines, 1) for row in split_rows(path, line, separator, at)]
     rows = [(line, cells) for line, cells in rows if any(cells)]

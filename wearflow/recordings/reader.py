@@ -18,6 +18,7 @@ FORMATS: dict[str, Callable[[Path, Sequence[str]], Columns]] = {
     ".csv": csv_columns,
     ".tsv": csv_columns,
     ".txt": csv_columns,
+    ".xlsx": csv_columns,
     ".lvm": lvm_columns,
     ".tdms": tdms_columns,
     ".mat": matlab_columns,

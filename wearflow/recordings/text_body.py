@@ -1,5 +1,6 @@
 """Streams the rows of a text recording: through Arrow where they are regular, cell by cell where not."""
 
+import io
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -16,8 +17,10 @@ from pyarrow import csv
 from wearflow.errors import InputError
 from wearflow.recordings.columns import Block
 from wearflow.recordings.parquet import as_floats
+from wearflow.recordings.sheet import sheet_text
 from wearflow.tables.delimited import split_rows
 from wearflow.tables.numbers import parse_number
+from wearflow.tables.workbook import is_workbook
 
 FIRST_BLOCK_CHARACTERS = 1 << 16  # opening a recording reads this far
 BLOCK_CHARACTERS = 1 << 21
@@ -144,7 +147,8 @@ def parse_clock(cell: str) -> float:
 @contextmanager
 def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
     try:
-        with path.open(encoding=encoding, errors="replace") as file:
+        stream = io.BytesIO(sheet_text(path).encode()) if is_workbook(path) else path.open("rb")
+        with io.TextIOWrapper(stream, encoding, errors="replace") as file:
             yield file
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error

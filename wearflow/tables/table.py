@@ -16,6 +16,7 @@ from wearflow.errors import InputError
 from wearflow.records.base import MAX_CUT
 from wearflow.tables.delimited import SEPARATORS, Row, read_text, split_rows
 from wearflow.tables.numbers import decimal_mark, is_missing, meant_as_number, parse_number
+from wearflow.tables.workbook import is_workbook, read_sheets
 
 MAX_TITLE_LINES = 100
 
@@ -121,7 +122,20 @@ class Table:
 
 def read_table(path: Path, required: Sequence[str]) -> Table:
     """The header is the first row that has all `required` columns, given as `column_key` spells them."""
-    text = read_text(path)
+    sheets = read_sheets(path) if is_workbook(path) else {"": read_text(path)}
+    tables = {name: table for name, text in sheets.items() if (table := _find_table(path, text, required))}
+    if len(tables) > 1:
+        raise InputError(f"{path}: the sheets {', '.join(tables)} each hold such a table; join them in one")
+    if not tables:
+        how = "" if is_workbook(path) else ", separated by commas, semicolons or tabs"
+        raise InputError(
+            f"{path}: no row in the first {MAX_TITLE_LINES} lines has the column names "
+            f"{', '.join(required)}; add a header row with them{how}"
+        )
+    return tables.popitem()[1]
+
+
+def _find_table(path: Path, text: str, required: Sequence[str]) -> Table | None:
     head = "\n".join(text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES])
     for separator in SEPARATORS:
         for line, content in enumerate(head.split("\n"), 1):
@@ -131,10 +145,7 @@ def read_table(path: Path, required: Sequence[str]) -> Table:
             for _, columns in islice(rows, 1):
                 if set(required) <= set(map(column_key, columns)):
                     return _table(path, line, columns, rows, separator)
-    raise InputError(
-        f"{path}: no row in the first {MAX_TITLE_LINES} lines has the column names {', '.join(required)}; "
-        "add a header row with them, separated by commas, semicolons or tabs"
-    )
+    return None
 
 
 def _table(path: Path, header_line: int, columns: list[str], rows: Iterable[Row], separator: str) -> Table:

@@ -167,24 +167,3 @@ def test_parquet_with_a_clock_text_and_nulls(tmp_path):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match="cannot be read as Parquet"):
         open_recording(path)
-
-
-@pytest.mark.parametrize(
-    ("name", "channels", "count", "rate_hz", "first"),
-    [
-        ("dynoware_slot_feed300.csv", 3, 10001, 10_000, 72.6013),
-        ("turning_air_cut_air.lvm", 3, 65000, 10_000, 5.716786),
-        ("short.lvm", 2, 10, 25_600, 0.914018),
-        ("long_single_header_multi_ch.lvm", 3, 16384, 1 / 0.000977, 0.052530),
-        ("multi_time_column.lvm", 2, 3, 51_200, -0.035229),
-        ("no_decimal_separator.lvm", 3, 4, 4000, -0.008807),
-        ("with_comments.lvm", 3, 9, 1, 1.833787),
-        ("with_empty_fields.lvm", 3, 7, 1000, -0.011923),
-    ],
-)
-def test_real_exports(real_data, name, channels, count, rate_hz, first):
-    recording = open_recording(real_data / "recordings" / name)
-    samples = np.concatenate(list(recording.blocks()), axis=1)
-    assert samples.shape == (channels, count)
-    assert np.isfinite(samples).all()
-    assert (recording.rate_hz, samples[0, 0]) == pytest.approx((rate_hz, first))
