@@ -39,9 +39,18 @@ class OpenCut:
         spindle_rpm = abs(fields["conditions"].get("spindle_rpm", 0.0)) or None
         features = FeatureAccumulator(channels, rate_hz, spindle_rpm=spindle_rpm, flutes=flutes, zero=zero)
         preview = PreviewBuilder(channels, rate_hz, start_s=(shown_from - first) / rate_hz)
-        return cls({**fields, "missing_samples": 0}, rate_hz, zero, first, shown_from, features, preview)
+        return cls(
+            {**fields, "missing_samples": 0, "clipped": ()},
+            rate_hz,
+            zero,
+            first,
+            shown_from,
+            features,
+            preview,
+        )
 
-    def add(self, first_sample: int, samples: Samples) -> None:
+    def add(self, first_sample: int, samples: Samples, clipped: set[str]) -> None:
+        self.fields["clipped"] = tuple(sorted(clipped.union(self.fields["clipped"])))
         if missing := first_sample - self.next_sample:
             self.fields["missing_samples"] += missing
             self.features.gap(missing)

@@ -10,6 +10,7 @@ from wearflow.errors import InputError
 from wearflow.force.assessment import assess
 from wearflow.force.model import ForceModel
 from wearflow.force.monitor import watched
+from wearflow.force.monitor.channels import split
 from wearflow.hmm.interface import Observation
 from wearflow.ledger import Entry, Folded, Ledger, State, from_us, to_us
 from wearflow.records.base import MAX_CUT, derive_id
@@ -79,8 +80,9 @@ class ToolTracker:
         kept = _kept(names, None if whole else model.feature_names if model else ())
         # A cut that was found in the signal with no air before it still holds the amplifiers' offset.
         kept = () if cut.truncated and cut.cut is None else kept
+        kept = tuple(name for name in kept if split(name)[0] not in cut.clipped) if cut.clipped else kept
         values = np.array([cut.features[name] for name in kept], "<f8").tobytes()
-        data = (cut.machine, cut.stream, cut.first_sample, cut.conditions, kept, values)
+        data = (cut.machine, cut.stream, cut.first_sample, cut.conditions, cut.clipped, kept, values)
         entry = Entry(to_us(cut.time), 0, _cut_id(cut), data, cut=cut.cut or 0)
         if self._ledger.has(entry):
             return
@@ -97,7 +99,9 @@ class ToolTracker:
         """A record that only revises an earlier one leaves the features and the preview out."""
         entry, fields = step.entry, dict(step.result)
         measured: Any = self._unsent.get(entry.id) or {
-            **dict(zip(("machine", "stream", "first_sample", "conditions"), entry.data, strict=False)),
+            **dict(
+                zip(("machine", "stream", "first_sample", "conditions", "clipped"), entry.data, strict=False)
+            ),
             "tool": self._facts["tool"],
             "time": from_us(entry.time_us),
             "features": {},
@@ -130,7 +134,7 @@ def _kept(names: tuple[str, ...], needed: tuple[str, ...] | None) -> tuple[str, 
 
 
 def _fold(model: ForceModel | None, state: State | None, entry: Entry) -> tuple[State, dict[str, Any]]:
-    *_, conditions, names, values = entry.data
+    *_, conditions, clipped, names, values = entry.data
     cut = entry.cut or min(state["cut"] + 1 if state else 1, MAX_CUT)
     features = dict(zip(names, np.frombuffer(values, "<f8").tolist(), strict=True))
-    return assess(model, state, Observation(cut, features, conditions))
+    return assess(model, state, Observation(cut, features, conditions), clipped)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from wearflow.errors import InputError
 from wearflow.force.cut_finder import Begin, CutFinder, End, Event
+from wearflow.force.cut_gate import MIN_CUT_S, PAUSE_S, Gate
 from wearflow.force.cut_open import OpenCut
 from wearflow.records.base import EARLIEST_TIME, LATEST_TIME
 from wearflow.records.samples import MAX_SAMPLE_VALUE, ChunkHeader, MeasuredCut, SampleChunk, Samples
@@ -34,9 +35,23 @@ class _Stream:
     next_sample: int
     tool: str | None = None
     cut: int | None = None
+    gated: bool = False
     after_gap: bool = False  # of the first sample that the finder saw
     # What the headers said, and from which sample on: a cut is found some chunks after it starts.
     stamps: list[dict[str, Any]] = field(default_factory=list)
+    clips: list[tuple[int, int, tuple[str, ...]]] = field(default_factory=list)  # from, to, channels
+
+    def note_clipping(self, first: int, end: int, channels: tuple[str, ...]) -> None:
+        if self.clips and self.clips[-1][1:] == (first, channels):
+            first = self.clips.pop()[0]
+        self.clips.append((first, end, channels))
+        if len(self.clips) > _MAX_STAMPS:
+            (first, _, older), (_, end, newer) = self.clips[:2]
+            self.clips[:2] = [(first, end, tuple(sorted({*older, *newer})))]
+
+    def clipped(self, first: int, samples: Samples) -> set[str]:
+        end = first + samples.shape[1]
+        return {name for start, stop, names in self.clips if start < end and first < stop for name in names}
 
     def note(self, header: ChunkHeader, first_new: int) -> None:
         """Times follow the sample count, so that a sender's jitter stays out of the results."""
@@ -88,6 +103,7 @@ class CutWindower:
         self._earlier: dict[str, int] = {}  # where each earlier stream stopped, oldest first
         self._open: OpenCut | None = None
         self._finder: CutFinder | None = None
+        self._gate: Gate | None = None
 
     def push(self, chunk: SampleChunk) -> list[MeasuredCut]:
         """Returns the cuts that this chunk closes. An `InputError` leaves the state as it was."""
@@ -107,6 +123,8 @@ class CutWindower:
             cuts += self._take(stream, header, first_new, chunk.samples[:, first_new - end :])
         if header.end_of_cut or header.end_of_stream:
             cuts += self._close(truncated=end > stream.next_sample, flagged=header.end_of_cut)
+            if self._gate and header.end_of_cut:
+                self._gate.between_cuts = end == stream.next_sample
         return cuts
 
     def close(self) -> list[MeasuredCut]:
@@ -118,6 +136,8 @@ class CutWindower:
             cuts = self._apply(self._stream, self._finder.finish(flagged), truncated)
             self._finder = self._finder.resumed()
             self._stream.after_gap = False
+        elif self._stream and self._stream.gated and self._gate and self._open:
+            cuts = _finish_gated(self._gate, self._open, truncated)
         else:
             cuts = [self._open.finish(truncated)] if self._open else []
         self._open = None
@@ -129,6 +149,7 @@ class CutWindower:
             "earlier": dict(self._earlier),
             "open": self._open.snapshot() if self._open else None,
             "finder": self._finder.snapshot() if self._finder else None,
+            "gate": asdict(self._gate) if self._gate else None,
         }
 
     @classmethod
@@ -138,6 +159,7 @@ class CutWindower:
         windower._earlier = dict(state["earlier"])
         windower._open = OpenCut.restore(state["open"]) if state["open"] else None
         windower._finder = CutFinder.restore(state["finder"]) if state["finder"] else None
+        windower._gate = Gate(**deepcopy(state["gate"])) if state["gate"] else None
         return windower
 
     def _check(self, chunk: SampleChunk) -> None:
@@ -172,6 +194,8 @@ class CutWindower:
             self._earlier[self._stream.name] = self._stream.next_sample
         if len(self._earlier) > REMEMBERED_STREAMS:
             del self._earlier[next(iter(self._earlier))]
+        if self._gate:
+            self._gate.forget_air()
         self._stream = _Stream(
             header.machine, header.stream, header.sample_rate_hz, header.channels, next_sample
         )
@@ -179,10 +203,16 @@ class CutWindower:
 
     def _take(self, stream: _Stream, header: ChunkHeader, first: int, samples: Samples) -> list[MeasuredCut]:
         missing = first - stream.next_sample
+        gated = header.cut is None and header.cutting is not None
+        stream_start = not stream.stamps and not missing
+        # A gated stream that opens in a cut has missed its start, unless the whole stream is that cut.
+        partial = missing > 0 or bool(stream.gated and self._gate and self._gate.from_stream_start)
         cuts = []
-        if (header.tool, header.cut) != (stream.tool, stream.cut):
-            cuts = self._close(truncated=missing > 0)
-            stream.tool, stream.cut, self._finder = header.tool, header.cut, None
+        if (header.tool, header.cut, gated) != (stream.tool, stream.cut, stream.gated):
+            cuts = self._close(truncated=partial)
+            stream.tool, stream.cut, stream.gated, self._finder = header.tool, header.cut, gated, None
+        elif gated and (not header.cutting or missing >= PAUSE_S * stream.rate_hz):
+            cuts = self._close(truncated=partial)
         elif self._finder and missing >= self._finder.pause_samples:
             cuts = self._close(truncated=True)
             if missing > _AIR_KEEPS_S * stream.rate_hz:
@@ -190,9 +220,16 @@ class CutWindower:
         stream.note(header, first)
         stream.next_sample = first + samples.shape[1]
         samples = np.asarray(samples, np.float32)
+        if clipped := tuple(name for name in stream.channels if name in header.clipped):
+            stream.note_clipping(first, stream.next_sample, clipped)
+        if self._gate and (missing or not gated):
+            self._gate.forget_air()
+        if gated:
+            self._take_gated(stream, header, first, samples, stream_start)
+            return cuts
         if header.cut is not None:
             self._open = self._open or stream.begin_cut(first, missing > 0, None, first)
-            self._open.add(first, samples)
+            self._open.add(first, samples, set(clipped))
             return cuts
         if self._finder is None:
             tooth_hz = abs(header.conditions.get("spindle_rpm", 0.0)) / 60 * (header.flutes or 0)
@@ -200,6 +237,24 @@ class CutWindower:
         if not self._finder.tape.received:
             stream.after_gap = missing > 0
         return cuts + self._apply(stream, self._finder.push(first, samples))
+
+    def _take_gated(
+        self, stream: _Stream, header: ChunkHeader, first: int, samples: Samples, stream_start: bool
+    ) -> None:
+        if self._gate is None or self._gate.channels != stream.channels:
+            self._gate = Gate.start(stream.channels)
+        gate = self._gate
+        if not header.cutting:
+            gate.add_air(first, samples, stream.rate_hz)
+            return
+        if self._open is None:
+            shown_from = gate.air_end - gate.air.shape[1] if gate.air.size else first
+            hidden = not (gate.between_cuts or stream_start)
+            self._open = stream.begin_cut(first, hidden, gate.zero(header.tool, stream.rate_hz), shown_from)
+            gate.from_stream_start = stream_start
+            if gate.air.size:
+                self._open.show(shown_from, gate.air)
+        self._open.add(first, samples, stream.clipped(first, samples))
 
     def _apply(self, stream: _Stream, events: list[Event], truncated: bool = False) -> list[MeasuredCut]:
         cuts = []
@@ -216,8 +271,18 @@ class CutWindower:
                 cuts.append(self._open.finish(truncated or event.start_unseen))
                 self._open = None
             elif self._open and isinstance(event, tuple):
-                self._open.add(*event)
+                self._open.add(*event, stream.clipped(*event))
         return cuts
+
+
+def _finish_gated(gate: Gate, run: OpenCut, truncated: bool) -> list[MeasuredCut]:
+    if run.next_sample - run.fields["first_sample"] < MIN_CUT_S * run.rate_hz:
+        return []
+    cut = run.finish(truncated)
+    if not cut.truncated:  # the models do not read the others
+        gate.keep(cut.tool, run.zero)
+    gate.forget_air()
+    return [cut]
 
 
 def measure_cuts(chunks: Iterable[SampleChunk]) -> Iterator[MeasuredCut]:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Generator, Iterator
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from wearflow.errors import InputError, explain
+from wearflow.recordings.gating import Gating, Stretch
 from wearflow.recordings.recording import Recording
 from wearflow.records.base import EARLIEST_TIME, LATEST_TIME, derive_id
 from wearflow.records.samples import MAX_HEADER_BYTES, MAX_SAMPLE_VALUE, ChunkHeader, SampleChunk, Samples
@@ -20,52 +21,81 @@ MAX_ENCODED_BYTES = 900_000  # a broker with default limits takes 1 MB
 
 
 def recording_chunks(
-    recording: Recording, spindle_rpm: float | None = None, flutes: int | None = None
+    recording: Recording,
+    spindle_rpm: float | None = None,
+    flutes: int | None = None,
+    *,
+    gate: str | None = None,
+    tool_number: str | None = None,
+    machine: str | None = None,
+    tool: str | None = None,
+    time: datetime = EARLIEST_TIME,
 ) -> Iterator[SampleChunk]:
-    """One stream with no cut numbers, so that the cuts are found in the signal."""
-    name = "".join(filter(str.isprintable, recording.path.stem))[:200] or "recording"
+    """One stream with no cut numbers. The file's name stands in for the machine's and the tool's."""
+    name = "".join(filter(str.isprintable, recording.path.stem))[:180] or "recording"
+    said = (recording.rate_hz, recording.channels, spindle_rpm, flutes, tool)
+    try:
+        gating = Gating(recording.channels, gate, tool_number)
+    except InputError as error:
+        raise InputError(f"{recording.path}: {error}") from None
     yield from stamped_chunks(
         recording,
-        machine=name,
-        tool=name,
-        stream=derive_id(file_digest(recording.path), repr((recording.rate_hz, spindle_rpm, flutes))),
+        gating,
+        machine=machine or name,
+        tool=tool or (f"{machine or name}-T0" if tool_number else name),
+        stream=derive_id(file_digest(recording.path), repr((*said, gating.channels))),
         conditions={} if spindle_rpm is None else {"spindle_rpm": spindle_rpm},
         flutes=flutes,
         first_sample=0,
-        time=EARLIEST_TIME,
+        time=time,
         end_of_stream=True,
     )
 
 
-def stamped_chunks(recording: Recording, **fields: Any) -> Generator[SampleChunk, None, int]:
+def stamped_chunks(
+    recording: Recording, gating: Gating | None = None, **fields: Any
+) -> Generator[SampleChunk, None, int]:
     """Chunks with these header `fields`, and returns how many samples they span, gaps included.
 
     `first_sample` and `time` are those of the recording's start. The flags go on the last chunk.
     """
+    gating = gating or Gating(recording.channels, None, None)
     try:
-        start = ChunkHeader(sample_rate_hz=recording.rate_hz, channels=recording.channels, **fields)
+        start = ChunkHeader(sample_rate_hz=recording.rate_hz, channels=gating.channels, **fields)
     except ValidationError as error:
         raise InputError(f"{recording.path}: {explain(error)}") from error
 
-    def chunk(offset: int, samples: Samples, **flags: bool) -> SampleChunk:
+    def chunk(offset: int, stretch: Stretch) -> SampleChunk:
         time = start.time + timedelta(seconds=offset / recording.rate_hz)
         if time >= LATEST_TIME:
             raise InputError(f"{recording.path}: the signal would last a century; check the sample rate")
+        tool = f"{start.machine[:180]}-T{stretch.tool_number}" if stretch.tool_number else start.tool
         place = {"first_sample": start.first_sample + offset, "time": time}
-        return SampleChunk(start.model_copy(update=place | flags), samples)
+        said = {"tool": tool, "cutting": stretch.cutting, "end_of_cut": False, "end_of_stream": False}
+        return SampleChunk(start.model_copy(update=place | said), stretch.samples)
 
-    held = None
-    for piece in _pieces(recording):
-        if held:
-            yield chunk(*held, end_of_cut=False, end_of_stream=False)
-        held = piece
-    if held is None:
-        raise InputError(
-            f"{recording.path}: no row has a valid number in all of {', '.join(recording.channels)}; "
-            "export the channels side by side, at one rate"
-        )
-    yield chunk(*held)
-    return held[0] + held[1].shape[1]
+    held, length = None, 0
+    for offset, samples in pieces(recording):
+        for stretch in gating.split(samples):
+            if held:
+                yield held
+            held = chunk(offset + stretch.offset, stretch)
+        length = offset + samples.shape[1]
+    if held:
+        flags = {"end_of_cut": start.end_of_cut, "end_of_stream": start.end_of_stream}
+        yield SampleChunk(held.header.model_copy(update=flags), held.samples)
+    return length
+
+
+def start_time(path: Path, length_s: float) -> datetime:
+    """When a recording began, taking it to have been saved as it ended."""
+    try:
+        saved_s = path.stat().st_mtime
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+    if not EARLIEST_TIME.timestamp() <= saved_s - length_s <= saved_s < LATEST_TIME.timestamp():
+        return EARLIEST_TIME  # archives often give their files a time of 1970 or 1980
+    return datetime.fromtimestamp(saved_s - length_s, UTC)
 
 
 def file_digest(path: Path) -> str:
@@ -76,10 +106,10 @@ def file_digest(path: Path) -> str:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
 
 
-def _pieces(recording: Recording) -> Iterator[tuple[int, Samples]]:
+def pieces(recording: Recording, size: int | None = None) -> Iterator[tuple[int, Samples]]:
     """Unbroken stretches of one chunk each, with their offsets. How the file was read leaves no trace."""
     most = (MAX_ENCODED_BYTES - MAX_HEADER_BYTES - 16) // (4 * len(recording.channels))
-    size = min(max(round(CHUNK_S * recording.rate_hz), MIN_CHUNK_SAMPLES), most)
+    size = min(size or max(round(CHUNK_S * recording.rate_hz), MIN_CHUNK_SAMPLES), most)
     offset, pending = 0, np.empty((len(recording.channels), 0), np.float32)
     for run_offset, run in _valid_runs(recording):
         if run_offset != offset + pending.shape[1]:
@@ -92,6 +122,11 @@ def _pieces(recording: Recording) -> Iterator[tuple[int, Samples]]:
             offset, pending = offset + size, pending[:, size:]
     if pending.size:
         yield offset, pending.copy()
+    elif not offset:
+        raise InputError(
+            f"{recording.path}: no row has a valid number in all of {', '.join(recording.channels)}; "
+            "export the channels side by side, at one rate"
+        )
 
 
 def _valid_runs(recording: Recording) -> Iterator[tuple[int, Samples]]:

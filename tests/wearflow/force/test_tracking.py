@@ -131,3 +131,22 @@ def test_a_cut_that_was_never_zeroed_does_not_become_the_tools_reference(histori
         return [record.wear_um for record in track(ToolTracker(ByToolType(trained)), [first, *cuts[1:]])]
 
     assert last_um(500.0) == last_um(0.0)
+
+
+def clipped(cut, channel, times):
+    features = {n: x * times if n.startswith(f"{channel}__") else x for n, x in cut.features.items()}
+    return cut.model_copy(update={"features": features, "clipped": (channel,)})
+
+
+def test_a_clipped_channel_is_not_read_and_only_lasting_clipping_is_a_fault(histories, trained):
+    channel = trained.feature_names[0].rpartition("__")[0]
+
+    def run(times):
+        cuts = [clipped(c, channel, times) if c.cut in (6, 9, 10) else c for c in cuts_of(histories[0])[:12]]
+        return track(ToolTracker(ByToolType(trained)), cuts)
+
+    records = run(5.0)
+    assert [r.wear_um for r in records] == [r.wear_um for r in run(0.01)]
+    assert [r.cut for r in records if r.health.faults.keys() - {"load_growth"}] == [10]
+    assert f"{channel} clipped; widen the range" in records[9].health.faults["sensor_fault"]
+    assert [r.cut for r in records if f"{channel} clipped; widen" in " ".join(r.notes)] == [6, 9, 10]

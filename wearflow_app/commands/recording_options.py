@@ -1,0 +1,57 @@
+"""The options with which `features` and `publish` read a recording."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wearflow_app.commands import options
+
+if TYPE_CHECKING:
+    from wearflow.recordings.recording import Recording
+    from wearflow.records.samples import SampleChunk
+
+_OPTIONS = (
+    click.option("--rate-hz", type=options.POSITIVE, help="Samples a second, if the file does not say."),
+    click.option(
+        "--rpm", type=options.POSITIVE, help="Spindle speed. With --flutes, it adds the tooth features."
+    ),
+    click.option("--flutes", type=click.IntRange(1, 200), help="The cutter's number of teeth."),
+    click.option("--gate", metavar="NAME", help="The channel that is high while the tool cuts."),
+    click.option("--tool-number", metavar="NAME", help="The channel that carries the tool number."),
+    click.option("--channels", metavar="A,B", help="Use only these signals."),
+)
+
+
+def recording_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_OPTIONS):
+        command = option(command)
+    return command
+
+
+@dataclass(frozen=True)
+class RecordingOptions:
+    rate_hz: float | None
+    rpm: float | None
+    flutes: int | None
+    gate: str | None
+    tool_number: str | None
+    channels: str | None
+
+    def open(self, path: Path) -> "Recording":
+        from wearflow.recordings.reader import open_recording
+
+        names = [name for part in (self.channels or "").split(",") if (name := part.strip())]
+        for line in (self.gate, self.tool_number):
+            if names and line and line.casefold() not in map(str.casefold, names):
+                names.append(line)
+        return open_recording(path, self.rate_hz, tuple(names))
+
+    def chunks(self, recording: "Recording", **stamp: Any) -> Iterator["SampleChunk"]:
+        from wearflow.recordings.chunking import recording_chunks
+
+        return recording_chunks(
+            recording, self.rpm, self.flutes, gate=self.gate, tool_number=self.tool_number, **stamp
+        )
