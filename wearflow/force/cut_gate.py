@@ -1,5 +1,6 @@
 """What the windower remembers where a gate delimits the cuts: the air, and each tool's zero."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -10,11 +11,13 @@ from wearflow.records.samples import Samples
 
 MIN_CUT_S = 0.01  # a shorter run is a relay's bounce
 PAUSE_S = 0.3
-_AIR_S = 0.2
+_AIR_S = 0.5
 _MIN_AIR_SAMPLES = 16
 _AIR_PARTS = 4
 _STEADY_NOISES = 2.0  # a ramp gives 10
 _REMEMBERED_TOOLS = 1024
+# These do not drift, and a spindle that speeds up holds its current as steady as any air.
+_DRIVE = re.compile("power|current|load(?!.?cell)|speed|rpm", re.IGNORECASE)
 
 
 @dataclass
@@ -51,7 +54,9 @@ class Gate:
             levels, noise = parts.mean(axis=2), np.median(parts.std(axis=2), axis=1)
             # One moving channel shows that the machine is not at rest, and so discredits them all.
             if (np.ptp(levels, axis=1) <= _STEADY_NOISES * noise).all():
-                return np.asarray(levels.mean(axis=1))
+                return np.where(
+                    [bool(_DRIVE.search(name)) for name in self.channels], 0.0, levels.mean(axis=1)
+                )
         return self.zeros.get(tool)
 
     def keep(self, tool: str, zero: NDArray[np.float64] | None) -> None:

@@ -44,6 +44,7 @@ def features(file: Path, whole: bool, as_json: bool, **given: Any) -> None:
             table = tables.features_table(found, cut, channels)
             if how.tool_number:
                 table.title = Text(f"{table.title}, tool {cut.tool}")
+                table.min_width = min(len(table.title), 80)
             output.console.print(table)
     if not found and how.gate:
         output.say(f"{file}: the gate {how.gate} is never high, so there is no cut.")

@@ -28,25 +28,39 @@ def means(*parts):
     return [round(cut.features["c0__mean"]) for cut in cuts_of(*parts)]
 
 
-RAMP = (False, 600, np.linspace(0, 500, 600))
+RAMP = (False, 1200, np.linspace(0, 500, 1200))
 
 
 def test_the_zero_follows_steady_air_and_holds_over_short_or_moving_air():
-    parts = [(False, 600, 10), (True, 600, 110), (False, 16, 80), (True, 600, 110), RAMP, (True, 600, 110)]
-    assert means(*parts, (False, 600, 30), (True, 600, 130)) == [100] * 4
+    parts = [
+        (False, 1200, 10),
+        (True, 1200, 110),
+        (False, 16, 80),
+        (True, 1200, 110),
+        RAMP,
+        (True, 1200, 110),
+    ]
+    assert means(*parts, (False, 1200, 30), (True, 1200, 130)) == [100] * 4
 
 
 def test_a_tool_whose_first_air_moved_is_never_zeroed_but_the_next_tool_is():
     other = {"tool": "t2"}
-    first = [RAMP, (True, 600, 110), (False, 600, 10), (True, 600, 110)]
-    assert means(*first, (False, 600, 10), (True, 600, 110, other), *first[2:]) == [110, 110, 100, 110]
+    first = [RAMP, (True, 1200, 110), (False, 1200, 10), (True, 1200, 110)]
+    assert means(*first, (False, 1200, 10), (True, 1200, 110, other), *first[2:]) == [110, 110, 100, 110]
+
+
+@pytest.mark.parametrize(("name", "mean"), [("Current_Spindle", 110), ("Load cell", 100)])
+def test_a_drive_is_not_zeroed(name, mean):
+    named = {"channels": (name,)}
+    (cut,) = cuts_of((False, 1200, 10, named), (True, 1200, 110, named))
+    assert round(cut.features[f"{name}__mean"]) == mean
 
 
 def test_a_relays_bounce_is_no_cut_and_spoils_no_zero():
-    assert means((False, 600, 10), (True, 3, 10), (False, 2, 10), (True, 600, 110)) == [100]
+    assert means((False, 1200, 10), (True, 3, 10), (False, 2, 10), (True, 1200, 110)) == [100]
 
 
-AIR, CUT, SHORT_GAP, LONG_GAP = (False, 600, 0), (True, 600, 50), (None, 10, 0), (None, 900, 0)
+AIR, CUT, SHORT_GAP, LONG_GAP = (False, 1200, 0), (True, 1200, 50), (None, 10, 0), (None, 900, 0)
 
 
 @pytest.mark.parametrize(
@@ -69,7 +83,7 @@ def test_cuts_with_an_unseen_end_are_truncated(parts, expected):
     st.lists(
         st.tuples(
             st.sampled_from([True, False, None]),
-            st.sampled_from([5, 150, 700]),
+            st.sampled_from([5, 150, 1100]),
             st.sampled_from([0, 50]),
             st.sampled_from([{}, {}, {"tool": "t2"}, {"clipped": ("c0",)}]),
         ),
