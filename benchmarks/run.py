@@ -7,7 +7,7 @@ import json
 import sys
 import traceback
 
-BENCHMARKS = ("filter_vs_hmmlearn", "features_vs_numpy", "image_vs_skimage")
+BENCHMARKS = ("filter_vs_hmmlearn", "features_vs_numpy", "image_vs_skimage", "acquire_realtime")
 """Each is a module in this folder whose `measure()` yields results."""
 
 

@@ -13,6 +13,9 @@ from wearflow.settings import KEEP_RETIRED_HOURS, Settings
 
 T = TypeVar("T")
 
+UNIDENTIFIED = "unidentified"
+"""The type of whatever cuts while nobody has said which tool it is. No model or limit serves it."""
+
 
 @dataclass(frozen=True)
 class ByToolType(Generic[T]):
@@ -20,7 +23,7 @@ class ByToolType(Generic[T]):
     by_type: Mapping[str, T] = field(default_factory=dict)
 
     def pick(self, tool_type: str | None) -> T | None:
-        return self.by_type.get(tool_type or "", self.fallback)
+        return None if tool_type == UNIDENTIFIED else self.by_type.get(tool_type or "", self.fallback)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from wearflow_app.commands import kafka, photos, signals, simulation, tools, training
+from wearflow_app.commands import kafka, photos, plant, signals, simulation, tools, training
 
 
 class _Group(click.Group):
@@ -40,6 +40,10 @@ class _Group(click.Group):
         training.evaluate,
         kafka.publish,
         kafka.run,
+        plant.init,
+        plant.check,
+        plant.acquire,
+        plant.capture,
         tools.record,
         tools.mount,
         tools.retire,

@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from bytewax.testing import run_main
@@ -28,10 +28,11 @@ from wearflow.force.histories import load_histories
 from wearflow.force.model import ForceModel, train
 from wearflow.records.message import Message, Rejection
 from wearflow.records.results import WearRecord
+from wearflow.records.samples import ChunkHeader, SampleChunk
 from wearflow_app import output, tables
 
 PROCESS = Process()
-MACHINES = {f"mill-{number}": SimulatedMachine(number, PROCESS) for number in (1, 2, 3, 4)}
+MACHINES = {f"mill-{n}": SimulatedMachine(f"mill-{n}", PROCESS, datetime.now(UTC)) for n in (1, 2, 3, 4)}
 SPEED = 3.0
 """Simulated seconds in a real one."""
 
@@ -90,13 +91,32 @@ def _train() -> ForceModel:
 
 def _paced_samples(stop: threading.Event) -> Iterator[Message | None]:
     start = datetime.now(UTC)
-    streams = [machine.chunks(start) for machine in MACHINES.values()]
+    streams = [_chunks(machine, start) for machine in MACHINES.values()]
     for chunk in heapq.merge(*streams, key=lambda chunk: chunk.header.time):
         while chunk.header.time - start > (datetime.now(UTC) - start) * SPEED:
             yield None
         if stop.is_set():
             return
         yield sample_message(chunk)
+
+
+def _chunks(machine: SimulatedMachine, start: datetime) -> Iterator[SampleChunk]:
+    first_sample = 0
+    for samples in machine.blocks():
+        elapsed = timedelta(seconds=first_sample / PROCESS.sample_rate_hz)
+        header = ChunkHeader(
+            machine=machine.name,
+            stream="demo",
+            tool=machine.tool(machine.at(machine.start + elapsed)[0]).name,
+            conditions=PROCESS.conditions,
+            first_sample=first_sample,
+            time=start + elapsed,
+            sample_rate_hz=PROCESS.sample_rate_hz,
+            channels=PROCESS.channels,
+            flutes=PROCESS.flutes,
+        )
+        first_sample += samples.shape[1]
+        yield SampleChunk(header, samples)
 
 
 def _drain(topic: deque[Message], writer: Future[None]) -> Iterator[Message | None]:
@@ -106,7 +126,12 @@ def _drain(topic: deque[Message], writer: Future[None]) -> Iterator[Message | No
 
 def _table(records: list[WearRecord]) -> Table:
     true_um = {
-        record.tool: float(MACHINES[str(record.machine)].tool(int(record.tool[3:])).wear_um(record.cut).max())
+        record.tool: float(
+            MACHINES[str(record.machine)]
+            .tool(int(record.tool.rpartition("-")[2]) - 1)
+            .wear_um(record.cut)
+            .max()
+        )
         for record in records
     }
     return tables.shop_table(sorted(records, key=lambda record: record.tool), true_um)

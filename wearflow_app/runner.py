@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 
 from wearflow.errors import InputError
 from wearflow.settings import Settings
+from wearflow_app.process import start_logging
 
 SNAPSHOT_INTERVAL = timedelta(seconds=2)
 """Bytewax takes no snapshot when it is stopped, so a restart repeats this much work."""
@@ -22,7 +23,7 @@ log = logging.getLogger("wearflow")
 
 
 def run_flow(name: str, settings: Settings, state: Path | None) -> None:
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    start_logging()
     flow = importlib.import_module(f"flows.{name}").flow(settings)
     with recovery(state, name) as config:
         log.info("the %s flow is running on %s", name, settings.kafka.bootstrap_servers)

@@ -21,6 +21,7 @@ TOPICS: dict[str, dict[str, str]] = {
     "inspections": {"retention.ms": str(365 * _DAY_MS)},
     "cuts": {"retention.ms": str(365 * _DAY_MS)},
     "events": {"retention.ms": str(365 * _DAY_MS)},
+    "commands": {"retention.ms": str(_DAY_MS)},
     "alerts": {"retention.ms": str(365 * _DAY_MS)},
     "wear": {"retention.ms": str(365 * _DAY_MS)},
     "rejected": {"retention.ms": str(30 * _DAY_MS)},

@@ -1,11 +1,11 @@
-"""Reading all that a topic holds now."""
+"""Reading topics from their beginning, outside a dataflow."""
 
 import contextlib
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
 from pydantic import BaseModel, ValidationError
 
 from connectors.kafka.cluster import TIMEOUT_S, BrokerError, client_config, partitions_by_topic, topic_name
@@ -13,27 +13,78 @@ from wearflow.settings import KafkaSettings
 
 R = TypeVar("R", bound=BaseModel)
 
+_ASK_EVERY_S = 2.0
+_CONSUMER = {
+    "enable.auto.commit": False,
+    "enable.partition.eof": True,
+    "auto.offset.reset": "earliest",
+    "queued.max.messages.kbytes": 8192,
+    "fetch.queue.backoff.ms": 10,
+    "reconnect.backoff.max.ms": 1000,
+    "log_level": 0,
+}
+
+
+class Follower:
+    """It waits for a broker that is away, and for topics that do not exist yet."""
+
+    def __init__(self, kafka: KafkaSettings, topics: Sequence[str]) -> None:
+        self._topics = {topic_name(kafka, topic): topic for topic in topics}
+        self._consumer = Consumer(
+            client_config(kafka, {"group.id": f"{kafka.topic_prefix}.readers", **_CONSUMER})
+        )
+        self._assigned: set[tuple[str, int]] = set()
+        self._unread: set[tuple[str | None, int | None]] = set()
+        self._asked_s = -_ASK_EVERY_S
+        self.connected = False
+
+    @property
+    def caught_up(self) -> bool:
+        """Whether all that the topics held at the start has been given."""
+        return self.connected and not self._unread
+
+    def poll(self) -> list[tuple[str, bytes]]:
+        """Short topic names with values. It waits a moment if there are none."""
+        if time.monotonic() - self._asked_s > _ASK_EVERY_S:
+            self._ask()
+        values = []
+        for event in self._consumer.consume(500, timeout=0.1):
+            if (error := event.error()) is None:
+                values.append((self._topics[str(event.topic())], event.value() or b""))
+            elif error.code() == KafkaError._PARTITION_EOF:
+                self._unread.discard((event.topic(), event.partition()))
+        return values
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _ask(self) -> None:
+        """A lost broker only looks quiet, so it is asked for its topics."""
+        try:
+            known = self._consumer.list_topics(timeout=2).topics
+        except KafkaException:
+            self.connected = False
+        else:
+            parts = {
+                (name, number) for name in self._topics.keys() & known for number in known[name].partitions
+            }
+            if new := parts - self._assigned:
+                self._consumer.incremental_assign([TopicPartition(*part, OFFSET_BEGINNING) for part in new])
+            self._assigned |= new
+            self._unread |= new
+            self.connected = True
+        self._asked_s = time.monotonic()
+
 
 def read_records(kafka: KafkaSettings, topic: str, kind: type[R]) -> Iterator[R]:
-    """Bad messages are passed over; the flows report those."""
-    name = topic_name(kafka, topic)
-    unread = set(partitions_by_topic(kafka).get(name, ()))
-    config = {
-        "group.id": name,
-        "enable.auto.commit": False,
-        "enable.partition.eof": True,
-        "auto.offset.reset": "earliest",
-    }
-    with contextlib.closing(Consumer(client_config(kafka, config))) as consumer:
-        consumer.assign([TopicPartition(name, partition, OFFSET_BEGINNING) for partition in unread])
+    """All that a topic holds now. Bad messages are passed over; the flows report those."""
+    partitions_by_topic(kafka)  # says so if there is no broker
+    with contextlib.closing(Follower(kafka, [topic])) as follower:
         heard_s = time.monotonic()
-        while unread:
-            for event in consumer.consume(500, timeout=0.1):
-                if (error := event.error()) is None:
-                    with contextlib.suppress(ValidationError):
-                        yield kind.model_validate_json(event.value() or b"")
-                    heard_s = time.monotonic()
-                elif error.code() == KafkaError._PARTITION_EOF:
-                    unread.discard(event.partition())
+        while not follower.caught_up:
+            for _, value in follower.poll():
+                with contextlib.suppress(ValidationError):
+                    yield kind.model_validate_json(value)
+                heard_s = time.monotonic()
             if time.monotonic() - heard_s > 2 * TIMEOUT_S:
-                raise BrokerError(f"Kafka stopped answering while {name} was read")
+                raise BrokerError(f"Kafka stopped answering while {topic_name(kafka, topic)} was read")

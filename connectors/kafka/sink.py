@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from bytewax.outputs import DynamicSink, StatelessSinkPartition
 from confluent_kafka import KafkaError, KafkaException, Producer
 
-from connectors.kafka.cluster import BrokerError, client_config, topic_name
+from connectors.kafka.cluster import BrokerError, client_config, ensure_topics, topic_name
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
@@ -48,6 +48,11 @@ class TopicWriter(StatelessSinkPartition[Message]):
     def _raise_failure(self) -> None:
         if self._failure is not None:
             raise BrokerError(f"Kafka did not take a message for {self._topic}: {self._failure.str()}")
+
+
+def send(kafka: KafkaSettings, topic: str, message: Message) -> None:
+    ensure_topics(kafka)
+    TopicWriter(kafka, topic).write_batch([message])
 
 
 class KafkaSink(DynamicSink[Message]):

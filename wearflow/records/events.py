@@ -33,3 +33,11 @@ class ToolEvent(Record):
         return derive_id(
             self.kind, self.tool, self.time.isoformat(), repr((self.cut, self.vb_um, self.machine))
         )
+
+
+class Capture(Record):
+    """`wearflow.commands`: asks a machine's cameras for a photo now."""
+
+    kind: Literal["capture"] = "capture"
+    machine: Name
+    time: Time

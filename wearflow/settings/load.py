@@ -3,9 +3,9 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, SecretStr
+from pydantic import BeforeValidator, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from wearflow.errors import InputError, explain
@@ -73,6 +73,15 @@ class Settings(BaseSettings):
     spool: FilePath = Path("spool")
     """Where `acquire` keeps what Kafka has not taken yet, and which tool is in each machine."""
     spool_limit_mb: float = Field(4096, ge=1)
+
+    @model_validator(mode="after")
+    def _tool_types_exist(self) -> Self:
+        for name, machine in self.machines.items():
+            if unknown := {machine.tool_type, *machine.tool_types.values()} - {None, *self.tool_types}:
+                raise ValueError(
+                    f"machines.{name} names the tool type {unknown.pop()}, which tool_types lacks"
+                )
+        return self
 
     @classmethod
     def settings_customise_sources(

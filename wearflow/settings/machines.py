@@ -1,8 +1,8 @@
 """The `[machines.NAME]` tables: each machine's DAQ, cameras and control."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, SecretStr
+from pydantic import Field, SecretStr, model_validator
 
 from wearflow.records.base import Conditions, Name
 from wearflow.records.frames import Kind
@@ -21,7 +21,7 @@ class Plugin(Section):
     factory: str = Field(pattern=r"^.+:[A-Za-z_]\w*$")
     """`module:Class`, where the module may lie beside the settings file."""
     options: dict[str, Any] = Field({}, repr=False)
-    home: FilePath = Field(".", validate_default=True)  # type: ignore[assignment]
+    home: FilePath = Field(".", validate_default=True)
 
 
 class NiChannel(Section):
@@ -117,3 +117,9 @@ class Machine(Section):
     conditions: Conditions = {}
     """Fixed ones. The control's speed and feed override them."""
     simulated_life_cuts: int = Field(60, ge=2, le=10_000)
+
+    @model_validator(mode="after")
+    def _one_source_of_tools(self) -> Self:
+        if self.control and self.tool_number:
+            raise ValueError("tools come from the control or from a tool_number channel; leave one out")
+        return self

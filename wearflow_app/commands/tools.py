@@ -14,15 +14,13 @@ def _send(config: Path | None, as_json: bool, sentence: str, **fields: Any) -> N
     from datetime import UTC, datetime
 
     from connectors.datasets import record_message
-    from connectors.kafka.cluster import ensure_topics
-    from connectors.kafka.sink import TopicWriter
+    from connectors.kafka.sink import send
     from wearflow.records.events import ToolEvent
     from wearflow.settings import load_settings
     from wearflow_app import output
 
     event, kafka = ToolEvent(time=datetime.now(UTC), **fields), load_settings(config).kafka
-    ensure_topics(kafka)
-    TopicWriter(kafka, "events").write_batch([record_message(event)])
+    send(kafka, "events", record_message(event))
     output.report(as_json, event.model_dump(mode="json"), sentence)
 
 

@@ -1,0 +1,60 @@
+"""Settings into connected instruments. Each driver is imported only if it is used."""
+
+import importlib
+import sys
+from pathlib import Path
+
+from connectors.instruments import Camera, Control, Daq
+from connectors.simulator import instruments as simulated
+from connectors.simulator.shop import SimulatedMachine
+from wearflow.errors import InputError
+from wearflow.settings import machines
+
+
+def open_daq(settings: machines.DaqSettings, simulation: SimulatedMachine, memory: Path) -> Daq:
+    if isinstance(settings, machines.NiDaq):
+        from connectors.daq.ni import NiSource
+
+        return NiSource(settings)
+    if isinstance(settings, machines.RecordedDaq):
+        from connectors.daq.recorded import FolderDaq, RecordingDaq
+
+        return FolderDaq(settings, memory) if settings.driver == "folder" else RecordingDaq(settings)
+    if isinstance(settings, machines.Plugin):
+        return _plugin(settings)
+    return simulated.SimulatedDaq(simulation)
+
+
+def open_camera(settings: machines.CameraSettings, simulation: SimulatedMachine, memory: Path) -> Camera:
+    if isinstance(settings, machines.GenicamCamera):
+        from connectors.cameras.genicam import GenicamSource
+
+        return GenicamSource(settings)
+    if isinstance(settings, machines.OpenCvCamera):
+        from connectors.cameras.opencv import OpenCvSource
+
+        return OpenCvSource(settings)
+    if isinstance(settings, machines.FolderCamera):
+        from connectors.cameras.folder import FolderSource
+
+        return FolderSource(settings, memory)
+    return simulated.SimulatedCamera(simulation)
+
+
+def open_control(settings: machines.ControlSettings, simulation: SimulatedMachine) -> Control:
+    if isinstance(settings, machines.MTConnect):
+        from connectors.mtconnect.client import MTConnectControl
+
+        return MTConnectControl(settings)
+    return simulated.SimulatedControl(simulation)
+
+
+def _plugin(settings: machines.Plugin) -> Daq:
+    module, _, name = settings.factory.rpartition(":")
+    if (home := str(settings.home.resolve())) not in sys.path:
+        sys.path.append(home)
+    try:
+        factory = getattr(importlib.import_module(module.removesuffix(".py")), name)
+    except (ImportError, AttributeError) as error:
+        raise InputError(f"cannot load {settings.factory} ({error}); put its module in {home}") from None
+    return factory(**settings.options)

@@ -1,0 +1,140 @@
+"""One connection's blocks as chunks, stamped with the tool that was cutting."""
+
+import itertools
+import math
+import time
+import uuid
+from collections import deque
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+
+from connectors.acquire.timeline import Timeline
+from connectors.instruments import Block, ControlState, Daq
+from wearflow.errors import InputError
+from wearflow.recordings.chunking import MAX_ENCODED_BYTES
+from wearflow.recordings.gating import Gating
+from wearflow.records.samples import MAX_HEADER_BYTES, MAX_SAMPLE_VALUE, ChunkHeader, SampleChunk, Samples
+from wearflow.settings.machines import Machine
+
+HOLD_S = 1.0
+"""Samples wait this long for the control's word, which comes a little after the fact."""
+_CLOCK_CHECK_S = 30.0
+
+
+@dataclass
+class _Stream:
+    id: str
+    rate_hz: float
+    gating: Gating
+    start: datetime
+    next_sample: int = 0
+    last: ChunkHeader | None = None
+    lags_s: list[float] = field(default_factory=list)
+
+    def time_of(self, sample: int) -> datetime:
+        return self.start + timedelta(seconds=sample / self.rate_hz)
+
+
+class SampleStamper:
+    def __init__(
+        self, name: str, machine: Machine, timeline: Timeline, send: Callable[[list[SampleChunk]], None]
+    ) -> None:
+        self._name, self._machine, self._timeline, self._send = name, machine, timeline, send
+        self._stream: _Stream | None = None
+        self._held: deque[tuple[float, int, Block]] = deque()
+        self._tool_number: str | None = None
+        self._checked_s = time.monotonic()
+
+    def poll(self, daq: Daq) -> bool:
+        """Reads once, and sends what has waited long enough. Returns whether there were samples."""
+        read = daq.read()
+        if read is not None:
+            self._take(daq, read if isinstance(read, Block) else Block(read))
+        self._release(HOLD_S if self._machine.control else 0.0)
+        return read is not None
+
+    def end(self, cut_short: bool) -> None:
+        """Closes the stream. An empty chunk past a gap tells the flow that an open cut was cut short."""
+        self._release(0.0)
+        stream, self._stream = self._stream, None
+        if stream and stream.last:
+            first = stream.next_sample + cut_short
+            header = stream.last.model_copy(
+                update={"first_sample": first, "time": stream.time_of(first), "end_of_stream": True}
+            )
+            self._send([SampleChunk(header, np.empty((len(header.channels), 0), np.float32))])
+
+    def _take(self, daq: Daq, block: Block) -> None:
+        with np.errstate(over="ignore"):
+            samples = np.array(block.samples, np.float32, ndmin=2)  # a copy, as drivers reuse their buffers
+        if samples.ndim != 2 or len(samples) != len(daq.channels):
+            raise InputError(
+                f"it gave samples of shape {samples.shape}; give a row for each of {daq.channels}"
+            )
+        if self._stream is None:
+            start = block.time or datetime.now(UTC) - timedelta(seconds=samples.shape[1] / daq.rate_hz)
+            gating = Gating(tuple(daq.channels), self._machine.gate, self._machine.tool_number)
+            self._stream = _Stream(block.stream or uuid.uuid4().hex, daq.rate_hz, gating, start)
+        first = self._stream.next_sample + max(block.lost_before, 0)
+        self._stream.next_sample = first + samples.shape[1]
+        self._held.append((time.monotonic(), first, Block(samples, clipped=block.clipped)))
+        if block.time is None and block.stream is None:
+            self._follow_clock(self._stream)
+        if block.ends_stream:
+            self.end(cut_short=False)
+
+    def _follow_clock(self, stream: _Stream) -> None:
+        """A DAQ's crystal drifts by seconds a day, and tool changes are timed by our clock."""
+        lag_s = (datetime.now(UTC) - stream.time_of(stream.next_sample)).total_seconds()
+        stream.lags_s = [min([lag_s, *stream.lags_s])]
+        if time.monotonic() - self._checked_s > _CLOCK_CHECK_S:
+            stream.start += timedelta(seconds=max(stream.lags_s.pop(), -0.1))  # never far back, past a cut
+            self._checked_s = time.monotonic()
+
+    def _release(self, hold_s: float) -> None:
+        while self._stream and self._held and time.monotonic() - self._held[0][0] >= hold_s:
+            _, first, block = self._held.popleft()
+            self._send(list(self._chunks(self._stream, first, block)))
+
+    def _chunks(self, stream: _Stream, first: int, block: Block) -> Iterator[SampleChunk]:
+        for offset, run in _valid_runs(block.samples):
+            for stretch in stream.gating.split(run):
+                start = first + offset + stretch.offset
+                if self._machine.tool_number and stretch.tool_number != self._tool_number:
+                    self._tool_number = stretch.tool_number
+                    self._timeline.hear_control(ControlState(stream.time_of(start), stretch.tool_number))
+                for begin, end in self._pieces(stream, start, stretch.samples.shape):
+                    situation = self._timeline.at(stream.time_of(start + begin))
+                    stream.last = ChunkHeader(
+                        machine=self._name,
+                        stream=stream.id,
+                        tool=situation.tool,
+                        tool_type=situation.tool_type,
+                        conditions=dict(situation.conditions),
+                        first_sample=start + begin,
+                        time=stream.time_of(start + begin),
+                        sample_rate_hz=stream.rate_hz,
+                        channels=tuple(stream.gating.channels),
+                        flutes=self._machine.flutes,
+                        cutting=stretch.cutting,
+                        clipped=tuple(name for name in block.clipped if name in stream.gating.channels),
+                    )
+                    yield SampleChunk(stream.last, stretch.samples[:, begin:end])
+
+    def _pieces(self, stream: _Stream, start: int, shape: tuple[int, ...]) -> Iterator[tuple[int, int]]:
+        """Parted where the tool or the conditions change, and where a message would be too large."""
+        channels, count = shape
+        began = stream.time_of(start)
+        changes = self._timeline.changes(began, stream.time_of(start + count))
+        borders = {min(math.ceil((at - began).total_seconds() * stream.rate_hz), count) for at in changes}
+        most = (MAX_ENCODED_BYTES - MAX_HEADER_BYTES) // (4 * channels)
+        return itertools.pairwise(sorted({*borders, *range(0, count, most), count}))
+
+
+def _valid_runs(samples: Samples) -> list[tuple[int, Samples]]:
+    valid = (np.abs(samples) <= MAX_SAMPLE_VALUE).all(axis=0)
+    edges = np.flatnonzero(np.diff(valid, prepend=False, append=False)).reshape(-1, 2)
+    return [(start, samples[:, start:stop]) for start, stop in edges.tolist()]

@@ -1,0 +1,95 @@
+import json
+import shutil
+import time
+from contextlib import ExitStack
+
+import pytest
+
+from connectors.kafka import local_broker
+from connectors.kafka.history import read_records
+from tests.conftest import ROOT
+from tests.live import WEARFLOW, background, free_ports, json_lines, kafka_env, read_topic, wearflow
+from wearflow.records.message import Rejection
+
+
+def test_init_writes_settings_that_pass_check_and_overwrites_nothing(kafka, tmp_path):
+    assert wearflow("init", tmp_path / "w.toml").exit_code == 0
+    lines = json_lines("check", "--config", tmp_path / "w.toml", env=kafka_env(kafka))
+    assert [line["subject"] for line in lines][-3:] == ["mill-1 control", "mill-1 DAQ", "mill-1 camera 1"]
+    assert "File exists" in wearflow("init", tmp_path / "w.toml").stderr
+
+
+def test_check_names_each_fault_and_goes_on(kafka, simulated, tmp_path):
+    shutil.copy(ROOT / "docs" / "examples" / "my_daq.py", tmp_path)
+    shutil.copy(simulated / "force.model", tmp_path)
+    (tmp_path / "w.toml").write_text("""
+        models = ["force.model", "absent.model"]
+        machines.a.daq = { driver = "python", factory = "my_daq:MyDaq" }
+        machines.b.daq = { driver = "python", factory = "nowhere:Daq" }
+    """)
+    result = wearflow("check", "--config", tmp_path / "w.toml", "--json", env=kafka_env(kafka))
+    faults = [line["detail"] for line in map(json.loads, result.stdout.splitlines()) if not line["ok"]]
+    assert result.exit_code == 1
+    for fault, words in zip(
+        faults, ("no such model", "channels are vibration_g", "cannot load"), strict=True
+    ):
+        assert words in fault
+
+
+def test_the_documented_plugin_is_stamped_with_a_tool_mounted_by_hand(kafka, tmp_path):
+    shutil.copy(ROOT / "docs" / "examples" / "my_daq.py", tmp_path)
+    (tmp_path / "w.toml").write_text("""
+        machines.a.daq = { driver = "python", factory = "my_daq:MyDaq", options = { rate_hz = 2000 } }
+        machines.broken.daq = { driver = "recording", path = "absent.csv" }
+    """)
+    env = kafka_env(kafka)
+    json_lines("mount", "a", "blue", env=env)
+    with (
+        background([*WEARFLOW, "acquire", "--config", tmp_path / "w.toml"], env),
+        background([*WEARFLOW, "run", "force"], env),
+    ):
+        cuts = read_topic(kafka, "cuts", until=lambda cuts: len(cuts) >= 3)
+    assert {cut["tool"] for cut in cuts} == {"blue"}
+    assert cuts[2]["end_s"] - cuts[2]["start_s"] == pytest.approx(2, abs=0.6)
+
+
+def test_simulated_instruments_give_each_tool_its_record_across_a_change_and_an_outage(
+    broker, simulated, image_models, tmp_path
+):
+    own = local_broker.LocalBroker(tmp_path / "kafka", *free_ports(2))
+    jars, env = local_broker.fetch_jars(ROOT / local_broker.HOME), kafka_env(own.settings)
+    (tmp_path / "w.toml").write_text(f"""
+        models = [{str(simulated / "force.model")!r}, {str(image_models["microtool"])!r}]
+        [machines.mill]
+        simulated_life_cuts = 8
+        flutes = 3
+        daq.driver = "simulator"
+        control.driver = "simulator"
+        cameras = [{{ driver = "simulator", pixel_size_um = 4, every_s = 4, settle_s = 0 }}]
+    """)
+
+    def by_tool(records):
+        tools = sorted({record["tool"] for record in records})
+        latest = {r["point"]: r for r in sorted(records, key=lambda r: r["revision"])}.values()
+        return [sorted((r for r in latest if r["tool"] == t), key=lambda r: r["time"]) for t in tools]
+
+    with ExitStack() as running:
+        running.callback(own.stop)
+        own.start(jars)
+        for words in (["run", "force"], ["run", "image"], ["run", "life"], ["acquire"]):
+            running.enter_context(background([*WEARFLOW, *words, "--config", tmp_path / "w.toml"], env))
+        read_topic(own.settings, "cuts", until=lambda cuts: len(cuts) >= 2)
+        own.stop()
+        time.sleep(10)
+        own.start(jars, keep_data=True)
+        tools = by_tool(
+            read_topic(own.settings, "wear", lambda r: len(t := by_tool(r)) > 3 and len(t[2]) > 9, 120)
+        )
+        rejected = list(read_records(own.settings, "rejected", Rejection))
+    assert rejected == []
+    for points in tools[:2]:
+        assert [point["cut"] for point in points if point["source"] == "cut"] == list(range(1, 9))
+        assert points[0]["source"] == "mounted"
+        photos_um = [point["measured_um"] for point in points if point["source"] == "photo"]
+        assert len(photos_um) >= 2 and photos_um[0] < 80 < photos_um[-1]
+        assert points[-1]["wear_um"] > 100

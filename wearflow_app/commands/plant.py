@@ -1,0 +1,63 @@
+"""Setting up and running a plant's instruments."""
+
+from pathlib import Path
+
+import click
+
+from wearflow_app.commands import options
+
+
+@click.command(epilog=options.example("wearflow init", "wearflow check"))
+@click.argument("file", type=options.NEW_FILE, default="wearflow.toml")
+def init(file: Path) -> None:
+    """Write a short, commented settings file, with one simulated machine."""
+    from importlib.resources import files
+
+    with file.open("x", encoding="utf-8") as settings:  # never over the user's own
+        settings.write(files("wearflow_app").joinpath("wearflow.toml").read_text("utf-8"))
+    click.echo(f"Wrote {file}. Edit it, then run: wearflow check")
+
+
+@click.command(epilog=options.example("wearflow check"))
+@options.config
+@options.as_json
+def check(config: Path | None, as_json: bool) -> None:
+    """Try the settings, broker, topics, models and instruments, and say what to mend."""
+    from wearflow_app import checking, output
+
+    failed = False
+    for finding in checking.check_all(config):
+        failed |= not finding.ok
+        sentence = f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject}: {finding.detail}"
+        output.report(as_json, finding._asdict(), sentence)
+    raise SystemExit(int(failed))
+
+
+@click.command(epilog=options.example("wearflow acquire"))
+@click.option("--seconds", type=options.POSITIVE, help="End after this long.  [default: when stopped]")
+@options.config
+def acquire(seconds: float | None, config: Path | None) -> None:
+    """Run all configured instruments into Kafka."""
+    from connectors.acquire import service
+    from wearflow.settings import load_settings
+    from wearflow_app.process import start_logging, stop_event
+
+    start_logging()
+    service.acquire(load_settings(config), stop_event(seconds))
+
+
+@click.command(epilog=options.example("wearflow capture mill-1"))
+@click.argument("machine")
+@options.config
+def capture(machine: str, config: Path | None) -> None:
+    """Ask a running `acquire` to photograph the tool in a machine."""
+    from datetime import UTC, datetime
+
+    from connectors.kafka.sink import send
+    from wearflow.records.events import Capture
+    from wearflow.records.message import Message
+    from wearflow.settings import load_settings
+
+    command = Capture(machine=machine, time=datetime.now(UTC))
+    send(load_settings(config).kafka, "commands", Message(machine, command.model_dump_json().encode()))
+    click.echo(f"Asked the cameras of {machine} for a photo.")
