@@ -2,7 +2,6 @@
 
 import math
 import re
-import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
@@ -26,15 +25,6 @@ MAX_DEPTH = 8
 
 _RATE = re.compile(r"(f_?s|sr|sampl(e|ing)_?(rate|freq(uency)?)|rate(?=_?k?hz))(_?(?P<kilo>k?)hz)?")
 _NUMBER_CLASS = re.compile(rb"double|single|logical|u?int\d+")
-_DAMAGE = (
-    scipy.io.matlab.MatReadError,
-    OSError,
-    ValueError,
-    TypeError,
-    LookupError,
-    RuntimeError,
-    zlib.error,
-)
 
 _Variable = tuple[tuple[str, ...], Any]
 """The names that lead to an array of numbers, and the array, which may still be on disk."""
@@ -57,7 +47,7 @@ def _explained(path: Path) -> Iterator[None]:
         yield
     except InputError:
         raise
-    except _DAMAGE as error:
+    except Exception as error:  # on a damaged file, SciPy raises errors of nearly every kind
         raise InputError(f"{path}: cannot be read as a MATLAB file ({error}); save it again") from error
 
 

@@ -7,12 +7,24 @@ from wearflow.errors import InputError
 from wearflow.recordings.columns import Columns
 from wearflow.recordings.csv_layout import csv_columns
 from wearflow.recordings.lvm import lvm_columns
-from wearflow.recordings.matlab import matlab_columns
 from wearflow.recordings.parquet import parquet_columns
 from wearflow.recordings.recording import Recording, recording_from
-from wearflow.recordings.tdms import tdms_columns
 
 __all__ = ["FORMATS", "Recording", "open_recording"]
+
+
+def _tdms_columns(path: Path, channels: Sequence[str]) -> Columns:
+    # These two formats' libraries would double the time that every command takes to start.
+    from wearflow.recordings.tdms import tdms_columns
+
+    return tdms_columns(path, channels)
+
+
+def _matlab_columns(path: Path, channels: Sequence[str]) -> Columns:
+    from wearflow.recordings.matlab import matlab_columns
+
+    return matlab_columns(path, channels)
+
 
 FORMATS: dict[str, Callable[[Path, Sequence[str]], Columns]] = {
     ".csv": csv_columns,
@@ -20,8 +32,8 @@ FORMATS: dict[str, Callable[[Path, Sequence[str]], Columns]] = {
     ".txt": csv_columns,
     ".xlsx": csv_columns,
     ".lvm": lvm_columns,
-    ".tdms": tdms_columns,
-    ".mat": matlab_columns,
+    ".tdms": _tdms_columns,
+    ".mat": _matlab_columns,
     ".parquet": parquet_columns,
 }
 

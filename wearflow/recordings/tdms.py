@@ -19,7 +19,17 @@ from wearflow.errors import InputError
 from wearflow.recordings.columns import Columns, seconds_per_unit
 from wearflow.recordings.series import Series, series_columns
 
-_DAMAGE = (OSError, ValueError, TypeError, LookupError, EOFError, RuntimeError, OverflowError, struct.error)
+_DAMAGE = (
+    OSError,
+    ValueError,
+    TypeError,
+    LookupError,
+    EOFError,
+    RuntimeError,
+    OverflowError,
+    MemoryError,
+    struct.error,
+)
 
 log_manager.set_level(logging.ERROR)  # we report what it warns of, with the file's name
 

@@ -12,9 +12,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import openpyxl
-from openpyxl.cell.read_only import ReadOnlyCell
-
 from wearflow.errors import InputError
 
 MAX_UNPACKED_BYTES = 500_000_000
@@ -23,7 +20,17 @@ MAX_ROWS = 1 << 20  # Excel's own limit
 
 _PADDED = re.compile(r"0{2,20}")
 # SyntaxError is what the XML parsers raise.
-_DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, LookupError, ValueError, TypeError, SyntaxError, EOFError)
+_DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    OSError,
+    LookupError,
+    ValueError,
+    TypeError,
+    SyntaxError,
+    EOFError,
+    RuntimeError,
+)
 
 
 def is_workbook(path: Path) -> bool:
@@ -67,6 +74,8 @@ def _sheets(path: Path) -> dict[str, str]:
 
 
 def _rows(path: Path, data_only: bool) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    import openpyxl  # slow to import, and most tables are CSV
+
     cells = 0
     with closing(openpyxl.load_workbook(path, read_only=True, data_only=data_only, keep_links=False)) as book:
         sheets: list[Any] = [sheet for sheet in book.worksheets if sheet.sheet_state == "visible"]
@@ -79,8 +88,8 @@ def _rows(path: Path, data_only: bool) -> Iterator[tuple[str, tuple[Any, ...]]]:
 
 
 def _is_blank(cell: Any) -> bool:
-    """A formula that came to empty text has the type `str`."""
-    return isinstance(cell, ReadOnlyCell) and cell.value is None and cell.data_type == "n"
+    """Cells that the file leaves out have no row. A formula that came to empty text has the type `str`."""
+    return cell.value is None and hasattr(cell, "row") and cell.data_type == "n"
 
 
 def _text(cell: Any) -> str:
