@@ -56,7 +56,7 @@ def check_all(config: Path | None) -> Iterator[Finding]:
                     f"{name} control", _control, partial(drivers.open_control, machine.control, simulation)
                 )
             if machine.daq:
-                connect: Any = partial(drivers.open_daq, machine.daq, simulation, Path(scratch, "daq"))
+                connect: Any = partial(drivers.open_daq, machine, simulation, Path(scratch, "daq"))
                 yield _try(f"{name} DAQ", partial(_daq, settings, machine), connect)
             for number, camera in enumerate(machine.cameras, 1):
                 connect = partial(drivers.open_camera, camera, simulation, Path(scratch, "camera"))

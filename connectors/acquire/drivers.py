@@ -11,7 +11,8 @@ from wearflow.errors import InputError
 from wearflow.settings import machines
 
 
-def open_daq(settings: machines.DaqSettings, simulation: SimulatedMachine, memory: Path) -> Daq:
+def open_daq(machine: machines.Machine, simulation: SimulatedMachine, memory: Path) -> Daq:
+    settings = machine.daq
     if isinstance(settings, machines.NiDaq):
         from connectors.daq.ni import NiSource
 
@@ -19,6 +20,9 @@ def open_daq(settings: machines.DaqSettings, simulation: SimulatedMachine, memor
     if isinstance(settings, machines.RecordedDaq):
         from connectors.daq.recorded import FolderDaq, RecordingDaq
 
+        if settings.channels:
+            needed = filter(None, (*settings.channels, machine.gate, machine.tool_number))
+            settings = settings.model_copy(update={"channels": tuple(dict.fromkeys(needed))})
         return FolderDaq(settings, memory) if settings.driver == "folder" else RecordingDaq(settings)
     if isinstance(settings, machines.Plugin):
         return _plugin(settings)

@@ -1,6 +1,7 @@
 """One connection's blocks as chunks, stamped with the tool that was cutting."""
 
 import itertools
+import logging
 import math
 import time
 import uuid
@@ -22,6 +23,8 @@ from wearflow.settings.machines import Machine
 HOLD_S = 1.0
 """Samples wait this long for the control's word, which comes a little after the fact."""
 _CLOCK_CHECK_S = 30.0
+
+log = logging.getLogger("wearflow.acquire")
 
 
 @dataclass
@@ -76,7 +79,14 @@ class SampleStamper:
             )
         if self._stream is None:
             start = block.time or datetime.now(UTC) - timedelta(seconds=samples.shape[1] / daq.rate_hz)
-            gating = Gating(tuple(daq.channels), self._machine.gate, self._machine.tool_number)
+            try:
+                gating = Gating(tuple(daq.channels), self._machine.gate, self._machine.tool_number)
+            except InputError as error:
+                if block.stream is None:
+                    raise
+                if block.ends_stream:  # raising would bring the same file back, and block all after it
+                    log.error("%s: a recording is passed over: %s", self._name, error)
+                return
             self._stream = _Stream(block.stream or uuid.uuid4().hex, daq.rate_hz, gating, start)
         first = self._stream.next_sample + max(block.lost_before, 0)
         self._stream.next_sample = first + samples.shape[1]

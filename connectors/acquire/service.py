@@ -72,7 +72,7 @@ class Station:
             stamper = SampleStamper(
                 name, machine, self.timeline, lambda c: put("samples", list(map(sample_message, c)))
             )
-            connect = partial(drivers.open_daq, machine.daq, simulation, memory("daq"))
+            connect = partial(drivers.open_daq, machine, simulation, memory("daq"))
             self.instruments.append(
                 Instrument(f"{name} DAQ", connect, stamper.poll, partial(stamper.end, True))
             )

@@ -66,7 +66,9 @@ class Timeline:
 
     def hear_control(self, state: ControlState) -> None:
         with self._lock:
-            state = replace(state, tool_number=None) if state.tool_number == "0" else state  # an empty spindle
+            state = (
+                replace(state, tool_number=None) if state.tool_number == "0" else state
+            )  # an empty spindle
             first = self._said.time == EARLIEST_TIME  # the DAQ may have started a moment sooner
             time = state.time - _FIRST_ANSWER if first else state.time
             same = (state.tool_number, state.tool_asset) == (self._said.tool_number, self._said.tool_asset)

@@ -34,12 +34,16 @@ class LearnedSegmenter:
     threshold: float
     least_peak: float
     """A photo in which no cell is this likely to be worn shows no wear."""
+    least_overview: float
+    """The same for the last overview. Shown a close-up of nothing, the later stages may imagine wear."""
 
     def segment(self, photo: Photo) -> Mask:
         picture = Picture.of(photo, self.long_side_px)
         belief: Belief = ()
         for stage, members in enumerate(self.stages):
             belief = look(stage, members, self.framing, picture, belief)
+            if stage == OVERVIEWS - 1 and peak(belief) < self.least_overview:
+                return np.zeros(photo.shape[:2], np.bool_)
         return self.decide(belief, picture.grey.shape, photo.shape)
 
     def decide(self, belief: Belief, picture_shape: tuple[int, ...], photo_shape: tuple[int, ...]) -> Mask:
@@ -54,6 +58,7 @@ class LearnedSegmenter:
             "framing": asdict(self.framing),
             "threshold": self.threshold,
             "least_peak": self.least_peak,
+            "least_overview": self.least_overview,
         }
         return description, {
             f"{name}_{stage}_{fold}": array
@@ -84,6 +89,7 @@ class LearnedSegmenter:
                 ),
                 _number(description, "threshold", 0, 1),
                 _number(description, "least_peak", 0, 1),
+                _number(description, "least_overview", 0, 1),
             )
         except (KeyError, TypeError) as error:
             raise ValueError(f"a part of the segmenter is missing or of the wrong type: {error}") from None

@@ -77,9 +77,16 @@ def train_and_try(
             report(stage + 1, STAGES + 1)
             members, photos = _fit_stage(stage, framing, variety, photos, pool)
             stages.append(members)
+            if stage == OVERVIEWS - 1:
+                faintest = min(peak(photo.belief) for photo in photos if photo.mask.any())
     report(STAGES + 1, STAGES + 1)
     segmenter = LearnedSegmenter(
-        long_side_px, framing, tuple(stages), _best_threshold(photos), _least_peak(photos)
+        long_side_px,
+        framing,
+        tuple(stages),
+        _best_threshold(photos),
+        _least_peak(photos),
+        min(0.02, faintest / 4),
     )
 
     def held_out(example: Example, photo: _Marked) -> Mask:
