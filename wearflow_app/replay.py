@@ -24,10 +24,15 @@ from wearflow.records.results import WearRecord
 
 def read_readings(path: Path, error_um: float, tools: Sequence[str]) -> dict[str, list[ToolEvent]]:
     table = read_wear(path)
-    if table and not table.keys() & set(tools):
-        raise InputError(
-            f"{path}: its tools, such as {min(table)}, are not the dataset's, such as {tools[0]}"
-        )
+    if strangers := sorted(table.keys() - set(tools)):
+        spellings = {tool.casefold().lstrip("0"): tool for tool in tools}
+        for stranger in strangers:  # as when a spreadsheet has turned 007 into 7
+            if meant := spellings.get(stranger.casefold().lstrip("0")):
+                raise InputError(f"{path}: the dataset spells the tool {stranger} as {meant}; write it so")
+        if len(strangers) == len(table):
+            raise InputError(
+                f"{path}: its tools, such as {strangers[0]}, are not the dataset's, such as {tools[0]}"
+            )
     return {
         tool: [
             ToolEvent(

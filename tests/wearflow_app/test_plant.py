@@ -79,6 +79,7 @@ def test_simulated_instruments_give_each_tool_its_record_across_a_change_and_an_
         for words in (["run", "force"], ["run", "image"], ["run", "life"], ["acquire"]):
             running.enter_context(background([*WEARFLOW, *words, "--config", tmp_path / "w.toml"], env))
         read_topic(own.settings, "cuts", until=lambda cuts: len(cuts) >= 2)
+        read_topic(own.settings, "wear", until=lambda records: "photo" in {r["source"] for r in records})
         own.stop()
         time.sleep(10)
         own.start(jars, keep_data=True)
