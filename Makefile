@@ -3,13 +3,16 @@ UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 RUN := "$(UV)" run --no-sync
 INSTALLED := .venv/installed
 
-.PHONY: demo test lint bench kafka kafka-stop constraints
+.PHONY: demo test soak lint bench kafka kafka-stop constraints
 
 demo: $(INSTALLED)
 	$(RUN) wearflow demo $(ARGS)
 
 test: $(INSTALLED)
-	$(RUN) pytest $(ARGS)
+	$(RUN) pytest -n 2 --dist worksteal $(ARGS)
+
+soak: $(INSTALLED)
+	$(RUN) pytest -m soak $(ARGS)
 
 lint: $(INSTALLED)
 	$(RUN) ruff check .

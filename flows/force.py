@@ -6,9 +6,7 @@ from bytewax.dataflow import Dataflow
 from bytewax.inputs import Source
 from bytewax.outputs import Sink
 
-from connectors.kafka.cluster import ensure_topics
-from connectors.kafka.sink import KafkaSink
-from connectors.kafka.source import KafkaSource
+from connectors.kafka.plant import Topics
 from operators import force, topics
 from wearflow.catalogue import ByToolType, LifeRules, life_rules, load_models
 from wearflow.force import model
@@ -38,8 +36,7 @@ def force_flow(
 
 def flow(settings: Settings | None = None) -> Dataflow:
     settings = settings or load_settings()
-    models, kafka = load_models(settings, "force", model.load), settings.kafka
-    ensure_topics(kafka)
-    samples, events = KafkaSource(kafka, "samples"), KafkaSource(kafka, "events")
-    cuts, rejected = KafkaSink(kafka, "cuts"), KafkaSink(kafka, "rejected")
-    return force_flow(models, samples, events, cuts, rejected, life_rules(settings).keep_retired)
+    models = load_models(settings, "force", model.load)
+    kafka, keep_retired = Topics(settings, "force"), life_rules(settings).keep_retired
+    inputs = kafka.source("samples"), kafka.source("events")
+    return force_flow(models, *inputs, kafka.sink("cuts"), kafka.sink("rejected"), keep_retired)

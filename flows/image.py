@@ -4,9 +4,7 @@ from bytewax.dataflow import Dataflow
 from bytewax.inputs import Source
 from bytewax.outputs import Sink
 
-from connectors.kafka.cluster import ensure_topics
-from connectors.kafka.sink import KafkaSink
-from connectors.kafka.source import KafkaSource
+from connectors.kafka.plant import Topics
 from operators import image, topics
 from wearflow.catalogue import load_models
 from wearflow.records.frames import decode_part
@@ -35,7 +33,7 @@ def image_flow(
 
 def flow(settings: Settings | None = None) -> Dataflow:
     settings = settings or load_settings()
-    models, kafka = {kind: load_models(settings, kind, model.load) for kind in model.KINDS}, settings.kafka
-    ensure_topics(kafka)
-    frames = KafkaSource(kafka, "frames", batch=1)  # a decoded photo is large
-    return image_flow(models, frames, KafkaSink(kafka, "inspections"), KafkaSink(kafka, "rejected"))
+    models = {kind: load_models(settings, kind, model.load) for kind in model.KINDS}
+    kafka = Topics(settings, "image")
+    frames = kafka.source("frames", batch=1)  # a decoded photo is large
+    return image_flow(models, frames, kafka.sink("inspections"), kafka.sink("rejected"))

@@ -4,9 +4,7 @@ from bytewax.dataflow import Dataflow
 from bytewax.inputs import Source
 from bytewax.outputs import Sink
 
-from connectors.kafka.cluster import ensure_topics
-from connectors.kafka.sink import KafkaSink
-from connectors.kafka.source import KafkaSource
+from connectors.kafka.plant import Topics
 from operators import life, topics
 from wearflow.catalogue import LifeRules, life_rules
 from wearflow.records.events import ToolEvent
@@ -38,9 +36,7 @@ def life_flow(
 
 def flow(settings: Settings | None = None) -> Dataflow:
     settings = settings or load_settings()
-    ensure_topics(settings.kafka)
-    cuts, inspections, events = (
-        KafkaSource(settings.kafka, topic) for topic in ("cuts", "inspections", "events")
-    )
-    wear, alerts, rejected = (KafkaSink(settings.kafka, topic) for topic in ("wear", "alerts", "rejected"))
-    return life_flow(life_rules(settings), cuts, inspections, events, wear, alerts, rejected)
+    kafka = Topics(settings, "life")
+    inputs = kafka.source("cuts", batch=256), kafka.source("inspections"), kafka.source("events")
+    outputs = kafka.sink("wear"), kafka.sink("alerts"), kafka.sink("rejected")
+    return life_flow(life_rules(settings), *inputs, *outputs)

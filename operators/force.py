@@ -22,7 +22,9 @@ class _Machine:
 
     def __init__(self, stored: Snapshot | None) -> None:
         self._windower = CutWindower.restore(stored) if stored else CutWindower()
-        self.snapshot = self._windower.snapshot
+
+    def snapshot(self) -> Snapshot:
+        return {**self._windower.snapshot(), "version": 1}
 
     def push(self, message: SampleChunk | MeasuredCut) -> list[MeasuredCut]:
         return [message] if isinstance(message, MeasuredCut) else self._windower.push(message)

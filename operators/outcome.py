@@ -1,6 +1,7 @@
 """How a step fails: a bad message becomes data on a second stream, and the flow lives on."""
 
 import logging
+import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -8,6 +9,7 @@ from typing import Any, Generic, TypeVar
 import bytewax.operators as op
 from bytewax.dataflow import Stream, operator
 
+from wearflow import metrics
 from wearflow.errors import explain
 from wearflow.records.message import Origin, Refusal, Rejection, reject
 
@@ -32,7 +34,10 @@ class Outcome(Generic[X]):
     errs: Stream[Rejection]
 
 
-def attempt(work: Callable[[X], Iterable[Y | Refusal]], traced: Traced[X]) -> list[Traced[Y] | Rejection]:
+def attempt(
+    step_id: str, work: Callable[[X], Iterable[Y | Refusal]], traced: Traced[X]
+) -> list[Traced[Y] | Rejection]:
+    started_s = time.perf_counter()
     try:
         return [
             reject(traced.origin, traced.key, result.reason)
@@ -45,6 +50,8 @@ def attempt(work: Callable[[X], Iterable[Y | Refusal]], traced: Traced[X]) -> li
     except Exception as error:  # our own fault; a crash would meet the same message at every restart
         log.exception("could not process the message at %s", traced.origin)
         return [reject(traced.origin, traced.key, f"internal error: {error!r}")]
+    finally:
+        metrics.STEP.labels(step_id).observe(time.perf_counter() - started_s)
 
 
 @operator
@@ -56,4 +63,4 @@ def split(step_id: str, up: Stream[Any]) -> Outcome[Any]:
 
 @operator
 def try_flat_map(step_id: str, up: Stream[Traced[X]], work: Callable[[X], Iterable[Y]]) -> Outcome[Y]:
-    return split("split", op.flat_map("attempt", up, lambda traced: attempt(work, traced)))
+    return split("split", op.flat_map("attempt", up, lambda traced: attempt(step_id, work, traced)))

@@ -11,7 +11,7 @@ import bytewax.operators as op
 from bytewax.dataflow import Stream, operator
 from bytewax.operators import StatefulBatchLogic
 
-from operators.keyed import Snapshot
+from operators.keyed import Snapshot, readable
 from operators.outcome import Outcome, Traced, attempt, split
 from wearflow.errors import InputError
 from wearflow.records.message import Origin
@@ -34,8 +34,8 @@ class ToolKeeper(Protocol):
 
 
 class _Logic(StatefulBatchLogic[Traced[Any], Any, Snapshot]):
-    def __init__(self, keeper: ToolKeeper | None, keep_retired: timedelta) -> None:
-        self._keeper, self._keep_retired = keeper, keep_retired
+    def __init__(self, step_id: str, keeper: ToolKeeper | None, keep_retired: timedelta) -> None:
+        self._step_id, self._keeper, self._keep_retired = step_id, keeper, keep_retired
         self._last: Traced[Any] = Traced(None, "", Origin())
         self._heard_at = datetime.now(UTC)
         self._settle_at = self._heard_at if keeper and keeper.wait_s() else None
@@ -43,7 +43,7 @@ class _Logic(StatefulBatchLogic[Traced[Any], Any, Snapshot]):
     def on_batch(self, values: list[Traced[Any]]) -> tuple[list[Any], bool]:
         refused: list[Any] = []
         for traced in values:
-            refused += attempt(self._push, traced)
+            refused += attempt(f"{self._step_id}.take", self._push, traced)
         self._last, self._heard_at = Traced(None, values[-1].key, values[-1].origin), datetime.now(UTC)
         if self._keeper and (wait_s := self._keeper.wait_s()):
             self._settle_at = self._settle_at or self._heard_at + timedelta(seconds=wait_s)
@@ -79,7 +79,7 @@ class _Logic(StatefulBatchLogic[Traced[Any], Any, Snapshot]):
 
     def _settle(self) -> list[Any]:
         self._settle_at, keeper = None, self._keeper
-        return attempt(lambda _: keeper.settle(), self._last) if keeper else []
+        return attempt(self._step_id, lambda _: keeper.settle(), self._last) if keeper else []
 
 
 @operator
@@ -90,7 +90,9 @@ def per_tool(
     keep_retired: timedelta,
 ) -> Outcome[Any]:
     def logic(stored: Snapshot | None) -> _Logic:
-        return _Logic(None if stored and stored.get("tombstone") else build(stored), keep_retired)
+        return _Logic(
+            step_id, None if stored and stored.get("tombstone") else build(readable(stored)), keep_retired
+        )
 
     keyed = op.key_on("key", up, lambda traced: traced.item.tool)
     return split("split", op.key_rm("unkey", op.stateful_batch("state", keyed, logic)))

@@ -9,6 +9,7 @@ from bytewax.inputs import Source
 from bytewax.outputs import Sink
 
 from operators.outcome import Outcome, Traced, X, try_flat_map
+from wearflow import metrics
 from wearflow.errors import InputError
 from wearflow.records.message import MAX_MESSAGE_BYTES, Message, Rejection
 
@@ -36,8 +37,12 @@ def write(step_id: str, up: Stream[Traced[Any]], sink: Sink[Message]) -> Stream[
 
 @operator
 def write_rejected(step_id: str, sink: Sink[Message], *ups: Stream[Rejection]) -> None:
-    merged = op.merge("merge", *ups)
-    op.output("sink", op.map("encode", merged, lambda r: Message(r.key, r.model_dump_json().encode())), sink)
+    op.output("sink", op.map("encode", op.merge("merge", *ups), _encode_rejection), sink)
+
+
+def _encode_rejection(rejection: Rejection) -> Message:
+    metrics.REJECTED.labels(rejection.topic).inc()
+    return Message(rejection.key, rejection.model_dump_json().encode())
 
 
 def _encode(record: Any) -> list[Message]:

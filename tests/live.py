@@ -2,17 +2,19 @@
 
 import json
 import os
-import socket
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
+from bytewax.recovery import RecoveryConfig
 from click.testing import CliRunner
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
 from connectors.kafka.cluster import client_config, topic_name
 from wearflow_app.cli import main
+from wearflow_app.runner import free_ports as free_ports
+from wearflow_app.runner import state_folder
 
 WEARFLOW = [sys.executable, "-m", "wearflow_app"]
 
@@ -30,11 +32,10 @@ def json_lines(*arguments, env=None):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-def free_ports(count):
-    with ExitStack() as held:
-        return [
-            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
-        ]
+@contextmanager
+def recovery(state, name):
+    with state_folder(state, name) as folder:
+        yield folder and RecoveryConfig(folder)
 
 
 def kafka_env(kafka):

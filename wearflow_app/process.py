@@ -1,12 +1,49 @@
 """What every long-running command needs: a log, and a way to be stopped."""
 
 import logging
+import os
+import re
 import signal
+import sys
 import threading
+from collections import OrderedDict
+
+from pythonjsonlogger.json import JsonFormatter
+
+_REPEAT_S = 30.0
+
+
+class _Once(logging.Filter):
+    """While a broker is away, librdkafka says the same thing hundreds of times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._said: OrderedDict[str, float] = OrderedDict()
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if record.name != "wearflow.kafka":
+            return True
+        gist = re.sub(r"\[.*\]|\(after .*|\d+", "", record.getMessage())
+        if record.created - self._said.get(gist, 0.0) < _REPEAT_S:
+            return False
+        self._said[gist] = record.created
+        if len(self._said) > 100:
+            self._said.popitem(last=False)
+        return True
 
 
 def start_logging() -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s")
+    """Lines for people on a terminal, else JSON. `WEARFLOW_LOG_FORMAT` (`text` or `json`) overrides that."""
+    handler = logging.StreamHandler()
+    if os.environ.get("WEARFLOW_LOG_FORMAT", "text" if sys.stderr.isatty() else "json") == "json":
+        names = {"levelname": "level", "name": "logger"}
+        handler.setFormatter(
+            JsonFormatter(["levelname", "name", "process", "message"], rename_fields=names, timestamp="time")
+        )
+    handler.addFilter(_Once())
+    logging.basicConfig(
+        level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", handlers=[handler]
+    )
     logging.getLogger("wearflow").setLevel(logging.INFO)
 
 
@@ -14,7 +51,8 @@ def stop_event(seconds: float | None = None) -> threading.Event:
     """Set by Ctrl-C, by SIGTERM, or after `seconds`."""
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stop.set())
+        # From a thread, since the signal may strike while this one holds the event's lock.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     if seconds:
         timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), stop.set)
         timer.daemon = True

@@ -1,38 +1,110 @@
-"""Running a flow on Kafka, with recovery set up."""
+"""A flow on Kafka as a local cluster: recovery is set up, and the processes are restarted together."""
 
-import importlib
+import json
 import logging
 import shutil
+import socket
+import subprocess
+import sys
+import threading
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
-from datetime import timedelta
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
-from bytewax.recovery import RecoveryConfig, init_db_dir
-from bytewax.run import cli_main
+from bytewax.recovery import init_db_dir
 from filelock import FileLock, Timeout
 
+from connectors.kafka.cluster import ensure_topics
 from wearflow.errors import InputError
 from wearflow.settings import Settings
-from wearflow_app.process import start_logging
 
-SNAPSHOT_INTERVAL = timedelta(seconds=2)
-"""Bytewax takes no snapshot when it is stopped, so a restart repeats this much work."""
+SNAPSHOT_INTERVAL_S = 2
+"""After a crash, this much work is done again."""
+NEEDS_A_PERSON = 2
+"""A worker's exit status when starting it again cannot help."""
+_STOP_S = 20.0
+_QUICK_FAILURES = 5
+_QUICK_S = 15.0
 
 log = logging.getLogger("wearflow")
 
 
-def run_flow(name: str, settings: Settings, state: Path | None) -> None:
-    start_logging()
-    flow = importlib.import_module(f"flows.{name}").flow(settings)
-    with recovery(state, name) as config:
-        log.info("the %s flow is running on %s", name, settings.kafka.bootstrap_servers)
-        cli_main(flow, epoch_interval=SNAPSHOT_INTERVAL, recovery_config=config)
+def run_flow(
+    job: dict[str, Any], settings: Settings, processes: int, state: Path | None, stop: threading.Event
+) -> int:
+    """Returns the exit status."""
+    ensure_topics(settings.kafka)
+    with state_folder(state, job["flow"]) as folder:
+        job = {**job, "state": folder and str(folder), "models": list(map(str, settings.models))}
+        quick_failures = 0
+        while True:
+            started_s = time.monotonic()
+            statuses = _run_cluster(job, processes, settings.metrics_port, stop)
+            # A worker that someone killed says nothing about whether the next will start.
+            quick = time.monotonic() - started_s < _QUICK_S and min(statuses, default=0) > 0
+            quick_failures = quick_failures + 1 if quick else 0
+            if stop.is_set():
+                return 0
+            if NEEDS_A_PERSON in statuses or quick_failures >= _QUICK_FAILURES:
+                return 1
+            log.warning("a process of the %s flow ended; starting them all again", job["flow"])
+            if stop.wait(0.2 + quick_failures):
+                return 0
+
+
+def _run_cluster(
+    job: dict[str, Any], processes: int, metrics_port: int | None, stop: threading.Event
+) -> list[int]:
+    """Until one process ends or `stop` is set. Returns the statuses of those that ended by themselves."""
+    addresses = [f"127.0.0.1:{port}" for port in free_ports(processes)] if processes > 1 else []
+    workers = []
+    try:
+        for index in range(processes):
+            own = {
+                **job,
+                "process": index,
+                "addresses": addresses,
+                "metrics_port": metrics_port and metrics_port + index,
+            }
+            command = [sys.executable, "-P", "-m", "wearflow_app.worker", json.dumps(own)]
+            workers.append(subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0))
+        while all(worker.poll() is None for worker in workers):
+            if stop.wait(0.1):
+                _ask_to_stop(workers)
+                break
+        time.sleep(0 if stop.is_set() else 0.3)  # the one that knows the cause may be the last to end
+        return [worker.returncode for worker in workers if worker.poll() is not None]
+    finally:
+        for worker in workers:
+            worker.kill()
+            worker.communicate()
+
+
+def _ask_to_stop(workers: list["subprocess.Popen[bytes]"]) -> None:
+    for worker in workers:
+        with suppress(OSError):
+            assert worker.stdin
+            worker.stdin.write(b"\n")
+    end_s = time.monotonic() + _STOP_S
+    try:
+        for worker in workers:
+            worker.wait(max(end_s - time.monotonic(), 0))
+    except subprocess.TimeoutExpired:
+        log.warning("no clean stop in %g s; the next start goes on from the last snapshot", _STOP_S)
+
+
+def free_ports(count: int) -> list[int]:
+    with ExitStack() as held:
+        return [
+            held.enter_context(socket.create_server(("127.0.0.1", 0))).getsockname()[1] for _ in range(count)
+        ]
 
 
 @contextmanager
-def recovery(state: Path | None, name: str) -> Iterator[RecoveryConfig | None]:
-    """Each flow has its own folder under `state`, and one process may use it at a time."""
+def state_folder(state: Path | None, name: str) -> Iterator[Path | None]:
+    """Each flow has its own folder under `state`, and one `wearflow run` may use it at a time."""
     if state is None:
         yield None
         return
@@ -45,7 +117,7 @@ def recovery(state: Path | None, name: str) -> Iterator[RecoveryConfig | None]:
     with lock:
         if not any(folder.glob("part-*.sqlite3")):
             _create(folder)
-        yield RecoveryConfig(folder)
+        yield folder
 
 
 def _create(folder: Path) -> None:

@@ -21,8 +21,10 @@ from connectors.acquire.timeline import Timeline
 from connectors.datasets import record_message, sample_message
 from connectors.instruments import Control, ControlState
 from connectors.kafka.history import Follower
+from connectors.monitoring import serve_monitoring
 from connectors.simulator.milling import Process
 from connectors.simulator.shop import SimulatedMachine
+from wearflow import metrics
 from wearflow.errors import InputError, explain
 from wearflow.records.base import derive_id
 from wearflow.records.events import Capture, ToolEvent
@@ -98,6 +100,9 @@ def acquire(settings: Settings, stop: threading.Event) -> None:
             "the settings name no instrument; `wearflow init` writes a wearflow.toml to start from"
         )
     with contextlib.closing(Spool(settings.spool, int(settings.spool_limit_mb * 1e6))) as spool:
+        serve_monitoring(settings)
+        metrics.SPOOL.set_function(lambda: spool.pending_bytes)
+        metrics.SPOOL_DROPPED.set_function(lambda: spool.dropped)
         stations = {
             name: Station(name, m, settings.spool, spool.put) for name, m in settings.machines.items()
         }
@@ -124,6 +129,7 @@ def acquire(settings: Settings, stop: threading.Event) -> None:
 
 def keep_running(instrument: Instrument, stop: threading.Event) -> None:
     pause_s, said = 0.5, ""
+    metrics.vouch(instrument.label, 0)
     while not stop.is_set():
         try:
             with contextlib.ExitStack() as closing:
@@ -132,7 +138,9 @@ def keep_running(instrument: Instrument, stop: threading.Event) -> None:
                 closing.callback(getattr(device, "close", lambda: None))
                 log.log(logging.DEBUG if said else logging.INFO, "%s is connected", instrument.label)
                 while not stop.is_set():
-                    if not instrument.poll(device):
+                    got = instrument.poll(device)
+                    metrics.vouch(instrument.label, 15)
+                    if not got:
                         stop.wait(instrument.idle_s)
                     elif said:
                         log.info("%s is back", instrument.label)
@@ -164,6 +172,7 @@ def _listen(
                     if command.machine in stations and datetime.now(UTC) - command.time < _COMMAND_KEEPS:
                         for camera in stations[command.machine].cameras:
                             camera.request()
+            metrics.vouch("broker", 10 * follower.connected)
             if follower.caught_up:
                 heard.set()
 

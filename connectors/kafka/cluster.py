@@ -34,6 +34,10 @@ class BrokerError(InputError):
     """The broker cannot be reached, or refuses what we ask."""
 
 
+class TopicRecreated(BrokerError):
+    """Offsets in the state belong to a topic that is gone."""
+
+
 def topic_name(kafka: KafkaSettings, topic: str) -> str:
     return f"{kafka.topic_prefix}.{topic}"
 
@@ -41,7 +45,13 @@ def topic_name(kafka: KafkaSettings, topic: str) -> str:
 def client_config(kafka: KafkaSettings, defaults: dict[str, Any] | None = None) -> dict[str, Any]:
     # A variable's name cannot hold dots, and no property's name holds an underscore.
     given = {name.replace("_", "."): value.get_secret_value() for name, value in kafka.properties.items()}
-    return {"bootstrap.servers": kafka.bootstrap_servers, "logger": log, **(defaults or {}), **given}
+    return {
+        "bootstrap.servers": kafka.bootstrap_servers,
+        "logger": log,
+        "reconnect.backoff.max.ms": 1000,
+        **(defaults or {}),
+        **given,
+    }
 
 
 def admin_client(kafka: KafkaSettings) -> AdminClient:

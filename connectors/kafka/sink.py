@@ -6,6 +6,7 @@ from bytewax.outputs import DynamicSink, StatelessSinkPartition
 from confluent_kafka import KafkaError, KafkaException, Producer
 
 from connectors.kafka.cluster import BrokerError, client_config, ensure_topics, topic_name
+from wearflow import metrics
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
@@ -13,6 +14,7 @@ _PRODUCER = {
     "enable.idempotence": True,  # or a retry could reorder chunks
     "partitioner": "murmur2_random",  # places keys as Java clients do
     "message.timeout.ms": 120_000,  # outlasts a broker's restart
+    "linger.ms": 1,
     "queue.buffering.max.kbytes": 32_768,
 }
 
@@ -25,10 +27,13 @@ class TopicWriter(StatelessSinkPartition[Message]):
 
     def write_batch(self, items: Iterable[Message]) -> None:
         """Returns once the broker has them all, or raises, so that recovery writes them again."""
+        count = 0
         for message in items:
             self._send(message)
+            count += 1
         self._producer.flush()  # ends by message.timeout.ms at the latest
         self._raise_failure()
+        metrics.WRITTEN.labels(self._topic).inc(count)
 
     def _send(self, message: Message) -> None:
         while True:

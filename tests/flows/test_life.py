@@ -7,10 +7,10 @@ from bytewax.testing import TestingSink, TestingSource, run_main
 
 from connectors.memory import MemorySource
 from flows.life import life_flow
+from tests.live import recovery
 from tests.wearflow.life.test_keeper import LIMITS, cut, event, final
 from wearflow.catalogue import LifeRules
 from wearflow.records.message import Message
-from wearflow_app.runner import recovery
 
 PAUSE, ABORT = TestingSource.PAUSE, TestingSource.ABORT
 

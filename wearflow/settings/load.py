@@ -70,6 +70,8 @@ class Settings(BaseSettings):
     """A retired tool takes late inputs until none has come for this long; then its state is freed."""
     tool_types: dict[str, ToolType] = {}
     machines: dict[Name, Machine] = {}
+    metrics_port: int | None = Field(None, ge=1, le=65_000)
+    metrics_host: str = "127.0.0.1"
     spool: FilePath = Path("spool")
     """Where `acquire` keeps what Kafka has not taken yet, and which tool is in each machine."""
     spool_limit_mb: float = Field(4096, ge=1)

@@ -25,6 +25,9 @@ NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines instead of a table.")
 config = click.option("--config", type=FILE, help="The settings file.  [default: ./wearflow.toml]")
+metrics_port = click.option(
+    "--metrics-port", type=click.IntRange(1, 65_000), help="Serve /metrics and /healthz on this port."
+)
 
 
 def example(*commands: str) -> str:

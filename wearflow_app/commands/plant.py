@@ -35,15 +35,20 @@ def check(config: Path | None, as_json: bool) -> None:
 
 @click.command(epilog=options.example("wearflow acquire"))
 @click.option("--seconds", type=options.POSITIVE, help="End after this long.  [default: when stopped]")
+@options.metrics_port
 @options.config
-def acquire(seconds: float | None, config: Path | None) -> None:
+def acquire(seconds: float | None, metrics_port: int | None, config: Path | None) -> None:
     """Run all configured instruments into Kafka."""
     from connectors.acquire import service
     from wearflow.settings import load_settings
     from wearflow_app.process import start_logging, stop_event
 
     start_logging()
-    service.acquire(load_settings(config), stop_event(seconds))
+    settings = load_settings(config)
+    service.acquire(
+        settings.model_copy(update={"metrics_port": metrics_port or settings.metrics_port}),
+        stop_event(seconds),
+    )
 
 
 @click.command(epilog=options.example("wearflow capture mill-1"))

@@ -1,0 +1,92 @@
+"""`wearflow run` as a service."""
+
+import json
+import os
+import subprocess
+import time
+from concurrent.futures import wait
+
+import httpx
+import psutil
+from confluent_kafka import ConsumerGroupTopicPartitions
+
+from connectors.kafka import cluster
+from connectors.kafka.sink import send
+from tests.live import WEARFLOW, background, free_ports, json_lines, kafka_env, read_topic
+from wearflow.records.message import Message
+
+
+def eventually(probe, timeout_s=60):
+    end_s = time.monotonic() + timeout_s
+    while True:
+        try:
+            if found := probe():
+                return found
+        except httpx.TransportError:
+            pass
+        assert time.monotonic() < end_s
+        time.sleep(0.2)
+
+
+def test_a_cluster_reports_on_itself_stops_cleanly_and_resumes_smaller_with_no_repeat(
+    kafka, simulated, tmp_path
+):
+    env, [port] = kafka_env(kafka), free_ports(1)
+    run = [*WEARFLOW, "run", "force", "--model", simulated / "force.model", "--state", tmp_path]
+    json_lines("publish", simulated / "force", "--tool", "sim-1", env=env)
+    with background([*run, "--processes", 2], env) as supervisor:
+        read_topic(kafka, "cuts", until=lambda cuts: len(cuts) == 20)
+        supervisor.terminate()
+        assert supervisor.wait(30) == 0
+    send(kafka, "samples", Message("m", b"junk"))
+    json_lines("publish", simulated / "force", "--tool", "sim-2", env=env)
+    admin, group = cluster.admin_client(kafka), ConsumerGroupTopicPartitions(f"{kafka.topic_prefix}.force")
+
+    def committed():
+        [offsets] = admin.list_consumer_group_offsets([group]).values()
+        return sum(partition.offset for partition in offsets.result().topic_partitions)
+
+    with background([*run, "--metrics-port", port], env):
+        cuts = read_topic(kafka, "cuts", until=lambda cuts: len({cut["id"] for cut in cuts}) == 40)
+        eventually(lambda: httpx.get(f"http://127.0.0.1:{port}/healthz").status_code == 200)
+        eventually(lambda: committed() == 2 * 200 + 1)
+        scraped = httpx.get(f"http://127.0.0.1:{port}/metrics").text
+    assert len(cuts) == 40
+    samples = f'{{topic="{kafka.topic_prefix}.samples"}}'
+    assert f"wearflow_messages_read_total{samples} 201" in scraped
+    assert f"wearflow_messages_rejected_total{samples} 1" in scraped
+    assert all(
+        f"wearflow_{name}{{" in scraped for name in ("lag_messages", "data_age_seconds", "step_seconds_sum")
+    )
+
+
+def test_a_topic_recreated_under_a_running_flow_stops_it_with_one_message(kafka):
+    env = {**os.environ, **kafka_env(kafka)}
+    with subprocess.Popen(
+        [*WEARFLOW, "run", "life"], env=env, stderr=subprocess.PIPE, text=True
+    ) as supervisor:
+        try:
+            json_lines("mount", "m", "t", env=kafka_env(kafka))
+            read_topic(kafka, "wear", until=bool)
+            admin = cluster.admin_client(kafka)
+            wait(admin.delete_topics([cluster.topic_name(kafka, "cuts")]).values())
+            eventually(lambda: cluster.ensure_topics(kafka) or supervisor.poll() is not None)
+        finally:
+            supervisor.kill()
+        lines = supervisor.stderr.read().splitlines()
+    assert supervisor.returncode == 1
+    logged = [json.loads(line) for line in lines if line.startswith("{")]
+    assert "deleted and made again" in logged[-1]["message"]
+
+
+def test_workers_die_with_their_supervisor(kafka):
+    with background([*WEARFLOW, "run", "life", "--processes", 2], kafka_env(kafka)) as supervisor:
+        workers = eventually(lambda: len(found := psutil.Process(supervisor.pid).children()) == 2 and found)
+
+    def gone(worker):
+        try:
+            return worker.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    assert eventually(lambda: all(map(gone, workers)), 20)
