@@ -1,0 +1,46 @@
+"""The board's two ways to Kafka."""
+
+import contextlib
+import logging
+import threading
+
+from pydantic import SecretStr
+
+from connectors.kafka import sink
+from connectors.kafka.cluster import admin_client
+from connectors.kafka.history import Follower
+from wearflow.records.events import ToolEvent
+from wearflow.records.message import Message
+from wearflow.settings import KafkaSettings
+from wearflow_app.dashboard.board import TOPICS, Board
+from wearflow_app.dashboard.standing import Link
+
+log = logging.getLogger("wearflow")
+
+_SAID: dict[Link, tuple[int, str]] = {
+    "no_broker": (logging.WARNING, "no answer from Kafka at %s; waiting for it"),
+    "catching_up": (logging.INFO, "reading the topics at %s"),
+    "live": (logging.INFO, "up to date with the topics at %s"),
+}
+
+
+def follow(board: Board, kafka: KafkaSettings, stop: threading.Event) -> None:
+    """Reads the topics from their beginning until stopped."""
+    admin_client(kafka)  # explains a bad property
+    with contextlib.closing(Follower(kafka, TOPICS)) as follower:
+        while not stop.is_set():
+            for topic, value in follower.poll():
+                board.take(topic, value)
+            link: Link = (
+                "live" if follower.caught_up else "catching_up" if follower.connected else "no_broker"
+            )
+            if link != board.link:
+                board.link = link
+                log.log(*_SAID[link], kafka.bootstrap_servers)
+
+
+def send_event(kafka: KafkaSettings, event: ToolEvent) -> None:
+    """A person is waiting, so it gives up sooner than a flow would."""
+    properties = {"message.timeout.ms": SecretStr("10000"), **kafka.properties}
+    message = Message(event.tool, event.model_dump_json().encode())
+    sink.send(kafka.model_copy(update={"properties": properties}), "events", message)
