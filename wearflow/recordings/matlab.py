@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import h5py
+import loky
 import numpy as np
 import scipy.io
 from numpy.typing import NDArray
@@ -58,11 +59,20 @@ def _open_hdf5(path: Path) -> Iterator[h5py.File]:
 
 
 def _load_v5(path: Path) -> dict[str, Any]:
-    shapes = (shape for _, shape, _ in scipy.io.whosmat(path))
+    shapes = (shape for _, shape, _ in _apart(scipy.io.whosmat, path))
     if max(path.stat().st_size, 8 * sum(map(math.prod, shapes))) > MAX_V5_BYTES:
         raise InputError(f"{path}: over {MAX_V5_BYTES / 1e9:g} GB once loaded; save it with -v7.3")
-    loaded = scipy.io.loadmat(path, simplify_cells=True)
+    loaded = _apart(partial(scipy.io.loadmat, simplify_cells=True), path)
     return {name: value for name, value in loaded.items() if not name.startswith("__")}
+
+
+def _apart(read: Callable[[str], Any], path: Path) -> Any:
+    """In another process, because one wrong byte can crash SciPy's reader, and `acquire` with it."""
+    try:
+        helper = loky.get_reusable_executor(max_workers=1, env={"PYTHONFAULTHANDLER": ""})  # no stack dump
+        return helper.submit(read, str(path.resolve())).result()
+    except loky.BrokenProcessPool:
+        raise InputError(f"{path}: the MATLAB file is damaged; save it again") from None
 
 
 def _v5_variables(value: Any, names: tuple[str, ...] = ()) -> Iterator[_Variable]:

@@ -19,8 +19,11 @@ def _send(config: Path | None, as_json: bool, sentence: str, **fields: Any) -> N
     from wearflow.settings import load_settings
     from wearflow_app import output
 
-    event, kafka = ToolEvent(time=datetime.now(UTC), **fields), load_settings(config).kafka
-    send(kafka, "events", record_message(event))
+    event, settings = ToolEvent(time=datetime.now(UTC), **fields), load_settings(config)
+    if settings.tool_types and event.tool_type not in (None, *settings.tool_types):
+        known = ", ".join(settings.tool_types)
+        raise click.ClickException(f"the settings have no tool type {event.tool_type}; they have {known}")
+    send(settings.kafka, "events", record_message(event))
     output.report(as_json, event.model_dump(mode="json"), sentence)
 
 

@@ -167,3 +167,12 @@ def test_a_file_cut_anywhere_opens_or_is_explained(tmp_path_factory, name, share
         assert name in str(error)
     else:
         np.testing.assert_array_equal(read, X[: len(read), : read.shape[1]])
+
+
+def test_a_byte_that_crashes_scipy_gives_a_message(tmp_path):
+    scipy.io.savemat(tmp_path / "a.mat", {"fx": np.arange(50.0) ** 0.5})
+    damaged = bytearray((tmp_path / "a.mat").read_bytes())
+    damaged[176] = 99  # the type of the array's numbers
+    (tmp_path / "a.mat").write_bytes(damaged)
+    with pytest.raises(InputError, match="save it again"):
+        open_recording(tmp_path / "a.mat", 100)
