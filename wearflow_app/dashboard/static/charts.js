@@ -1,0 +1,154 @@
+// The wear curve and the last cut's signal, on uPlot.
+
+import { fill } from "./dom.js";
+import uPlot from "./vendor/uplot-1.6.32/uPlot.esm.js";
+import { moment, range, whole } from "./words.js";
+
+const style = getComputedStyle(document.documentElement);
+const colour = (name) => style.getPropertyValue(`--${name}`);
+const rem = () => parseFloat(style.fontSize);
+const font = (scale = 1) => `${Math.round(0.85 * rem() * scale)}px ${style.fontFamily}`;
+const plots = new Map();
+
+/** Builds the chart again only if its data, its size or the colours have changed. */
+function plot(element, shown, build) {
+  const size = { width: element.clientWidth, height: element.clientHeight };
+  const drawn = JSON.stringify([shown, size, colour("ink")]);
+  const old = plots.get(element);
+  if (old?.drawn === drawn) return;
+  old?.chart?.destroy();
+  const [options, data] = shown ? build() : [];
+  const chart = shown && new uPlot({ ...size, legend: { show: false }, padding: [rem(), rem(), 0, 0], ...options }, data, element);
+  plots.set(element, { drawn, chart });
+}
+
+function axis(label, size, more = {}) {
+  const lines = { stroke: colour("line"), width: 1 };
+  const text = { stroke: colour("soft"), font: font(), labelFont: font(), labelSize: 1.4 * rem() };
+  return { label, size: size * rem(), space: 3.5 * rem(), grid: lines, ticks: lines, ...text, ...more };
+}
+
+const series = (more) => ({ points: { show: false }, stroke: "transparent", ...more });
+const envelope = (fill) => [{ series: [1, 2], fill }];
+
+/** Draws over a chart, in its own units. */
+function pen(chart) {
+  const { ctx } = chart;
+  const px = uPlot.pxRatio;
+  const at = ([x, y]) => [chart.valToPos(x, "x", true), chart.valToPos(y, "y", true)];
+  const draw = (paint) => {
+    ctx.save();
+    ctx.setLineDash([]);
+    ctx.beginPath();
+    paint();
+    ctx.restore();
+  };
+  return {
+    line: (points, strokeStyle, dash = []) =>
+      draw(() => {
+        points.forEach((point) => ctx.lineTo(...at(point)));
+        Object.assign(ctx, { strokeStyle, lineWidth: 2 * px }).setLineDash(dash.map((length) => length * px));
+        ctx.stroke();
+      }),
+    area: (points, fillStyle) =>
+      draw(() => {
+        points.forEach((point) => ctx.lineTo(...at(point)));
+        Object.assign(ctx, { fillStyle }).fill();
+      }),
+    mark: (point, source) =>
+      draw(() => {
+        const [[x, y], radius] = [at(point), 0.38 * rem() * px];
+        if (source === "photo") ctx.rect(x - radius, y - radius, 2 * radius, 2 * radius);
+        else ctx.arc(x, y, 1.1 * radius, 0, 2 * Math.PI);
+        Object.assign(ctx, { fillStyle: colour(source), strokeStyle: colour("card"), lineWidth: 2 * px }).fill();
+        ctx.stroke();
+      }),
+    text: (point, words, fillStyle, textAlign = "left") =>
+      draw(() => {
+        const [x, y] = at(point);
+        Object.assign(ctx, { fillStyle, textAlign, textBaseline: "bottom", font: `600 ${font(px)}` });
+        ctx.fillText(words, x + { left: 6, center: 0, right: -6 }[textAlign] * px, y - 4 * px);
+      }),
+  };
+}
+
+function describe(point) {
+  const wear = point.wear_um == null ? "wear not known" : `${whole(point.wear_um)} µm (${range(point.wear_low_um, point.wear_high_um)})`;
+  const measured = point.measured_um == null ? "" : `; the ${point.source} said ${whole(point.measured_um)} µm`;
+  return `Cut ${point.cut}, ${moment(point.time_s)}: ${wear}${measured}.`;
+}
+
+export function showCurve(element, caption, { points, tool, thinned }) {
+  const { cut, wear_um, limit_um, remaining_cuts, remaining_low_cuts, remaining_high_cuts } = tool;
+  const ahead = tool.state !== "retired" && remaining_cuts > 0 && wear_um != null && limit_um;
+  const column = (name) => points.map((point) => point[name]);
+  const known = points.some((point) => point.wear_um != null);
+  const resting = !known ? "No wear is known yet. A reading, a measured photo or a model would give it." : thinned ? "This long history is thinned." : "Point at the curve for its numbers.";
+
+  plot(element, known && [points, limit_um, ahead], () => {
+    fill(caption, resting);
+    const first = Math.max(0, points[0].cut - 1);
+    const last = 1 + 1.03 * (cut + (ahead ? (remaining_high_cuts ?? remaining_cuts) : 0) - first) + first;
+    const top = 1.1 * Math.max(1, limit_um, ...column("wear_high_um"), ...column("measured_um"));
+    function annotate(chart) {
+      const { line, area, mark, text } = pen(chart);
+      if (ahead) {
+        const reach = (cuts) => [cut + (cuts ?? remaining_cuts), limit_um];
+        const [low, high] = [tool.wear_low_um, tool.wear_high_um].map((bound) => [cut, Math.min(bound ?? wear_um, limit_um)]);
+        area([high, reach(remaining_low_cuts), reach(remaining_high_cuts), low], colour("faint-band"));
+        line([[cut, wear_um], reach(remaining_cuts)], colour("accent"), [3, 5]);
+        text(reach(remaining_cuts), `about cut ${whole(cut + remaining_cuts)}`, colour("accent"), "right");
+      }
+      if (limit_um) {
+        line([[first, limit_um], [last, limit_um]], colour("worn_out"), [10, 6]);
+        text([first, limit_um], `Limit ${whole(limit_um)} µm`, colour("worn_out"));
+      }
+      for (const point of points) {
+        const value_um = point.measured_um ?? point.wear_um; // a photo may give only a class
+        if (["photo", "reading"].includes(point.source) && value_um != null) mark([point.cut, value_um], point.source);
+      }
+    }
+    const readOut = ({ cursor }) => fill(caption, cursor.idx == null ? resting : describe(points[cursor.idx]));
+    const options = {
+      scales: { x: { time: false, range: [first, last] }, y: { range: [0, top] } },
+      axes: [axis("Cut", 2, { incrs: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((power) => [1, 2, 5].map((n) => n * 10 ** power)) }), axis("µm", 3)],
+      series: [{}, series(), series(), series({ stroke: colour("accent"), width: 3 })],
+      bands: envelope(colour("band")),
+      cursor: { y: false, drag: { x: false }, points: { show: false } },
+      hooks: { draw: [annotate], setCursor: [readOut] },
+    };
+    return [options, ["cut", "wear_high_um", "wear_low_um", "wear_um"].map(column)];
+  });
+  if (!known) fill(caption, resting);
+}
+
+export function showSignal(element, signal, channel) {
+  const [low, high] = [signal?.preview.low[channel], signal?.preview.high[channel]];
+  plot(element, low?.length > 0 && high?.length === low.length && [signal, channel], () => {
+    const { start_s, step_s } = signal.preview;
+    const length_s = signal.end_s - signal.start_s;
+    const [from_s, to_s] = [Math.min(start_s, 0), Math.max(start_s + low.length * step_s, length_s)];
+    const margin_s = 0.04 * (to_s - from_s);
+    function borders(chart) {
+      const { line, text } = pen(chart);
+      const { min, max } = chart.scales.y;
+      for (const [time_s, words, side] of [[0, "Start", "left"], [length_s, "End", "right"]]) {
+        line([[time_s, min], [time_s, max]], colour("ink"), [5, 4]);
+        text([time_s, max - 0.08 * (max - min)], words, colour("ink"), side);
+      }
+    }
+    const edge = () => series({ stroke: colour("accent"), width: 1.5 });
+    const options = {
+      scales: {
+        x: { time: false, range: [from_s - margin_s, to_s + margin_s] },
+        y: { range: (_, min, max) => uPlot.rangeNum(min, max + 0.1 * (max - min), 0.05, true) },
+      },
+      axes: [axis("Seconds from the start of the cut", 2), axis(undefined, 3.6)],
+      series: [{}, edge(), edge()],
+      bands: envelope(colour("band")),
+      cursor: { show: false },
+      hooks: { draw: [borders] },
+    };
+    return [options, [low.map((_, step) => start_s + (step + 0.5) * step_s), high, low]];
+  });
+}

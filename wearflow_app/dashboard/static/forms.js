@@ -1,0 +1,80 @@
+// What an operator tells the flows: a reading, a mounting, a retirement.
+
+import { $, fill } from "./dom.js";
+
+/** Throws an error whose message is for the operator. */
+export async function post(path, body) {
+  const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
+  const response = await fetch(path, { ...request, signal: AbortSignal.timeout(45_000) }).catch(() => null);
+  if (response?.ok) return;
+  const answer = await response?.json().catch(() => null);
+  throw new Error(answer?.error ?? "The server did not answer, so this may not have been saved.");
+}
+
+/** Calls `act` with the fields once at a time, and shows what it throws. */
+export function onSubmit(form, act) {
+  form.onsubmit = async (event) => {
+    event.preventDefault();
+    const button = $("button:not([type])", form);
+    button.disabled = true;
+    fill($(".error", form));
+    try {
+      await act(Object.fromEntries(new FormData(form)));
+      form.reset();
+    } catch (error) {
+      fill($(".error", form), error.message);
+    }
+    button.disabled = false;
+  };
+}
+
+/** A number field would drop a decimal comma in some languages, and read 13,5 as 135. */
+function micrometres(text) {
+  const number = Number(text.replace(",", "."));
+  if (/^0[.,]\d*[1-9]/.test(text)) throw new Error(`Enter µm, not mm: ${text} mm is ${Math.round(1000 * number)} µm.`);
+  if (!/^\d+([.,]\d{1,2})?$/.test(text) || number > 10_000) throw new Error("Enter µm, from 0 to 10000, such as 135 or 135.5.");
+  return number;
+}
+
+const KINDS = {
+  reading: {
+    fields: (typed) => ({
+      vb_um: micrometres(typed.vb_um.trim()),
+      error_um: Number(typed.error_um.replace(",", ".")),
+      cut: typed.cut ? Number(typed.cut) : null,
+    }),
+    said: (event) => `Sent a reading of ${event.vb_um} µm for ${event.tool}.`,
+  },
+  mounted: {
+    fields: (typed, known) => ({
+      tool: known.tool ?? typed.tool.trim(),
+      machine: typed.machine.trim(),
+      tool_type: typed.tool_type.trim() || null,
+    }),
+    said: (event) => `Sent: ${event.tool} is in ${event.machine}.`,
+  },
+  retired: { fields: () => ({}), said: (event) => `Sent: ${event.tool} is retired.` },
+};
+
+let toastTimer;
+
+export function ask(kind, known) {
+  const dialog = $(`#${kind}-dialog`);
+  const form = $("form", dialog);
+  form.reset();
+  fill($(".error", form));
+  if (kind === "mounted") {
+    for (const name of ["tool", "machine", "tool_type"]) form.elements[name].value = known[name] ?? "";
+    form.elements.tool.readOnly = Boolean(known.tool);
+  } else fill($("bdi", form), known.tool);
+  $("[type=button]", form).onclick = () => dialog.close();
+  onSubmit(form, async (typed) => {
+    const event = { kind, tool: known.tool, ...KINDS[kind].fields(typed, known) };
+    await post("api/events", event);
+    dialog.close();
+    fill($("#toast"), KINDS[kind].said(event));
+    clearTimeout(toastTimer);
+    toastTimer = setTimeout(() => fill($("#toast")), 6000);
+  });
+  dialog.showModal();
+}

@@ -1,0 +1,68 @@
+// How states, numbers and times are said. Each state has its own shape, so none rests on colour.
+
+import { h } from "./dom.js";
+
+const CIRCLE = "M12 2a10 10 0 1 0 0 20 10 10 0 0 0 0-20z";
+export const STATES = {
+  broken: ["Broken", "M8 2h8l6 6v8l-6 6H8l-6-6V8zM8.5 8.5l7 7m0-7-7 7"],
+  worn_out: ["Worn out", "M3 3h18v18H3zM7.5 12h9"],
+  warning: ["Warning", "M12 3 1.5 21h21zM12 10v4.5m0 3v.1"],
+  unknown: ["Unknown", "M12 1l11 11-11 11L1 12zM9.5 10a2.5 2.5 0 1 1 3.7 2.1c-.8.5-1.2.9-1.2 1.6m0 3v.1"],
+  ok: ["OK", `${CIRCLE}M7.5 12.5l3 3 6-7`],
+  retired: ["Retired", "M2 4h20v5H2zM4 9v11h16V9M10 13h4"],
+};
+
+export const ALERTS = {
+  breakage: ["Breakage", "broken"],
+  wear_limit: ["At its wear limit", "worn_out"],
+  wear_warning: ["Near its wear limit", "warning"],
+  load_growth: ["Load has grown", "warning"],
+  sensor_fault: ["Sensor fault", "unknown"],
+};
+
+export function icon(state) {
+  const [svg, path] = ["svg", "path"].map((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag));
+  svg.setAttribute("viewBox", "0 0 24 24");
+  svg.setAttribute("aria-hidden", "true");
+  path.setAttribute("d", STATES[state][1]);
+  svg.append(path);
+  return svg;
+}
+
+export const badge = (state) => h("span.state", icon(state), STATES[state][0]);
+export const toolLink = (name) => `#/tool?${new URLSearchParams({ name })}`;
+export const whole = (number) => (number == null ? "–" : String(Math.round(number)));
+export const percent = (share) => `${share < -0.005 ? "" : "+"}${whole(100 * share)}%`;
+export const range = (low, high) => (low == null || high == null ? "" : `${whole(low)} to ${whole(high)}`);
+
+const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+export const moment = (time_s) => dates.format(1000 * time_s);
+
+export function age(time_s, now_s) {
+  const minutes = Math.floor((now_s - time_s) / 60);
+  if (minutes < -5) return "dated ahead of the clock";
+  if (minutes < 1) return "just now";
+  if (minutes < 120) return `${minutes} min ago`;
+  return minutes < 2880 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
+}
+
+/** The server's own rule, for when it cannot be asked: `ok` is lost, and bad news stays. */
+export function trusted(tool, { offline }) {
+  if (!offline || tool.state === "retired") return tool;
+  return { ...tool, doubt: "offline", state: tool.state === "ok" ? "unknown" : tool.state };
+}
+
+/** A few words on why the tool is in its state. */
+export function reason(tool) {
+  if (tool.state === "retired") return "";
+  if (tool.doubt) return tool.doubt === "quiet" ? "No recent data" : "May be out of date";
+  if (tool.open_alerts.includes("sensor_fault")) return "Sensor fault";
+  if (tool.out_of_range) return "Outside model's range";
+  if (tool.state === "unknown") {
+    if (tool.wear_um == null) return tool.cut ? "No wear estimate" : "No cuts yet";
+    return tool.limit_um == null ? "No limit set" : "Needs a measurement";
+  }
+  if (tool.state === "broken" || tool.state === "worn_out") return "Change the tool";
+  const kind = ["wear_warning", "load_growth"].find((open) => tool.open_alerts.includes(open));
+  return kind ? ALERTS[kind][0] : "";
+}
