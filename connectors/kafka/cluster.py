@@ -1,11 +1,13 @@
 """Client settings and topics."""
 
 import logging
+import re
 import time
+from collections.abc import Callable
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, TopicMetadata
 from confluent_kafka.cimpl import NewTopic
 
 from wearflow.errors import InputError
@@ -25,6 +27,11 @@ TOPICS: dict[str, dict[str, str]] = {
     "alerts": {"retention.ms": str(365 * _DAY_MS)},
     "wear": {"retention.ms": str(365 * _DAY_MS)},
     "rejected": {"retention.ms": str(30 * _DAY_MS)},
+}
+
+_REFUSALS = {
+    KafkaError._AUTHENTICATION: "authentication failed ({}); check the sasl.* values in kafka.properties",
+    KafkaError._SSL: "TLS failed ({}); check security.protocol and the ssl.* values in kafka.properties",
 }
 
 log = logging.getLogger("wearflow.kafka")
@@ -54,22 +61,41 @@ def client_config(kafka: KafkaSettings, defaults: dict[str, Any] | None = None) 
     }
 
 
-def admin_client(kafka: KafkaSettings) -> AdminClient:
+def admin_client(kafka: KafkaSettings, on_error: Callable[[KafkaError], None] | None = None) -> AdminClient:
+    defaults = {"log_level": 0, "error_cb": on_error} if on_error else {"log_level": 0}
     try:
-        return AdminClient(client_config(kafka, {"log_level": 0}))
+        return AdminClient(client_config(kafka, defaults))
     except KafkaException as error:
-        raise BrokerError(f"kafka.properties: {error.args[0].str()}") from None
+        cause = error.args[0].str()  # it quotes a value that it refuses, which may be a misplaced secret
+        for value in filter(None, (secret.get_secret_value() for secret in kafka.properties.values())):
+            cause = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\.?\w)", "***", cause)
+        raise BrokerError(f"kafka.properties: {cause}") from None
+
+
+def _list_topics(kafka: KafkaSettings, timeout_s: float) -> dict[str, TopicMetadata]:
+    """Asks in growing spells, since a refused login fails no request: it only shows among the notices."""
+    notices: list[KafkaError] = []
+    admin, spell_s, left_s = admin_client(kafka, notices.append), 1.0, timeout_s
+    while True:
+        try:
+            return admin.list_topics(timeout=min(spell_s, left_s)).topics
+        except KafkaException as error:
+            cause = error.args[0].str()
+        admin.poll(0)
+        for notice in notices:
+            if refusal := _REFUSALS.get(notice.code()):
+                raise BrokerError(f"Kafka at {kafka.bootstrap_servers}: {refusal.format(notice.str())}")
+        spell_s, left_s = 2 * spell_s, left_s - spell_s
+        if left_s <= 0:
+            raise BrokerError(
+                f"no answer from Kafka at {kafka.bootstrap_servers} ({cause}); "
+                "start one with `make kafka`, or set kafka.bootstrap_servers"
+            )
 
 
 def partitions_by_topic(kafka: KafkaSettings, timeout_s: float = TIMEOUT_S) -> dict[str, list[int]]:
     """The topics whose partitions all have a leader."""
-    try:
-        topics = admin_client(kafka).list_topics(timeout=timeout_s).topics
-    except KafkaException as error:
-        raise BrokerError(
-            f"no answer from Kafka at {kafka.bootstrap_servers} ({error.args[0].str()}); "
-            "start one with `make kafka`, or set kafka.bootstrap_servers"
-        ) from None
+    topics = _list_topics(kafka, timeout_s)
     return {
         name: sorted(topic.partitions)
         for name, topic in topics.items()

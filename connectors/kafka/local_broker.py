@@ -12,7 +12,8 @@ import subprocess
 import sys
 import time
 import uuid
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -66,20 +67,26 @@ class LocalBroker:
     folder: Path = HOME / "broker"
     port: int = 9092
     controller_port: int = 9093
+    properties: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Of the broker; they override the usual ones."""
+    client_properties: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """What a client then needs, as for TLS or SASL."""
 
     @property
     def settings(self) -> KafkaSettings:
-        return KafkaSettings(bootstrap_servers=f"127.0.0.1:{self.port}")
+        return KafkaSettings.model_validate(
+            {"bootstrap_servers": f"127.0.0.1:{self.port}", "properties": dict(self.client_properties)}
+        )
 
     @property
-    def _properties(self) -> Path:
+    def _config_file(self) -> Path:
         return self.folder.resolve() / "server.properties"
 
     def process(self) -> psutil.Process | None:
         """The broker that was started from this folder. An id alone could be another program's by now."""
         with contextlib.suppress(OSError, ValueError, psutil.Error):
             process = psutil.Process(int((self.folder / "pid").read_text()))
-            if str(self._properties) in process.cmdline():
+            if str(self._config_file) in process.cmdline():
                 return process
         return None
 
@@ -95,7 +102,7 @@ class LocalBroker:
             self._format(java)
         with (self.folder / "broker.log").open("ab") as output:
             broker = subprocess.Popen(
-                [*java, "kafka.Kafka", str(self._properties)],
+                [*java, "kafka.Kafka", str(self._config_file)],
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
                 stdout=output,
@@ -124,9 +131,11 @@ class LocalBroker:
     def _format(self, java: list[str]) -> None:
         shutil.rmtree(self.folder / "data", ignore_errors=True)
         self.folder.mkdir(parents=True, exist_ok=True)
-        self._properties.write_text(_PROPERTIES.format(port=self.port, controller_port=self.controller_port))
+        usual = _PROPERTIES.format(port=self.port, controller_port=self.controller_port)
+        extra = "".join(f"{name}={value}\n" for name, value in self.properties.items())
+        self._config_file.write_text(usual + extra)  # of two lines with one name, Java takes the last
         cluster_id = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        options = [f"--cluster-id={cluster_id}", "--config", str(self._properties)]
+        options = [f"--cluster-id={cluster_id}", "--config", str(self._config_file)]
         _run([*java, "kafka.tools.StorageTool", "format", *options], self.folder)
 
 
