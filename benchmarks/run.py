@@ -7,7 +7,17 @@ import json
 import sys
 import traceback
 
-BENCHMARKS = ("filter_vs_hmmlearn", "features_vs_numpy", "image_vs_skimage", "acquire_realtime")
+BENCHMARKS = (
+    "filter_vs_hmmlearn",
+    "features_vs_numpy",
+    "image_vs_skimage",
+    "acquire_realtime",
+    "flow_vs_bare_consumer",
+    "two_processes_vs_one",
+    "memory_1x_vs_10x",
+    "tools_1k_vs_10k",
+    "latency",
+)
 """Each is a module in this folder whose `measure()` yields results."""
 
 

@@ -1,5 +1,6 @@
 """What every benchmark reports, and how it takes times."""
 
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,6 +14,11 @@ class Result:
     ours: float
     peer: float
     unit: str
+
+
+def note(text: str) -> None:
+    """A figure that is no ratio, kept off the results' stream."""
+    print(f"  {text}", file=sys.stderr)
 
 
 def race(name: str, ours: Callable[[], object], peer: Callable[[], object], rounds: int = 7) -> Result:
