@@ -36,7 +36,11 @@ def advance(
     state, (source, facts) = dict(before or _NEW), read_entry(entry)
     if not entry.follows or state["time_us"] is None:
         state["time_us"] = entry.time_us
-    state["cut"] = max(state["cut"], entry.cut, entry.follows)
+    misnumbered = _misnumbered(state, entry)
+    if not misnumbered:
+        state["cut"] = max(state["cut"], entry.cut, entry.follows)
+    elif _shows_no_more_wear(state, facts):
+        facts = {}
     state["machine"] = facts.get("machine") or state["machine"]
     state["tool_type"] = facts.get("tool_type") or state["tool_type"]
     if source in ("mounted", "cut", "retired"):  # a tool may be measured after it is retired
@@ -45,17 +49,17 @@ def advance(
         _cut(state, facts)
     outlook = Outlook(**state["last_cut"]["outlook"]) if "outlook" in state["last_cut"] else None
     limit_um = limits_um.pick(state["tool_type"]) or (outlook.limit_um if outlook else None)
-    if source == "reading":
+    if source == "reading" and facts:
         state["belief"] = fusion.after_measurement(state["belief"], facts["vb_um"], facts["error_um"])
         state["inspection"] = state["inspection"] and {
             **state["inspection"],
             "open": False,
             "most_worn": False,
         }
-    elif source == "photo":
+    elif source == "photo" and facts:
         _photo(state, facts, limit_um)
 
-    state["guessed"] &= not {"vb_um", "vb_max_um"} & facts.keys()
+    state["guessed"] &= misnumbered or not {"vb_um", "vb_max_um"} & facts.keys()
     wear = fusion.current(state["belief"])
     remaining = remaining_cuts(outlook, state["cut"], wear, limit_um) if wear and limit_um else None
     raised = review_alerts(state, wear, limit_um)
@@ -82,9 +86,24 @@ def advance(
         "out_of_range": state["last_cut"].get("out_of_range", False),
         "alerts": tuple(alert.kind for alert in raised),
         "open_alerts": tuple(state["open_alerts"]),
-        "notes": _notes(state, wear, limit_um),
+        "notes": _notes(state, wear, limit_um, entry.follows if misnumbered else None),
     }
     return state, (fields, raised)
+
+
+def _misnumbered(state: State, entry: Entry) -> bool:
+    """It names a cut that the tool has not made, though the tool has worked on since its time.
+
+    Such an input stays the tool's last, so at its word it would hide all the wear to come.
+    A dataset's readings have no time, and go by their number alone.
+    """
+    cutting = bool(state["last_cut"]) and not state["retired"]
+    return cutting and entry.follows > state["cut"] and 0 < entry.time_us < state["time_us"]
+
+
+def _shows_no_more_wear(state: State, facts: Facts) -> bool:
+    wear, measured_um = fusion.current(state["belief"]), facts.get("vb_um", facts.get("vb_max_um"))
+    return wear is not None and measured_um is not None and measured_um <= wear.wear_um
 
 
 def _cut(state: State, facts: Facts) -> None:
@@ -133,7 +152,9 @@ def _photo(state: State, facts: Facts, limit_um: float | None) -> None:
     state["inspection"] = seen
 
 
-def _notes(state: State, wear: Estimate | None, limit_um: float | None) -> tuple[str, ...]:
+def _notes(
+    state: State, wear: Estimate | None, limit_um: float | None, unmade_cut: int | None
+) -> tuple[str, ...]:
     notes = list(state["last_cut"].get("notes", ()))
     if wear and state["guessed"]:
         notes.append("The wear is carried on from the last measurement by counting cuts.")
@@ -141,4 +162,8 @@ def _notes(state: State, wear: Estimate | None, limit_um: float | None) -> tuple
         notes.append("No wear limit is set for this type of tool.")
     if problem := (state["inspection"] or {}).get("problem"):
         notes.append(f"A photo of the last inspection has no result: {problem}.")
+    if unmade_cut:
+        notes.append(
+            f"A measurement names cut {unmade_cut}, which this tool has not made; it cannot lower the wear."
+        )
     return tuple(notes)

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
 EARLIEST_TIME = datetime(2000, 1, 1, tzinfo=UTC)
 LATEST_TIME = datetime(2100, 1, 1, tzinfo=UTC)
 MAX_CUT = 1_000_000_000
+MAX_CONDITION = 1e12
 
 
 def _plausible(time: datetime) -> datetime:
@@ -21,7 +22,9 @@ def _plausible(time: datetime) -> datetime:
 Name = Annotated[str, Field(min_length=1, max_length=200, pattern=r"^[^\x00-\x1f\x7f-\x9f]+$")]
 Time = Annotated[AwareDatetime, AfterValidator(_plausible)]
 CutNumber = Annotated[int, Field(ge=1, le=MAX_CUT)]
-Conditions = Annotated[dict[Name, float], Field(max_length=32)]
+Conditions = Annotated[
+    dict[Name, Annotated[float, Field(ge=-MAX_CONDITION, le=MAX_CONDITION)]], Field(max_length=32)
+]
 
 
 class Frozen(BaseModel):

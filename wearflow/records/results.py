@@ -1,8 +1,8 @@
 """What the flows emit. Delivery is at least once, so consumers drop repeats by `id`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from wearflow.records.base import CutNumber, Name, Record, Time
 from wearflow.records.condition import AlertKind, Outlook, SignalHealth
@@ -12,8 +12,10 @@ from wearflow.records.samples import MeasuredCut
 Wear = Annotated[float, Field(ge=0, le=1e9)]
 Notes = Annotated[
     tuple[Annotated[str, Field(max_length=2000)], ...],
-    Field(max_length=32, description="Why the estimate is absent or needs care, in words."),
+    Field(description="Why the estimate is absent or needs care, in words."),
 ]
+ClassName = Annotated[str, Field(max_length=1000)]
+Probability = Annotated[float, Field(ge=0, le=1)]
 
 
 class CutRecord(MeasuredCut):
@@ -33,7 +35,14 @@ class CutRecord(MeasuredCut):
     out_of_range: bool = Field(False, description="Signals or conditions are outside the training range.")
     outlook: Outlook | None = None
     health: SignalHealth = SignalHealth()
-    notes: Notes = ()
+    notes: Notes = Field((), max_length=32)
+
+    @model_validator(mode="after")
+    def _interval_holds_the_estimate(self) -> Self:
+        given = [um for um in (self.wear_low_um, self.wear_um, self.wear_high_um) if um is not None]
+        if given and (len(given) < 3 or given != sorted(given)):
+            raise ValueError("give wear_low_um ≤ wear_um ≤ wear_high_um, or none of the three")
+        return self
 
 
 class InspectionRecord(FrameStamp):
@@ -41,9 +50,11 @@ class InspectionRecord(FrameStamp):
 
     id: Name
     model_id: Name | None = None
-    problem: str | None = Field(None, description="Why the photo has no result, in words.")
-    wear_class: str | None = Field(None, description="Spelt as in the training labels.")
-    class_probabilities: dict[str, float] | None = Field(None, description="From least to most worn.")
+    problem: str | None = Field(None, max_length=1000, description="Why the photo has no result, in words.")
+    wear_class: ClassName | None = Field(None, description="Spelt as in the training labels.")
+    class_probabilities: dict[ClassName, Probability] | None = Field(
+        None, max_length=1000, description="From least to most worn."
+    )
     area_px: int | None = None
     area_um2: float | None = None
     vb_mean_px: float | None = None
@@ -53,6 +64,12 @@ class InspectionRecord(FrameStamp):
     edge_line: list[tuple[float, float]] | None = Field(None, description="Two x, y of the original edge.")
     outline: list[list[tuple[int, int]]] | None = Field(None, description="Polygons of x, y in the photo.")
     overlay_jpeg: str | None = Field(None, description="A small picture of the result, in base64.")
+
+    @model_validator(mode="after")
+    def _a_problem_has_no_findings(self) -> Self:
+        if self.problem is not None and (self.wear_class is not None or self.vb_max_um is not None):
+            raise ValueError("a photo with a problem can have no wear_class and no vb_max_um")
+        return self
 
 
 class WearRecord(Record):

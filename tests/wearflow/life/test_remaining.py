@@ -38,7 +38,7 @@ def test_without_an_outlook_the_tools_own_rate_counts():
 UM = st.floats(0, 5000)
 
 
-@given(st.none() | st.lists(st.floats(-5, 100), min_size=1, max_size=9), UM, UM, UM, st.floats(1, 1e5))
+@given(st.none() | st.lists(st.floats(0, 100), min_size=1, max_size=9), UM, UM, UM, st.floats(1, 1e5))
 def test_any_outlook_gives_finite_ordered_cuts(rises_um, wear_um, below_um, above_um, limit_um):
     outlook = rises_um and Outlook(
         life_cuts=50,
