@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from wearflow_app.commands import kafka, photos, plant, signals, simulation, tools, training
+from wearflow_app.commands import dashboard, kafka, photos, plant, signals, simulation, tools, training
 
 
 class _Group(click.Group):
@@ -40,6 +40,7 @@ class _Group(click.Group):
         training.evaluate,
         kafka.publish,
         kafka.run,
+        dashboard.dashboard,
         plant.init,
         plant.check,
         plant.acquire,
