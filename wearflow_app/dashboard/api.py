@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
@@ -105,7 +105,7 @@ def build_app(
         Route("/api/logout", logout, methods=["POST"]),
         Mount("/", _Files(directory=Path(__file__).with_name("static"), html=True)),
     ]
-    handlers = dict.fromkeys((HTTPException, ValidationError), _explained)
+    handlers = dict.fromkeys((HTTPException, ValidationError, ClientDisconnect), _explained)
     return access.Guard(Starlette(routes=routes, exception_handlers=handlers), token)
 
 

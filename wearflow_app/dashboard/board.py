@@ -63,6 +63,7 @@ class Board:
         self._signals = Shelf(1, MAX_SIGNAL_BYTES, self._is_retired)
         self._points = 0
         self._overfull = False
+        self._dropped = bytearray(2**20)  # by a name's hash: a tool that comes back has lost points
 
     def take(self, topic: str, value: bytes) -> None:
         """In any order, and any number of times. Bad messages are passed over."""
@@ -148,7 +149,9 @@ class Board:
         from_json(value, allow_inf_nan=False)  # a NaN in an unknown field would spoil `records` for all
         record = WearRecord.model_validate_json(value)
         point, time_s = history.pack(record), record.time.timestamp()
-        tool = self._tools.setdefault(record.tool, _Tool(record.revision))
+        if (tool := self._tools.get(record.tool)) is None:
+            tool = self._tools[record.tool] = _Tool(record.revision)
+            tool.curve.thinned = bool(self._dropped[hash(record.tool) % len(self._dropped)])
         if record.revision >= tool.revision and value != tool.raw:
             tool.revision, tool.raw, tool.summary = record.revision, value, standing.summary(record)
             tool.heard_s = min(time_s, self._clock())  # a clock that is ahead must not keep a tool fresh
@@ -167,6 +170,7 @@ class Board:
         name = min(self._tools, key=lambda name: (not self._tools[name].retired, self._tools[name].heard_s))
         tool = self._tools.pop(name)
         self._overfull |= not tool.retired
+        self._dropped[hash(name) % len(self._dropped)] = True
         self._points -= len(tool.curve.points)
         self._photos.forget(name)
         self._signals.forget(name)

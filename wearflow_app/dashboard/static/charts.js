@@ -67,7 +67,7 @@ function pen(chart) {
       draw(() => {
         const [x, y] = at(point);
         Object.assign(ctx, { fillStyle, textAlign, textBaseline: "bottom", font: `600 ${font(px)}` });
-        ctx.fillText(words, x + { left: 6, center: 0, right: -6 }[textAlign] * px, y - 4 * px);
+        ctx.fillText(words, x + { left: 6, right: -6 }[textAlign] * px, y - 4 * px);
       }),
   };
 }
@@ -97,11 +97,11 @@ export function showCurve(element, caption, { points, tool, thinned }) {
         const [low, high] = [tool.wear_low_um, tool.wear_high_um].map((bound) => [cut, Math.min(bound ?? wear_um, limit_um)]);
         area([high, reach(remaining_low_cuts), reach(remaining_high_cuts), low], colour("faint-band"));
         line([[cut, wear_um], reach(remaining_cuts)], colour("accent"), [3, 5]);
-        text(reach(remaining_cuts), `about cut ${whole(cut + remaining_cuts)}`, colour("accent"), "right");
+        text([last, limit_um], `Limit at about cut ${whole(cut + remaining_cuts)}`, colour("accent"), "right");
       }
       if (limit_um) {
-        line([[first, limit_um], [last, limit_um]], colour("worn_out"), [10, 6]);
-        text([first, limit_um], `Limit ${whole(limit_um)} µm`, colour("worn_out"));
+        line([[first, limit_um], [last, limit_um]], colour("broken"), [10, 6]);
+        text([first, limit_um], `Limit ${whole(limit_um)} µm`, colour("broken"));
       }
       for (const point of points) {
         const value_um = point.measured_um ?? point.wear_um; // a photo may give only a class

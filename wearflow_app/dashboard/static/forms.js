@@ -67,6 +67,7 @@ export function ask(kind, known) {
     for (const name of ["tool", "machine", "tool_type"]) form.elements[name].value = known[name] ?? "";
     form.elements.tool.readOnly = Boolean(known.tool);
   } else fill($("bdi", form), known.tool);
+  if (kind === "reading") form.elements.cut.max = known.cut; // a mistyped cut would move the record on for good
   $("[type=button]", form).onclick = () => dialog.close();
   onSubmit(form, async (typed) => {
     const event = { kind, tool: known.tool, ...KINDS[kind].fields(typed, known) };

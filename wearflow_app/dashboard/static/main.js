@@ -39,7 +39,7 @@ function draw() {
   const troubles = [
     trouble,
     offline && data && `This is the shop as it was at ${moment(data.now_s)}.`,
-    data?.overfull && "There are more tools in use than the dashboard holds; the longest silent are left out.",
+    data?.overfull && "There are more tools than the dashboard holds, so the longest silent are left out. Retire those that are gone.",
   ].filter(Boolean);
   $("#trouble").hidden = !troubles.length;
   fill($("#trouble"), troubles.join(" "));

@@ -11,7 +11,8 @@ const query = () => $("#search").value.trim().toLowerCase();
 function bar(tool) {
   const place = (wear_um) => `${100 * Math.min(1, (LIMIT_AT * wear_um) / tool.limit_um)}%`;
   if (tool.wear_um == null || !tool.limit_um) return h("span.bar.blind");
-  const element = h("span.bar", h("i.used"), tool.wear_low_um != null && h("i.interval"), h("i.limit"));
+  const onScale = tool.wear_low_um != null && LIMIT_AT * tool.wear_low_um < tool.limit_um;
+  const element = h("span.bar", h("i.used"), onScale && h("i.interval"), h("i.limit"));
   const places = { wear: tool.wear_um, low: tool.wear_low_um, high: tool.wear_high_um, limit: tool.limit_um };
   for (const [name, wear_um] of Object.entries(places)) element.style.setProperty(`--${name}`, place(wear_um));
   return element;
@@ -30,7 +31,7 @@ function drawTool(row, tool) {
   row.href = toolLink(tool.tool);
   row.dataset.state = tool.state;
   row.classList.toggle("doubted", Boolean(tool.doubt));
-  const where = [tool.machine, tool.tool_type].filter(Boolean).flatMap((name) => [h("bdi", name), " · "]);
+  const where = [tool.machine && h("span", h("bdi", tool.machine), " · "), tool.tool_type && h("span.type", h("bdi", tool.tool_type), " · ")];
   row.replaceChildren(
     h("span", badge(tool.state), h("small", reason(tool))),
     h("span", h("bdi.name", tool.tool), h("small", ...where, `cut ${tool.cut} · ${tool.age}`)),

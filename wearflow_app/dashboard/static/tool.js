@@ -18,7 +18,7 @@ function showFigures(tool, { now_s }) {
     figure("Flank wear", h("output", whole(tool.wear_um), tool.wear_um != null && limit), interval(tool.wear_low_um, tool.wear_high_um)),
     figure("Cuts left", whole(tool.remaining_cuts), interval(tool.remaining_low_cuts, tool.remaining_high_cuts)),
     figure("Load", tool.load_growth == null ? "–" : percent(tool.load_growth), "against its first cuts"),
-    figure("Cuts made", String(tool.cut), `last heard of: ${age(tool.time_s, now_s)}`),
+    figure("Cuts made", String(tool.cut), `last event ${age(tool.time_s, now_s)}`),
   );
 }
 

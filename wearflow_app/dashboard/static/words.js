@@ -56,13 +56,14 @@ export function trusted(tool, { offline }) {
 export function reason(tool) {
   if (tool.state === "retired") return "";
   if (tool.doubt) return tool.doubt === "quiet" ? "No recent data" : "May be out of date";
+  if (tool.state === "broken") return "Check the tool now";
+  if (tool.state === "worn_out") return "Change the tool";
   if (tool.open_alerts.includes("sensor_fault")) return "Sensor fault";
   if (tool.out_of_range) return "Outside model's range";
   if (tool.state === "unknown") {
     if (tool.wear_um == null) return tool.cut ? "No wear estimate" : "No cuts yet";
     return tool.limit_um == null ? "No limit set" : "Needs a measurement";
   }
-  if (tool.state === "broken" || tool.state === "worn_out") return "Change the tool";
   const kind = ["wear_warning", "load_growth"].find((open) => tool.open_alerts.includes(open));
   return kind ? ALERTS[kind][0] : "";
 }
