@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException
-from confluent_kafka.admin import AdminClient, TopicMetadata
+from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
 from wearflow.errors import InputError
@@ -72,7 +72,7 @@ def admin_client(kafka: KafkaSettings, on_error: Callable[[KafkaError], None] | 
         raise BrokerError(f"kafka.properties: {cause}") from None
 
 
-def _list_topics(kafka: KafkaSettings, timeout_s: float) -> dict[str, TopicMetadata]:
+def _list_topics(kafka: KafkaSettings, timeout_s: float) -> dict[str, Any]:
     """Asks in growing spells, since a refused login fails no request: it only shows among the notices."""
     notices: list[KafkaError] = []
     admin, spell_s, left_s = admin_client(kafka, notices.append), 1.0, timeout_s
