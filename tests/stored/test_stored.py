@@ -1,0 +1,141 @@
+"""What earlier releases stored still opens, and means the same. Mend the code, never the fixtures."""
+
+import io
+import json
+import pickle
+import shutil
+import struct
+from contextlib import closing
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from connectors.acquire.spool import Spool
+from tests.stored import make, running
+from tests.stored.running import MODELS, START, STATES, VERSIONS
+from wearflow.records.frames import decode_part
+from wearflow.records.samples import decode_samples
+from wearflow.records.schemas import RECORDS
+
+# Relative and absolute. Results are rounded, and a pixel on a threshold may fall either way on another CPU.
+TOLERANCES = {
+    "features": (1e-3, 1e-6),
+    "preview": (0.01, 0.01),
+    "inspections": (0.02, 0.5),
+    "class_probabilities": (0, 0.03),
+    "cuts": (2e-3, 0.011),
+    "wear": (2e-3, 0.11),
+}
+
+
+@pytest.fixture(params=VERSIONS, ids=lambda path: path.name)
+def version(request):
+    return request.param
+
+
+def differences(got, recorded, place="", tolerance=(0, 0)):
+    """A later release may add fields, but no items to a list."""
+    if isinstance(recorded, dict) and isinstance(got, dict):
+        return [
+            difference
+            for key, value in recorded.items()
+            for difference in differences(
+                got.get(key, "absent"), value, f"{place}/{key}", TOLERANCES.get(key, tolerance)
+            )
+        ]
+    if isinstance(recorded, list) and isinstance(got, list) and len(got) == len(recorded):
+        return [d for pair in zip(got, recorded, strict=True) for d in differences(*pair, place, tolerance)]
+    measured = isinstance(recorded, float) or place.endswith("area_px")
+    same = got == (pytest.approx(recorded, *tolerance) if measured else recorded)
+    return [] if same else [f"{place}: {got}, but {recorded} was recorded"]
+
+
+def departures(version, name, written):
+    got, recorded = running.results(written), json.loads((version / f"expected/{name}.json").read_bytes())
+    added = [f"{topic}/{key} is new" for topic in got for key in got[topic].keys() - recorded[topic].keys()]
+    return differences(got, recorded) + added
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_a_stored_model_gives_the_recorded_numbers(version, model):
+    written = running.run_model(version, model)
+    assert departures(version, model, written) == []
+    last = json.loads(written[running.OUTPUTS[MODELS[model]][0]][-1])
+    assert last["wear_um" if MODELS[model] == "force" else "vb_max_um"] > 50
+
+
+@pytest.mark.parametrize("flow", STATES)
+def test_stored_state_resumes_to_the_recorded_results_which_need_it(version, flow):
+    assert departures(version, f"resume-{flow}", running.resume(version, flow)) == []
+    assert departures(version, f"resume-{flow}", running.resume(version, flow, with_state=False))
+
+
+class PlainOnly(pickle.Unpickler):
+    def find_class(self, module, name):
+        assert module.partition(".")[0] in ("builtins", "numpy"), f"the state names {module}.{name}"
+        return super().find_class(module, name)
+
+
+def plain_state(version, flow):
+    stored = running.snapshots(version, flow)
+    return {place: PlainOnly(io.BytesIO(blob)).load() for place, blob in stored.items() if blob}
+
+
+def test_stored_state_is_plain_and_was_caught_in_mid_work(version):
+    state = {place: value for flow in STATES for place, value in plain_state(version, flow).items()}
+    numbered, found, gated = (
+        state["force.measure.per_machine.state", f"{name}-mill"] for name in ("numbered", "found", "gated")
+    )
+    assert numbered["open"]["fields"]["cut"] == 7
+    assert found["open"] and found["finder"]
+    assert gated["open"] and gated["gate"]
+    assert list(map(len, state["image.assemble.per_tool.state", "seen"]["open"].values())) == [2]
+    for step, tool in (("force.estimate.per_tool.state", "late"), ("life.records.per_tool.state", "seen")):
+        assert state[step, tool]["ledger"]["entries"] and state[step, tool]["ledger"]["pending"]
+        assert state[step, "gone"]["tombstone"]
+
+
+def test_a_stored_record_of_each_topic_keeps_its_values(version):
+    for path in (version / "records").glob("*.json"):
+        record = RECORDS[path.stem].model_validate_json(path.read_bytes())
+        assert not differences(record.model_dump(mode="json"), json.loads(path.read_bytes()))
+
+
+def test_stored_binary_records_are_read_as_the_manual_lays_them_out(version):
+    value = (version / "records/samples.bin").read_bytes()
+    chunk, (size, count) = decode_samples(value), struct.unpack_from("<II", value, 4)
+    assert not differences(chunk.header.model_dump(mode="json"), json.loads(value[12 : 12 + size]))
+    assert np.array_equal(chunk.samples, np.frombuffer(value[12 + size :], "<f4").reshape(5, count))
+    value = (version / "records/frames.bin").read_bytes()
+    part, (size,) = decode_part(value), struct.unpack_from("<I", value, 4)
+    assert not differences(part.header.model_dump(mode="json"), json.loads(value[8 : 8 + size]))
+    assert part.data == value[8 + size :]
+
+
+def test_a_stored_spool_gives_its_messages_in_order(version, tmp_path):
+    with closing(Spool(shutil.copytree(version / "spool", tmp_path / "spool"), 10**8)) as spool:
+        held = [(p.topic, m.key, m.value) for p in spool.oldest(10**8, 0) for m in p.messages]
+    put = [("events.json", "seen"), *[("samples.bin", "seen-mill")] * 2, ("frames.bin", "seen")]
+    assert held == [(name.split(".")[0], key, (version / "records" / name).read_bytes()) for name, key in put]
+
+
+def test_a_stored_tool_memory_knows_the_mounted_the_named_and_the_retired(version, tmp_path):
+    spool, later = shutil.copytree(version / "spool", tmp_path / "spool"), START + timedelta(hours=1)
+    assert running.timeline(spool, controlled=False).at(later).tool == "blue"
+    line = running.timeline(spool)
+    assert running.tool_in_pocket(line, later, "5") == "mill-1-T5-2"
+    assert running.tool_in_pocket(line, later + timedelta(minutes=1), "6") == "blue"
+
+
+def test_the_script_leaves_an_existing_version_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(running, "HERE", tmp_path)
+    (tmp_path / "v1").mkdir()
+    result = CliRunner().invoke(make.main, ["v1"])
+    assert (result.exit_code, list((tmp_path / "v1").iterdir())) == (1, [])
+    assert "name a new version" in result.output
+
+
+def test_the_first_version_is_still_here():
+    assert running.HERE / "v1" in VERSIONS
