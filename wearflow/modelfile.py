@@ -45,7 +45,10 @@ class ModelFile:
     @property
     def id(self) -> str:
         """Follows from the contents, so results and state can be matched to the model that made them."""
-        return hashlib.sha256(self.to_bytes()).hexdigest()[:16]
+        digest = hashlib.sha256(json.dumps([self.kind, self.description], sort_keys=True).encode())
+        for name, array in sorted(self.arrays.items()):  # not the zip's bytes, which differ between systems
+            digest.update(name.encode() + array.tobytes())
+        return digest.hexdigest()[:16]
 
 
 def write_model(path: Path, model: ModelFile) -> None:
