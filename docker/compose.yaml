@@ -91,8 +91,9 @@ services:
         rm -rf draft
         wearflow simulate draft/shop
         wearflow train force draft/shop/force --out draft/force.model
-        wearflow train microtool draft/shop/microtool --out draft/microtool.model
-        rm -r draft/shop
+        wearflow simulate draft/photos --tools 2 --cuts 5
+        wearflow train microtool draft/photos/microtool --out draft/microtool.model
+        rm -r draft/shop draft/photos
         sync draft/*.model
         mv draft simulated
 
