@@ -18,7 +18,7 @@ _DAY_MS = 86_400_000
 
 # Raw samples are large and soon useless; results are small, and are the shop's history.
 TOPICS: dict[str, dict[str, str]] = {
-    "samples": {"retention.ms": str(_DAY_MS)},
+    "samples": {"segment.ms": str(_DAY_MS // 24)},  # only whole segments expire; the settings say when
     "frames": {"retention.ms": str(7 * _DAY_MS)},
     "inspections": {"retention.ms": str(365 * _DAY_MS)},
     "cuts": {"retention.ms": str(365 * _DAY_MS)},
@@ -106,6 +106,8 @@ def partitions_by_topic(kafka: KafkaSettings, timeout_s: float = TIMEOUT_S) -> d
 def ensure_topics(kafka: KafkaSettings) -> None:
     """Creates those that are missing, and waits for them. Several programs may do so at once."""
     wanted = {topic_name(kafka, topic): config for topic, config in TOPICS.items()}
+    name = topic_name(kafka, "samples")
+    wanted[name] = {**wanted[name], "retention.ms": str(round(kafka.keep_samples_hours * _DAY_MS / 24))}
     missing = wanted.keys() - partitions_by_topic(kafka).keys()
     if not missing:
         return

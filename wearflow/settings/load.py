@@ -42,6 +42,7 @@ class KafkaSettings(Section):
     topic_prefix: str = Field("wearflow", pattern=r"^[A-Za-z0-9._-]{1,200}$")
     partitions: int = Field(4, ge=1, le=1000)
     """Of each topic that wearflow creates."""
+    keep_samples_hours: float = Field(24, ge=0.1, le=100_000)
     properties: Annotated[dict[str, SecretStr], BeforeValidator(_flat_text)] = {}
     """Passed to every client, for TLS and SASL. Any may be a secret, so none is ever printed."""
 
