@@ -8,7 +8,7 @@ import subprocess
 import time
 
 import psutil
-from confluent_kafka import OFFSET_BEGINNING, Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
 
 from connectors.kafka.cluster import client_config, ensure_topics, topic_name
 from tests.faults.scenario import differences, results
@@ -109,8 +109,11 @@ class Plant:
 
         def behind(flow):
             self.workers(flow)
-            places = self._groups[flow].committed(self._partitions(INPUTS[flow]), timeout=60)
-            return [place for place in places if max(place.offset, 0) < self._end(place)]
+            try:
+                places = self._groups[flow].committed(self._partitions(INPUTS[flow]), timeout=60)
+                return [place for place in places if max(place.offset, 0) < self._end(place)]
+            except KafkaException as error:  # a broker that has just started is still loading its groups
+                return error
 
         for flow in flows:
             wait_for(lambda flow=flow: behind(flow))
