@@ -23,6 +23,7 @@ from shop import trained_model
 from connectors.kafka.cluster import client_config, topic_name
 from wearflow.force import model
 from wearflow.settings import KafkaSettings
+from wearflow_app.runner import SNAPSHOT_INTERVAL_S
 
 TIMEOUT_S = 90.0
 
@@ -53,6 +54,7 @@ class Spell:
 class Service:
     def __init__(self, supervisor: psutil.Process, cuts: Reader) -> None:
         self._supervisor, self._cuts = supervisor, cuts
+        self._suspended: list[psutil.Process] = []
 
     @property
     def workers(self) -> list[psutil.Process]:
@@ -79,7 +81,8 @@ class Service:
         cpu_s = self.cpu_s() - cpu_s
         time.sleep(linger_s)
         self.suspend()
-        assert not workers or workers == self.workers, "the flow was restarted"
+        assert self._suspended in ([], self.workers), "the flow was restarted"
+        self._suspended = self.workers
         records = [json.loads(message.value()) for message in messages]
         assert len({record["cut_id"] for record in records}) == len(records) == cuts, "cuts were repeated"
         assert all(record["wear_um"] is not None and not record["truncated"] for record in records)
@@ -125,5 +128,5 @@ def force_flows(kafka: KafkaSettings, warm_up_cuts: int, *processes: int) -> Ite
         cuts, services = stack.enter_context(closing(Reader(kafka, "cuts"))), []
         for count in processes:
             services.append(Service(stack.enter_context(running(kafka, "force", count)), cuts))
-            services[-1].work_off(warm_up_cuts)
+            services[-1].work_off(warm_up_cuts, linger_s=SNAPSHOT_INTERVAL_S)  # until those are stored
         yield services

@@ -19,7 +19,6 @@ from connectors.simulator.milling import SimulatedTool
 from wearflow.records.message import Message
 from wearflow.records.samples import MeasuredCut, encode_samples
 from wearflow.settings import KafkaSettings
-from wearflow_app.runner import SNAPSHOT_INTERVAL_S
 
 FEW, MANY, ROUNDS, MACHINES = 1_000, 10_000, 3, 50
 
@@ -46,7 +45,6 @@ def measure() -> Iterator[Result]:
             kafka = stack.enter_context(scratch_topics())
             send(kafka, range(tools), 1)
             (flow,) = stack.enter_context(force_flows(kafka, tools, 1))
-            flow.work_off(0, linger_s=SNAPSHOT_INTERVAL_S)  # the snapshot of the first cuts is not timed
             plants[tools] = kafka, flow
         for cut in range(2, 2 + ROUNDS):
             for tools, (kafka, flow) in plants.items():
