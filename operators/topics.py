@@ -19,7 +19,9 @@ def read(step_id: str, flow: Dataflow, source: Source[Message], decode: Callable
     def open_message(message: Message) -> list[X]:
         if message.loss:
             raise InputError(message.loss)
-        return [decode(message.value)]
+        item: Any = decode(message.value)
+        message.check_time(getattr(item, "header", item).time)
+        return [item]
 
     messages = op.input("source", flow, source)
     return try_flat_map(

@@ -65,7 +65,7 @@ class PartitionReader(StatefulSourcePartition[Message, Position]):
         self._consumer = Consumer(client_config(source.kafka, {"group.id": source.group, **_CONSUMER}))
         self._assign()
         self._awake: datetime | None = None
-        self._reported_s, self._committed = 0.0, OFFSET_BEGINNING
+        self._reported_s = 0.0
 
     def next_batch(self) -> list[Message]:
         if STOPPING.is_set():
@@ -81,7 +81,9 @@ class PartitionReader(StatefulSourcePartition[Message, Position]):
                 # Only a real message moves the position: an error event carries an unread offset.
                 origin = Origin(self._topic, self._partition, event.offset() or 0)
                 key = (event.key() or b"").decode(errors="replace")
-                batch.append(Message(key, event.value() or b"", origin))
+                stamped_ms = event.timestamp()[1]
+                stamped_s = stamped_ms / 1000 if stamped_ms > 0 else None
+                batch.append(Message(key, event.value() or b"", origin, stamped_s=stamped_s))
                 self._offset = origin.offset + 1
             elif error.code() == KafkaError._AUTO_OFFSET_RESET:
                 batch += self._skip_lost()
@@ -113,8 +115,7 @@ class PartitionReader(StatefulSourcePartition[Message, Position]):
         metrics.LAG.labels(self._topic, self._partition).set(
             max(high - self._offset, 0) if self._offset >= 0 else 0
         )
-        if self._offset != self._committed:
-            self._committed = self._offset
+        if self._offset >= 0:  # even if unchanged: an outage may have lost the last commit
             self._consumer.commit(offsets=[place], asynchronous=True)
 
     def _check_topic(self) -> None:

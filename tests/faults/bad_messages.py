@@ -31,6 +31,7 @@ _EVERYWHERE = [
     *_each("version", schema_version=(0, 2, 99, "one", None)),
     *_each("time", time=("1970-01-01T00:00:00Z", "9999-12-31T23:59:59Z", "0001-01-01T00:00:00+23:00")),
     *_each("time", time=("2026-03-02T06:00:00", "2026-02-30T06:00:00Z", "yesterday", -1, 1e300, None)),
+    *_each("time", time=("2099-06-01T00:00:00Z",)),
     *_each("count", cut=(0, -1, 2**31, 10**400, 1.5)),
     *_each("oversized", tool_type=("x" * 201, "x" * 400_000)),
     *_each("shape", tool=(None, "", 7, ["mover"], "mover\n", "\ud800")),

@@ -22,6 +22,12 @@ from wearflow.records.samples import MeasuredCut
 WHOLE_CUTS = 24
 """Models read a tool against its first cuts, so these keep every feature for a model that takes over."""
 
+_STORED = (
+    *("machine", "stream", "first_sample", "start_s", "end_s", "missing_samples", "truncated"),
+    *("conditions", "clipped"),
+)
+"""Of each cut, followed by the names and values of the features that are kept."""
+
 _NEW = {
     "version": 1,
     "tool": None,
@@ -82,7 +88,7 @@ class ToolTracker:
         kept = () if cut.truncated and cut.cut is None else kept
         kept = tuple(name for name in kept if split(name)[0] not in cut.clipped) if cut.clipped else kept
         values = np.array([cut.features[name] for name in kept], "<f8").tobytes()
-        data = (cut.machine, cut.stream, cut.first_sample, cut.conditions, cut.clipped, kept, values)
+        data = (*(getattr(cut, name) for name in _STORED), kept, values)
         entry = Entry(to_us(cut.time), 0, _cut_id(cut), data, cut=cut.cut or 0)
         if self._ledger.has(entry):
             return
@@ -99,9 +105,7 @@ class ToolTracker:
         """A record that only revises an earlier one leaves the features and the preview out."""
         entry, fields = step.entry, dict(step.result)
         measured: Any = self._unsent.get(entry.id) or {
-            **dict(
-                zip(("machine", "stream", "first_sample", "conditions", "clipped"), entry.data, strict=False)
-            ),
+            **dict(zip(_STORED, entry.data, strict=False)),
             "tool": self._facts["tool"],
             "time": from_us(entry.time_us),
             "features": {},
@@ -112,7 +116,7 @@ class ToolTracker:
             )
         return CutRecord(
             **{**dict(measured), **fields, "tool_type": self._facts["tool_type"]},
-            id=derive_id(entry.id, step.weight, fields["model_id"] or ""),
+            id=derive_id(entry.id, step.weight, entry.id in self._unsent, repr(fields)),
             cut_id=entry.id,
             revision=step.weight,
         )

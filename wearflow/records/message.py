@@ -1,14 +1,17 @@
 """A message as bytes, whichever way it travels, and what is said of one that is refused."""
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import NamedTuple
 
 from pydantic import Field
 
+from wearflow.errors import InputError
 from wearflow.records.base import Record, derive_id
 
 MAX_MESSAGE_BYTES = 990_000
 """With its key, this fits a broker's and a client's default limit."""
+_MAX_AHEAD_S = 86_400  # more than a wrong time zone
 
 
 class Origin(NamedTuple):
@@ -26,6 +29,13 @@ class Message:
     origin: Origin = Origin()  # noqa: RUF009 (immutable)
     loss: str | None = None
     """Set in place of a value, where a source finds that messages are gone."""
+    stamped_s: float | None = None
+    """Kafka's own timestamp, which is the same at every replay."""
+
+    def check_time(self, time: datetime) -> None:
+        """An input from the future would stay its tool's last word, and hide all that follows."""
+        if self.stamped_s is not None and time.timestamp() > self.stamped_s + _MAX_AHEAD_S:
+            raise InputError(f"its time, {time:%Y-%m-%d}, is over a day after it was sent; check the clock")
 
 
 @dataclass(frozen=True, slots=True)

@@ -36,6 +36,7 @@ def cuts_of(history, **changes):
             },
             conditions=seen.conditions,
             first_sample=seen.cut,
+            end_s=seen.cut + 0.5,
             time=EARLIEST_TIME + timedelta(seconds=seen.cut),
         )
         for seen in history.observations()
@@ -75,7 +76,7 @@ def test_a_tool_that_moved_machine_gets_the_same_cuts_whichever_machine_is_read_
             stored = tracker.snapshot()
         assert sum(bool(record.features) for record in records) == 20
         return {
-            r.cut_id: (r.id, r.cut, r.wear_um, r.health) for r in sorted(records, key=lambda r: r.revision)
+            r.cut_id: (r.end_s, r.cut, r.wear_um, r.health) for r in sorted(records, key=lambda r: r.revision)
         }
 
     expected = latest(cuts)
