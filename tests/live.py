@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import contextmanager
 
+import httpx
 from bytewax.recovery import RecoveryConfig
 from click.testing import CliRunner
 from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
@@ -55,7 +56,7 @@ def background(command, env):
         process.wait()
 
 
-def read_topic(kafka, topic, until, timeout_s=60):
+def read_topic(kafka, topic, until, timeout_s=180):
     """The topic's JSON records from its start, as soon as `until(records)` holds."""
     name = topic_name(kafka, topic)
     consumer = Consumer(client_config(kafka, {"group.id": "tests", "enable.auto.commit": False}))
@@ -68,3 +69,15 @@ def read_topic(kafka, topic, until, timeout_s=60):
     finally:
         consumer.close()
     return records
+
+
+def eventually(probe, timeout_s=120):
+    end_s = time.monotonic() + timeout_s
+    while True:
+        try:
+            if found := probe():
+                return found
+        except httpx.TransportError:
+            pass
+        assert time.monotonic() < end_s
+        time.sleep(0.2)

@@ -70,13 +70,12 @@ def history_table(tool: str, records: Sequence[WearRecord]) -> Table:
     return table
 
 
-def shop_table(records: Sequence[WearRecord], true_um: Mapping[str, float]) -> Table:
-    numbers = ["cut", "wear, µm", "90% interval", "simulated truth"]
-    table = make_table("A simulated shop", ["tool", "machine"], numbers, [""])
+def shop_table(records: Sequence[WearRecord]) -> Table:
+    table = make_table("A simulated shop", ["tool"], ["cut", "wear, µm", "90%", "cuts left"], ["state", ""])
     for record in records:
-        bar = "█" * min(30, round((record.wear_um or 0) / 10))
-        truth = f"{true_um[record.tool]:.0f}"
-        table.add_row(record.tool, record.machine, str(record.cut), *_wear_cells(record), truth, bar)
+        bar = "█" * min(12, round((record.wear_um or 0) / 20))
+        left = cell(record.remaining_cuts, ".0f")
+        table.add_row(record.tool, str(record.cut), *_wear_cells(record), left, record.state, bar)
     return table
 
 

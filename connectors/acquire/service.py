@@ -54,14 +54,14 @@ class Instrument:
 class Station:
     """One machine's instruments, around its timeline."""
 
-    def __init__(self, name: str, machine: Machine, folder: Path, put: Put) -> None:
+    def __init__(self, name: str, machine: Machine, folder: Path, put: Put, simulated_from: datetime) -> None:
         def memory(part: str) -> Path:
             return folder / f"{derive_id(name)}-{part}"  # a machine's name may be anything
 
         def send_frame(stamp: FrameStamp, file: bytes) -> None:
             put("frames", [Message(stamp.tool, part) for part in encode_frame(stamp, file)])
 
-        simulation = SimulatedMachine(name, Process(life_cuts=machine.simulated_life_cuts), datetime.now(UTC))
+        simulation = SimulatedMachine(name, Process(life_cuts=machine.simulated_life_cuts), simulated_from)
         self.timeline = Timeline(
             name, machine, memory("tools.json"), lambda e: put("events", [record_message(e)])
         )
@@ -103,8 +103,9 @@ def acquire(settings: Settings, stop: threading.Event) -> None:
         serve_monitoring(settings)
         metrics.SPOOL.set_function(lambda: spool.pending_bytes)
         metrics.SPOOL_DROPPED.set_function(lambda: spool.dropped)
+        now = datetime.now(UTC)
         stations = {
-            name: Station(name, m, settings.spool, spool.put) for name, m in settings.machines.items()
+            name: Station(name, m, settings.spool, spool.put, now) for name, m in settings.machines.items()
         }
         done, heard = threading.Event(), threading.Event()
         forwarder = _start(forward, spool, settings.kafka, done)

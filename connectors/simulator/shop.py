@@ -32,7 +32,7 @@ class SimulatedMachine:
 
     def tool(self, serial: int) -> SimulatedTool:
         """Serials count from 0. A new start gives new names, as wear would start again."""
-        name = f"{self.name[:170]}-{self.start:%j%H%M%S}-{serial + 1}"
+        name = f"{self.name[:170]}-{derive_id(self.start.isoformat())[:4]}-{serial + 1}"
         return SimulatedTool(name, self.process, int(derive_id(self.name, serial), 16) % 2**32)
 
     def at(self, time: datetime) -> tuple[int, int]:

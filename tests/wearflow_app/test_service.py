@@ -3,7 +3,6 @@
 import json
 import os
 import subprocess
-import time
 from concurrent.futures import wait
 
 import httpx
@@ -12,20 +11,8 @@ from confluent_kafka import ConsumerGroupTopicPartitions
 
 from connectors.kafka import cluster
 from connectors.kafka.sink import send
-from tests.live import WEARFLOW, background, free_ports, json_lines, kafka_env, read_topic
+from tests.live import WEARFLOW, background, eventually, free_ports, json_lines, kafka_env, read_topic
 from wearflow.records.message import Message
-
-
-def eventually(probe, timeout_s=60):
-    end_s = time.monotonic() + timeout_s
-    while True:
-        try:
-            if found := probe():
-                return found
-        except httpx.TransportError:
-            pass
-        assert time.monotonic() < end_s
-        time.sleep(0.2)
 
 
 def test_a_cluster_reports_on_itself_stops_cleanly_and_resumes_smaller_with_no_repeat(

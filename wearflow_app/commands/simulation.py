@@ -11,12 +11,16 @@ from wearflow_app.commands import options
 @click.option(
     "--seconds", type=options.POSITIVE, default=None, help="End after this long.  [default: at Ctrl-C]"
 )
+@click.option(
+    "--port", type=click.IntRange(0, 65_535), help="Of the dashboard.  [default: 8050, or a free one]"
+)
+@click.option("--no-browser", is_flag=True, help="Only print the dashboard's address.")
 @options.as_json
-def demo(seconds: float | None, as_json: bool) -> None:
-    """Watch a simulated shop run through the flows, with no broker."""
+def demo(seconds: float | None, port: int | None, no_browser: bool, as_json: bool) -> None:
+    """Watch a simulated shop on the dashboard, with no broker."""
     from wearflow_app.demo import run_demo
 
-    run_demo(seconds, as_json)
+    run_demo(seconds, port, not no_browser, as_json)
 
 
 @click.command(epilog=options.example("wearflow simulate shop"))
