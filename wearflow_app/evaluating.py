@@ -1,25 +1,41 @@
-"""The work of `wearflow evaluate`: score, then print."""
+"""The work of `wearflow evaluate`: score, print, and write the report."""
 
 from pathlib import Path
 
 from wearflow_app import output
+from wearflow_app.report.destination import check_writable, write_report
 
 
 def evaluate_cuts(
-    folder: Path, methods: tuple[str, ...], features: list[str] | None, limit_um: float | None, as_json: bool
+    folder: Path,
+    methods: tuple[str, ...],
+    features: list[str] | None,
+    limit_um: float | None,
+    as_json: bool,
+    report: Path | None,
 ) -> None:
     from wearflow.force.evaluation import evaluate
     from wearflow.force.histories import load_histories
     from wearflow_app import force_tables
 
+    if report:
+        check_writable(report)
     with output.progress("Reading cuts") as bar:
         histories = load_histories(folder, bar.update)
     with output.progress("Scoring") as bar:
         scores = evaluate(histories, features, methods or None, not methods, bar.update, limit_um)
     output.show(as_json, scores, force_tables.evaluation_lines, force_tables.print_evaluation)
+    if report:
+        from wearflow_app.report.force import force_page
+
+        with output.progress("Drawing", len(scores.tools)) as bar:
+            page = force_page(scores, folder, bar.advance)
+        write_report(report, page)
 
 
-def evaluate_photos(folder: Path, kind: str, methods: tuple[str, ...], as_json: bool) -> None:
+def evaluate_photos(
+    folder: Path, kind: str, methods: tuple[str, ...], as_json: bool, report: Path | None
+) -> None:
     from wearflow.datasets.images import open_image_dataset
     from wearflow.errors import InputError
     from wearflow.vision.classify.protocol import paper_protocol
@@ -27,7 +43,10 @@ def evaluate_photos(folder: Path, kind: str, methods: tuple[str, ...], as_json: 
     from wearflow.vision.model import edge_examples, has_classes
     from wearflow_app import image_tables, insert_tables
 
+    if report:
+        check_writable(report)
     examples = open_image_dataset(folder)
+    paper = None
     if kind == "insert" and has_classes(examples) and not methods:
         try:
             with output.progress("The paper's setting") as bar:
@@ -39,3 +58,7 @@ def evaluate_photos(folder: Path, kind: str, methods: tuple[str, ...], as_json: 
     with output.progress("Scoring on tools left out", len(examples)) as bar:
         scores = evaluate(examples, kind, methods, bar.update)
     output.show(as_json, scores, image_tables.evaluation_lines, image_tables.print_evaluation)
+    if report:
+        from wearflow_app.report.photos import photos_page
+
+        write_report(report, photos_page(scores, paper, folder, kind))

@@ -14,12 +14,11 @@ from wearflow.force.evaluation_scores import (
     COUNTER,
     HALVES,
     LEAVE_ONE_OUT,
-    CorrectedResult,
     Evaluation,
-    LifeEvaluation,
     MethodResult,
     SweepPoint,
 )
+from wearflow_app.tables import cell
 
 _TOOLS_A_TABLE = 6
 _COLUMNS_LISTED = 20
@@ -71,14 +70,18 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
         yield {"kind": "failure", **asdict(failure)}
 
 
-def verdict(evaluation: Evaluation) -> str:
-    """One sentence on the first method, as a rule the default."""
+def contenders(evaluation: Evaluation) -> tuple[MethodResult | None, MethodResult]:
+    """The first method with a leave-one-out score, as a rule the default, and the counter."""
     results = {result.method: result for result in evaluation.results if result.split == LEAVE_ONE_OUT}
     counter = results.pop(COUNTER)
+    return next(iter(results.values()), None), counter
+
+
+def verdict(evaluation: Evaluation) -> str:
+    first, counter = contenders(evaluation)
     counting = f"{counter.score.rmse_um:.1f} µm"
-    if not results:
+    if first is None:
         return f"Only counting cuts has a score: it is off by {counting} (RMSE)."
-    first = next(iter(results.values()))
     ours = f"{first.score.rmse_um:.1f} µm"
     outcome = "beats" if first.score.rmse_um < counter.score.rmse_um else "loses to"
     if ours == counting:
@@ -92,30 +95,42 @@ def verdict(evaluation: Evaluation) -> str:
 
 def print_evaluation(console: Console, evaluation: Evaluation) -> None:
     console.print(Text(verdict(evaluation), style="bold"))
+    for note in failure_notes(evaluation):
+        console.print(note)
+    for block in (
+        *method_tables(evaluation, LEAVE_ONE_OUT),
+        *_by_tool([result for result in evaluation.results if result.split == LEAVE_ONE_OUT]),
+        *sweep_tables(evaluation, LEAVE_ONE_OUT),
+        *method_tables(evaluation, HALVES),
+        *sweep_tables(evaluation, HALVES),
+        *corrected_tables(evaluation),
+        *life_blocks(evaluation),
+        *legend(evaluation),
+    ):
+        console.print()
+        console.print(block)
+
+
+def failure_notes(evaluation: Evaluation) -> Iterator[Text]:
     for failure in evaluation.failures:
-        console.print(_plain(f"No score for {failure.method} ({failure.split}), {failure.problem}", "yellow"))
-    for split, title in _SPLIT_TITLES.items():
-        results = [result for result in evaluation.results if result.split == split]
-        if not results:
-            continue
-        tables = [_scores(f"{title} ({results[0].trials} trials)", results)]
-        if split == LEAVE_ONE_OUT:
-            tables += _by_tool(results)
-        if points := [point for point in evaluation.sweeps if point.split == split]:
-            tables.append(_sweeps(f"{title}: RMSE in µm as a setting varies, in cuts", points))
-        for table in tables:
-            console.print()
-            console.print(table)
-    if evaluation.corrected:
-        console.print()
-        console.print(_corrected(evaluation.corrected))
-    if evaluation.life:
-        console.print()
-        _print_life(console, evaluation.life, len(evaluation.tools))
+        yield _plain(f"No score for {failure.method} ({failure.split}), {failure.problem}", "yellow")
+
+
+def method_tables(evaluation: Evaluation, split: str) -> Iterator[Table]:
+    if results := [result for result in evaluation.results if result.split == split]:
+        yield _scores(f"{_SPLIT_TITLES[split]} ({results[0].trials} trials)", results)
+
+
+def sweep_tables(evaluation: Evaluation, split: str) -> Iterator[Table]:
+    if points := [point for point in evaluation.sweeps if point.split == split]:
+        yield _sweeps(f"{_SPLIT_TITLES[split]}: RMSE in µm as a setting varies, in cuts", points)
+
+
+def legend(evaluation: Evaluation) -> Iterator[Text]:
     columns = evaluation.paper_columns
     more = f" and {len(columns) - _COLUMNS_LISTED} more" if len(columns) > _COLUMNS_LISTED else ""
-    console.print(Text(f"\n{_LEGEND}"))
-    console.print(_plain(f"Columns for the paper's methods: {', '.join(columns[:_COLUMNS_LISTED])}{more}."))
+    yield Text(_LEGEND)
+    yield _plain(f"Columns for the paper's methods: {', '.join(columns[:_COLUMNS_LISTED])}{more}.")
 
 
 def _scores(title: str, results: Sequence[MethodResult]) -> Table:
@@ -129,48 +144,50 @@ def _scores(title: str, results: Sequence[MethodResult]) -> Table:
             result.method,
             f"{score.rmse_um:.1f}",
             f"{score.mse_um2:.0f}",
-            _cell(score.mre, ".3f"),
-            _cell(score.coverage, ".0%"),
-            _cell(score.width_um, ".0f"),
-            *(_cell(test.p_mse if test else None, ".3f").replace("0.000", "<.001") for test in tests),
+            cell(score.mre, ".3f"),
+            cell(score.coverage, ".0%"),
+            cell(score.width_um, ".0f"),
+            *(cell(test.p_mse if test else None, ".3f").replace("0.000", "<.001") for test in tests),
         )
     return table
 
 
-def _corrected(results: Sequence[CorrectedResult]) -> Table:
+def corrected_tables(evaluation: Evaluation) -> Iterator[Table]:
+    if not (results := evaluation.corrected):
+        return
     title = f"With a reading every sixth of a life ({results[0].noise_um:g} µm of noise)"
     table = _table(title, ("RMSE\nµm", "in\n90%", "width\nµm"))
     table.min_width = len(title)
     for result in results:
         score = result.score
         table.add_row(
-            result.method, f"{score.rmse_um:.1f}", _cell(score.coverage, ".0%"), _cell(score.width_um, ".0f")
+            result.method, f"{score.rmse_um:.1f}", cell(score.coverage, ".0%"), cell(score.width_um, ".0f")
         )
-    return table
+    yield table
 
 
-def _print_life(console: Console, life: LifeEvaluation, measured_tools: int) -> None:
-    if not life.results:
-        console.print(Text(f"Remaining life has no score: no tool was seen to reach {life.limit_um:g} µm."))
+def life_blocks(evaluation: Evaluation) -> Iterator[Table | Text]:
+    if not (life := evaluation.life):
         return
-    title = f"Life to {life.limit_um:g} µm, which {len(life.tools)} of {measured_tools} tools reached"
+    if not life.results:
+        yield Text(f"Remaining life has no score: no tool was seen to reach {life.limit_um:g} µm.")
+        return
+    title = f"Life to {life.limit_um:g} µm, which {len(life.tools)} of {len(evaluation.tools)} tools reached"
     table = _table(title, ("cuts left:\nmean error", "in\n90%", "life\nused", "tools past\nthe limit"))
     for result in life.results:
         table.add_row(
             result.method,
             f"{result.error_cuts:.1f}",
-            _cell(result.coverage, ".0%"),
+            cell(result.coverage, ".0%"),
             f"{result.life_used:.0%}",
             str(result.passed_limit),
         )
-    console.print(table)
+    yield table
     few = " With so few tools, this is a rough guide only." if len(life.tools) < _FEW_TOOLS else ""
-    console.print(
-        Text(
-            f"Life used: the default changes a tool at an estimate of {life.change_um:.0f} µm, the counter "
-            f"after {life.change_cuts} cuts. Both are set in hindsight, as late as lets at most one tool in "
-            f"ten pass the limit.{few}"
-        )
+    yield Text(
+        f"Life used: the default changes a tool at an estimate of {life.change_um:.0f} µm, the counter "
+        f"after {life.change_cuts} cuts. Both are set in hindsight, as late as lets at most one tool in "
+        f"ten pass the limit.{few}"
     )
 
 
@@ -189,7 +206,7 @@ def _sweeps(title: str, points: Sequence[SweepPoint]) -> Table:
     table = _table(title, ("setting", *map(str, values)))
     for (method, parameter), row in itertools.groupby(points, lambda point: (point.method, point.parameter)):
         rmse_um = {point.value: point.score.rmse_um for point in row}
-        table.add_row(method, parameter, *(_cell(rmse_um.get(value), ".1f") for value in values))
+        table.add_row(method, parameter, *(cell(rmse_um.get(value), ".1f") for value in values))
     return table
 
 
@@ -206,7 +223,3 @@ def _table(title: str, headers: Sequence[str]) -> Table:
 def _plain(text: str, style: str = "") -> Text:
     """Users' names as text: neither markup nor terminal codes."""
     return Text("".join(c if c.isprintable() or c == "\n" else "?" for c in text), style)
-
-
-def _cell(value: float | None, form: str) -> str:
-    return "–" if value is None else format(value, form)

@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.console import Console
 from rich.table import Table
+from rich.text import Text
 
 from wearflow.vision.evaluation_scores import ImageEvaluation
 from wearflow_app.tables import cell, make_table
@@ -51,10 +52,15 @@ def score_tables(scores: ImageEvaluation) -> Iterator[Table]:
         yield classes
 
 
+def failure_notes(scores: ImageEvaluation) -> Iterator[Text]:
+    for method, why in scores.failures.items():
+        yield Text(f"{method} could not be trained: {why}")
+
+
 def print_evaluation(console: Console, scores: ImageEvaluation) -> None:
     console.print(verdict(scores), *score_tables(scores))
-    for method, why in scores.failures.items():
-        console.print(f"{method} could not be trained: {why}")
+    for note in failure_notes(scores):
+        console.print(note)
 
 
 def evaluation_lines(scores: ImageEvaluation) -> Iterator[dict[str, Any]]:

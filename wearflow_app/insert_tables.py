@@ -27,23 +27,29 @@ def paper_score_lines(scores: PaperScores) -> Iterator[dict[str, Any]]:
     yield {"kind": "ranking", "setting": "paper", "features": list(scores.ranking)}
 
 
-def print_paper_scores(console: Console, scores: PaperScores) -> None:
-    console.print(
-        Text(f"The paper's setting: given masks, {scores.splits} random 75/25 splits", style="bold")
-    )
+def paper_title(scores: PaperScores) -> str:
+    return f"The paper's setting: given masks, {scores.splits} random 75/25 splits"
+
+
+def paper_blocks(scores: PaperScores) -> Iterator[Table | Text]:
     for _, group in itertools.groupby(scores.scores, lambda score: score.subset):
         subset = list(group)
-        console.print()
-        console.print(_table(subset))
+        yield _table(subset)
         for classes in dict.fromkeys(score.classes for score in subset):
-            console.print(_plain(f"{len(classes)} classes: {' | '.join(classes)}"))
-    console.print(
-        Text(
-            "\nAccuracy is the mean ± standard deviation over the splits. Edges of one insert fall on both "
-            "sides of a split, and the masks are given, so these scores flatter."
-        )
+            yield _plain(f"{len(classes)} classes: {' | '.join(classes)}")
+    yield Text(
+        "Accuracy is the mean ± standard deviation over the splits. Edges of one insert fall on both "
+        "sides of a split, and the masks are given, so these scores flatter."
     )
-    console.print(Text(f"ShapeFeat's values, the most telling first: {', '.join(scores.ranking)}."))
+    yield Text(f"ShapeFeat's values, the most telling first: {', '.join(scores.ranking)}.")
+
+
+def print_paper_scores(console: Console, scores: PaperScores) -> None:
+    console.print(Text(paper_title(scores), style="bold"))
+    for block in paper_blocks(scores):
+        if isinstance(block, Table):
+            console.print()
+        console.print(block)
 
 
 def _table(scores: Sequence[PaperScore]) -> Table:

@@ -9,6 +9,9 @@ from wearflow_app.commands import options
 _dataset = click.argument("folder", metavar="DIR", type=options.FOLDER)
 _out = click.option("--out", required=True, type=options.NEW_FILE, help="The model file to write.")
 _methods = click.option("--method", "methods", multiple=True, help="Score only this method; may be repeated.")
+_report = click.option(
+    "--report", type=options.NEW_FILE, help="Also write a report with charts, as one HTML file."
+)
 _features = click.option(
     "--features",
     metavar="NAMES",
@@ -58,21 +61,27 @@ def train_force(folder: Path, out: Path, method: str, features: list[str] | None
     )
 
 
-@evaluate.command("force", epilog=options.example("wearflow evaluate force shop/force"))
+@evaluate.command("force", epilog=options.example("wearflow evaluate force shop/force --report force.html"))
 @_dataset
 @_methods
 @_features
 @click.option(
     "--limit-um", type=options.POSITIVE, help="For remaining life.  [default: one that most tools reach]"
 )
+@_report
 @options.as_json
 def evaluate_force(
-    folder: Path, methods: tuple[str, ...], features: list[str] | None, limit_um: float | None, as_json: bool
+    folder: Path,
+    methods: tuple[str, ...],
+    features: list[str] | None,
+    limit_um: float | None,
+    report: Path | None,
+    as_json: bool,
 ) -> None:
     """Compare the wear filters with counting cuts."""
     from wearflow_app.evaluating import evaluate_cuts
 
-    evaluate_cuts(folder, methods, features, limit_um, as_json)
+    evaluate_cuts(folder, methods, features, limit_um, as_json, report)
 
 
 def _add_image_commands(kind: str, subject: str, methods: str) -> None:
@@ -105,15 +114,16 @@ def _add_image_commands(kind: str, subject: str, methods: str) -> None:
     @evaluate.command(
         kind,
         help=f"Score the methods on marked photos of {subject}.",
-        epilog=options.example(f"wearflow evaluate {kind} shop/{kind}"),
+        epilog=options.example(f"wearflow evaluate {kind} shop/{kind} --report {kind}.html"),
     )
     @_dataset
     @_methods
+    @_report
     @options.as_json
-    def evaluate_images(folder: Path, methods: tuple[str, ...], as_json: bool) -> None:
+    def evaluate_images(folder: Path, methods: tuple[str, ...], report: Path | None, as_json: bool) -> None:
         from wearflow_app.evaluating import evaluate_photos
 
-        evaluate_photos(folder, kind, methods, as_json)
+        evaluate_photos(folder, kind, methods, as_json, report)
 
 
 _add_image_commands(

@@ -1,0 +1,40 @@
+"""The report on force methods."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from wearflow.force.evaluation_scores import HALVES, LEAVE_ONE_OUT, Evaluation
+from wearflow_app import force_tables as tables
+from wearflow_app.report import charts
+from wearflow_app.report.page import render
+
+
+def force_page(evaluation: Evaluation, dataset: Path, tool_drawn: Callable[[], None] = lambda: None) -> str:
+    first, counter = tables.contenders(evaluation)
+    shown = first or counter
+    curves = []
+    for tool in sorted(evaluation.tools, key=lambda tool: -shown.tools[tool.tool].rmse_um):
+        curves.append((tool.tool, charts.wear_chart(tool, shown.method)))
+        tool_drawn()
+    coverages = [score.coverage for score in shown.tools.values() if score.coverage is not None]
+    life, splits = evaluation.life, (LEAVE_ONE_OUT, HALVES)
+    return render(
+        "force.html",
+        dataset,
+        verdict=tables.verdict(evaluation),
+        failures=tables.failure_notes(evaluation),
+        first=first,
+        counter=counter,
+        readings=sum(len(tool.reading_cuts) for tool in evaluation.tools),
+        curves=curves,
+        coverages=coverages,
+        coverage_chart=charts.coverage_chart(coverages) if coverages else None,
+        life=list(tables.life_blocks(evaluation)),
+        life_charts=charts.life_charts(life.tools) if life and life.tools else [],
+        methods=[
+            *(table for split in splits for table in tables.method_tables(evaluation, split)),
+            *tables.corrected_tables(evaluation),
+            *tables.legend(evaluation),
+        ],
+        sweeps=[table for split in splits for table in tables.sweep_tables(evaluation, split)],
+    )
