@@ -68,5 +68,5 @@ def evaluation_lines(scores: ImageEvaluation) -> Iterator[dict[str, Any]]:
     yield from ({"kind": "masks", **setting, **asdict(result)} for result in scores.masks)
     yield from ({"kind": "classes", **setting, **asdict(result)} for result in scores.classes)
     yield from (
-        {"kind": "failure", "method": method, "reason": why} for method, why in scores.failures.items()
+        {"kind": "failure", "method": method, "problem": why} for method, why in scores.failures.items()
     )

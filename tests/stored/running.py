@@ -20,6 +20,7 @@ from flows.life import life_flow
 from tests.live import recovery
 from wearflow.catalogue import ByToolType, LifeRules
 from wearflow.force import model as force_model
+from wearflow.records.base import EARLIEST_TIME
 from wearflow.records.message import Message
 from wearflow.settings.machines import Machine
 from wearflow.vision import model as image_model
@@ -115,7 +116,7 @@ def snapshots(version, name):
 def timeline(spool, controlled=True):
     """Through a station, which knows what the memory's file is called."""
     machine = Machine(control={"driver": "simulator"}) if controlled else Machine()
-    return Station("mill-1", machine, spool, lambda topic, messages: None).timeline
+    return Station("mill-1", machine, spool, lambda topic, messages: None, EARLIEST_TIME).timeline
 
 
 def tool_in_pocket(line, time, number):

@@ -87,5 +87,12 @@ class PreviewBuilder:
 
     def _rounded(self, envelope: Samples) -> dict[str, list[float]]:
         """To four significant digits. Adding 0 turns −0 into 0, as either may win a tie."""
-        rows = zip(self._channels, (envelope + 0.0).tolist(), strict=True)
-        return {channel: [float(f"{value:.4g}") for value in row] for channel, row in rows}
+        values = envelope.astype(np.float64)
+        shift = 3 - np.floor(np.log10(np.where(values == 0, 1.0, np.abs(values))))
+        up, down = (
+            10.0 ** np.maximum(shift, 0),
+            10.0 ** np.maximum(-shift, 0),
+        )  # exact, so the text stays short
+        return dict(
+            zip(self._channels, (np.rint(values * up / down) / up * down + 0.0).tolist(), strict=True)
+        )

@@ -87,7 +87,7 @@ def test_with_no_broker_it_stops_keeps_all_and_delivers_at_the_next_start(spool,
     assert first_arrivals(kafka, 1) == [0, 1]
 
 
-@pytest.mark.skipif(bool(local_broker.missing_programs()), reason="needs Java and Maven")
+@pytest.mark.usefixtures("broker")  # skips where no broker can run
 def test_a_broker_that_restarts_under_load_gets_everything_in_order(spool, tmp_path, caplog):
     jars = local_broker.fetch_jars(ROOT / local_broker.HOME)
     broker = local_broker.LocalBroker(tmp_path / "broker", *free_ports(2))
