@@ -1,8 +1,8 @@
 """The force flow in two processes against one, on the same backlog.
 
-Fifty machines send two kinds of work. With numbered cuts of 0.2 s, most of it is the filter, and the flow alone
-is the limit. With cuts of one second found between seconds of air, there are ten times the bytes for each cut:
-the broker and the passing of chunks between processes then take a large share of the cores too.
+Fifty machines send two kinds of work. With numbered cuts of 0.2 s, the work of ending each cut is the limit.
+With cuts of one second found between seconds of air, there are ten times the bytes for each cut, so the
+broker and the passing of chunks between processes take a large share of the cores too.
 """
 
 from collections.abc import Iterator

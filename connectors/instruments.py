@@ -1,7 +1,8 @@
 """What `wearflow acquire` asks of an instrument.
 
-Making one connects to it. `read` returns within about a second. Any error from it closes the instrument, and a
-new one is made after a pause; `EOFError` ends it for good. When `read` is called again, what it last gave is safe.
+Making one connects to it. `read` returns within a few seconds. Any error from it closes the instrument, and
+a new one is made after a pause; `EOFError` ends it for good. When `read` is called again, what it last gave
+is safe.
 """
 
 from dataclasses import dataclass
@@ -60,7 +61,7 @@ class Camera(Protocol):
 
 @dataclass(frozen=True)
 class ControlState:
-    """All that the control says from `time` on, by our clock. None is unknown: not zero, and no tool change."""
+    """What the control says from `time` on, by our clock. None is unknown: not zero, and no tool change."""
 
     time: datetime
     tool_number: str | None = None

@@ -15,9 +15,9 @@ import numpy as np
 from connectors.acquire.timeline import Timeline
 from connectors.instruments import Block, ControlState, Daq
 from wearflow.errors import InputError
-from wearflow.recordings.chunking import MAX_ENCODED_BYTES
+from wearflow.recordings.chunking import MAX_ENCODED_BYTES, valid_runs
 from wearflow.recordings.gating import Gating
-from wearflow.records.samples import MAX_HEADER_BYTES, MAX_SAMPLE_VALUE, ChunkHeader, SampleChunk, Samples
+from wearflow.records.samples import MAX_HEADER_BYTES, ChunkHeader, SampleChunk
 from wearflow.settings.machines import Machine
 
 HOLD_S = 1.0
@@ -110,7 +110,7 @@ class SampleStamper:
             self._send(list(self._chunks(self._stream, first, block)))
 
     def _chunks(self, stream: _Stream, first: int, block: Block) -> Iterator[SampleChunk]:
-        for offset, run in _valid_runs(block.samples):
+        for offset, run in valid_runs(block.samples):
             for stretch in stream.gating.split(run):
                 start = first + offset + stretch.offset
                 if self._machine.tool_number and stretch.tool_number != self._tool_number:
@@ -142,9 +142,3 @@ class SampleStamper:
         borders = {min(math.ceil((at - began).total_seconds() * stream.rate_hz), count) for at in changes}
         most = (MAX_ENCODED_BYTES - MAX_HEADER_BYTES) // (4 * channels)
         return itertools.pairwise(sorted({*borders, *range(0, count, most), count}))
-
-
-def _valid_runs(samples: Samples) -> list[tuple[int, Samples]]:
-    valid = (np.abs(samples) <= MAX_SAMPLE_VALUE).all(axis=0)
-    edges = np.flatnonzero(np.diff(valid, prepend=False, append=False)).reshape(-1, 2)
-    return [(start, samples[:, start:stop]) for start, stop in edges.tolist()]

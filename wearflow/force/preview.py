@@ -89,10 +89,7 @@ class PreviewBuilder:
         """To four significant digits. Adding 0 turns −0 into 0, as either may win a tie."""
         values = envelope.astype(np.float64)
         shift = 3 - np.floor(np.log10(np.where(values == 0, 1.0, np.abs(values))))
-        up, down = (
-            10.0 ** np.maximum(shift, 0),
-            10.0 ** np.maximum(-shift, 0),
-        )  # exact, so the text stays short
-        return dict(
-            zip(self._channels, (np.rint(values * up / down) / up * down + 0.0).tolist(), strict=True)
-        )
+        # Whole powers of ten are exact, so the numbers stay short as text.
+        up, down = 10.0 ** np.maximum(shift, 0), 10.0 ** np.maximum(-shift, 0)
+        rounded = np.rint(values * up / down) / up * down + 0.0
+        return dict(zip(self._channels, rounded.tolist(), strict=True))

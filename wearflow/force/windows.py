@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearflow.errors import InputError
-from wearflow.force.cut_finder import Begin, CutFinder, End, Event
-from wearflow.force.cut_gate import MIN_CUT_S, PAUSE_S, Gate
-from wearflow.force.cut_open import OpenCut
+from wearflow.force.cuts.finder import Begin, CutFinder, End, Event
+from wearflow.force.cuts.gate import MIN_CUT_S, PAUSE_S, Gate
+from wearflow.force.cuts.open_cut import OpenCut
 from wearflow.records.base import EARLIEST_TIME, LATEST_TIME
 from wearflow.records.samples import MAX_SAMPLE_VALUE, ChunkHeader, MeasuredCut, SampleChunk, Samples
 

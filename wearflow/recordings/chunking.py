@@ -111,7 +111,7 @@ def pieces(recording: Recording, size: int | None = None) -> Iterator[tuple[int,
     most = (MAX_ENCODED_BYTES - MAX_HEADER_BYTES - 16) // (4 * len(recording.channels))
     size = min(size or max(round(CHUNK_S * recording.rate_hz), MIN_CHUNK_SAMPLES), most)
     offset, pending = 0, np.empty((len(recording.channels), 0), np.float32)
-    for run_offset, run in _valid_runs(recording):
+    for run_offset, run in _runs_of(recording):
         if run_offset != offset + pending.shape[1]:
             if pending.size:
                 yield offset, pending.copy()
@@ -129,11 +129,15 @@ def pieces(recording: Recording, size: int | None = None) -> Iterator[tuple[int,
         )
 
 
-def _valid_runs(recording: Recording) -> Iterator[tuple[int, Samples]]:
+def valid_runs(samples: Samples) -> list[tuple[int, Samples]]:
+    """The stretches in which every channel has a number, with their offsets."""
+    valid = (np.abs(samples) <= MAX_SAMPLE_VALUE).all(axis=0)
+    edges = np.flatnonzero(np.diff(valid, prepend=False, append=False)).reshape(-1, 2)
+    return [(start, samples[:, start:stop]) for start, stop in edges.tolist()]
+
+
+def _runs_of(recording: Recording) -> Iterator[tuple[int, Samples]]:
     offset = 0
     for block in recording.blocks():
-        valid = (np.abs(block) <= MAX_SAMPLE_VALUE).all(axis=0)
-        edges = np.flatnonzero(np.diff(valid, prepend=False, append=False))
-        for start, stop in edges.reshape(-1, 2).tolist():
-            yield offset + start, block[:, start:stop]
+        yield from ((offset + start, run) for start, run in valid_runs(block))
         offset += block.shape[1]

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from wearflow.force.cut_tape import FLOOR, MEAN, VARIANCE, Tape
+from wearflow.force.cuts.tape import FLOOR, MEAN, VARIANCE, Tape
 
 
 def test_block_statistics_match_numpy_on_a_large_offset():

@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from wearflow.force.cut_air import Air, Mask
-from wearflow.force.cut_tape import FLOOR, MEAN, VARIANCE, Blocks
+from wearflow.force.cuts.air import Air, Mask
+from wearflow.force.cuts.tape import FLOOR, MEAN, VARIANCE, Blocks
 
 _EDGE = 0.2**2  # a cut is where the signal is above a fifth of its usual size; loads are squares
 _STAYS = 0.75  # a faint cut opens above a load of 1 and stays open above this

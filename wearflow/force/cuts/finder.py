@@ -9,11 +9,11 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from wearflow.force.cut_air import Air, Floats
-from wearflow.force.cut_engagement import Engagement
-from wearflow.force.cut_rhythm import has_rhythm
-from wearflow.force.cut_tape import BLOCK_S, MEAN, Run, Tape
-from wearflow.force.cut_verdict import is_settling, judge_lead
+from wearflow.force.cuts.air import Air, Floats
+from wearflow.force.cuts.engagement import Engagement
+from wearflow.force.cuts.rhythm import has_rhythm
+from wearflow.force.cuts.tape import BLOCK_S, MEAN, Run, Tape
+from wearflow.force.cuts.verdict import is_settling, judge_lead
 from wearflow.records.samples import Samples
 
 # In blocks of 20 ms.

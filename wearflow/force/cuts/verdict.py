@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from wearflow.force.cut_air import Air, Floats, Mask, level_of
-from wearflow.force.cut_tape import MEAN, VARIANCE, Blocks
+from wearflow.force.cuts.air import Air, Floats, Mask, level_of
+from wearflow.force.cuts.tape import MEAN, VARIANCE, Blocks
 
 _SAME_CUT = 16.0  # in variance: milling that changes by less has only changed its load
 

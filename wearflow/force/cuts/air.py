@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.force.cut_tape import FLOOR, MEAN, VARIANCE, Blocks
+from wearflow.force.cuts.tape import FLOOR, MEAN, VARIANCE, Blocks
 
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
