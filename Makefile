@@ -1,11 +1,12 @@
 # Every target sets up what it needs. uv comes from PATH, or is put into .tools/.
 UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 RUN := "$(UV)" run --no-sync
+PRODUCT := .venv/product-installed
 INSTALLED := .venv/installed
 
 .PHONY: demo test soak lint bench kafka kafka-stop constraints
 
-demo: $(INSTALLED)
+demo: $(PRODUCT)
 	$(RUN) wearflow demo $(ARGS)
 
 test: $(INSTALLED)
@@ -23,18 +24,23 @@ lint: $(INSTALLED)
 bench: $(INSTALLED)
 	$(RUN) benchmarks/run.py $(ARGS)
 
-kafka: $(INSTALLED)
+kafka: $(PRODUCT)
 	$(RUN) python -m connectors.kafka.local_broker start
 
-kafka-stop: $(INSTALLED)
+kafka-stop: $(PRODUCT)
 	$(RUN) python -m connectors.kafka.local_broker stop
 
 constraints: | $(UV)
 	"$(UV)" pip compile --quiet --universal --python-version 3.11 --all-extras --group dev \
 		--no-header --no-annotate pyproject.toml -o constraints.txt
 
-$(INSTALLED): pyproject.toml constraints.txt | $(UV)
+# The demo needs no vendor library and no development tool.
+$(PRODUCT): pyproject.toml constraints.txt | $(UV)
 	"$(UV)" venv --quiet --allow-existing
+	"$(UV)" pip install --quiet --python .venv -c constraints.txt -e .
+	touch $@
+
+$(INSTALLED): $(PRODUCT)
 	"$(UV)" pip install --quiet --python .venv -c constraints.txt --all-extras -r pyproject.toml -e . --group dev
 	touch $@
 
