@@ -84,7 +84,10 @@ class CutFinder:
         self._advance(final=False)
         if self.mode == "lead":
             self._give(self.cursor - _HISTORY)
-        self.tape.forget_before(self.cursor - _HISTORY - _SHOWN)
+        # Samples are most of a snapshot, and only the lead's rhythm looks far back on them.
+        oldest, shown = self.cursor - _HISTORY - _SHOWN, self.cursor - _SHOWN
+        self.tape.forget_statistics_before(oldest)
+        self.tape.forget_samples_before({"air": shown, "cut": min(shown, self.given)}.get(self.mode, oldest))
         events, self._events = self._events, []
         return events
 

@@ -111,11 +111,14 @@ class Tape:
                 runs.append((first + low, samples[:, low:high]))
         return runs
 
-    def forget_before(self, block: int) -> None:
-        if block <= self.first_block:
-            return
-        self.blocks, self.first_block = self.blocks[:, block - self.first_block :], block
+    def forget_statistics_before(self, block: int) -> None:
+        if block > self.first_block:
+            self.blocks, self.first_block = self.blocks[:, block - self.first_block :], block
+
+    def forget_samples_before(self, block: int) -> None:
         keep = block * self.size
+        if keep <= self.pieces[0][0]:
+            return
         while self.pieces[0][0] + self.pieces[0][2].shape[1] <= keep:
             del self.pieces[0]
         position, first, samples = self.pieces[0]
