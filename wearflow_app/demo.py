@@ -42,6 +42,7 @@ from wearflow_app import output, tables
 from wearflow_app.dashboard import Board, serve
 from wearflow_app.dashboard.board import TOPICS
 
+_ONE_EPOCH = timedelta(days=365)  # nothing is stored, and sources wait for each other at every epoch's end
 _HEAD_STARTS_S = (82, 8, 55, 30, 68)
 """How long each machine has been cutting already, so that there is something to see at once."""
 _RULES = LifeRules(ByToolType(180.0), keep_retired=timedelta(minutes=1))
@@ -84,7 +85,7 @@ def run_demo(seconds: float | None, port: int | None, browser: bool, as_json: bo
         threads = running.enter_context(ThreadPoolExecutor(32))
         running.callback(topics.close)
         running.callback(stop.set)
-        work = [threads.submit(run_main, flow) for flow in flows]
+        work = [threads.submit(run_main, flow, epoch_interval=_ONE_EPOCH) for flow in flows]
         work += [threads.submit(keep_running, i, stop) for station in stations for i in station.instruments]
         board.link = "live"
         for failed in wait(work, seconds, FIRST_COMPLETED).done:

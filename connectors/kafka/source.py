@@ -3,6 +3,7 @@
 import threading
 import time
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from typing import Any
 
 from bytewax.inputs import FixedPartitionedSource, StatefulSourcePartition
@@ -25,6 +26,8 @@ from connectors.kafka.cluster import (
     partitions_by_topic,
     topic_name,
 )
+from connectors.kafka.epochs import EpochPacer
+from connectors.kafka.receipts import Receipts
 from connectors.kafka.watch import BrokerWatch
 from wearflow import metrics
 from wearflow.records.message import Message, Origin
@@ -35,7 +38,9 @@ Position = dict[str, Any]
 
 _REPORT_S = 1.0
 _STALLED_S = 60.0
-_IDLE = timedelta(milliseconds=10)
+_IDLE_S = 0.01
+_BUSY_S = 0.001
+_BATCHES_IN_FLIGHT = 3
 _CONSUMER = {
     "enable.auto.commit": False,
     "auto.offset.reset": "error",  # the default jumps to the end in silence
@@ -65,6 +70,7 @@ class PartitionReader(StatefulSourcePartition[Message, Position]):
         self._consumer = Consumer(client_config(source.kafka, {"group.id": source.group, **_CONSUMER}))
         self._assign()
         self._awake: datetime | None = None
+        self._epochs = EpochPacer(time.monotonic())
         self._reported_s = 0.0
 
     def next_batch(self) -> list[Message]:
@@ -74,6 +80,30 @@ class PartitionReader(StatefulSourcePartition[Message, Position]):
         if time.monotonic() - self._reported_s > _REPORT_S:
             self._check_topic()
             self._report()
+        in_flight = self._source.receipts.in_flight
+        if in_flight[self._partition] > (_BATCHES_IN_FLIGHT - 1) * self._source.batch:
+            batch, rest_s = [], _BUSY_S
+        elif batch := self._read():
+            rest_s = 0.0
+            in_flight[self._partition] += len(batch)
+            self._source.count(len(batch))
+        else:
+            rest_s = _IDLE_S
+        rest_s = max(rest_s, self._epochs.rest_s(time.monotonic()))
+        self._awake = datetime.now(UTC) + timedelta(seconds=rest_s) if rest_s else None
+        return batch
+
+    def next_awake(self) -> datetime | None:
+        return self._awake
+
+    def snapshot(self) -> Position:
+        self._epochs.end_epoch(time.monotonic())
+        return {"version": 1, "topic_id": self._topic_id, "offset": self._offset}
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def _read(self) -> list[Message]:
         batch = []
         for event in self._consumer.consume(self._source.batch, timeout=0):
             error = event.error()
@@ -92,19 +122,7 @@ class PartitionReader(StatefulSourcePartition[Message, Position]):
                 raise BrokerError(f"cannot read {self._topic}: {error.str()}")
             else:
                 log.warning("reading %s: %s", self._topic, error.str())
-        if batch:
-            self._source.count(len(batch))
-        self._awake = None if batch else datetime.now(UTC) + _IDLE
         return batch
-
-    def next_awake(self) -> datetime | None:
-        return self._awake
-
-    def snapshot(self) -> Position:
-        return {"version": 1, "topic_id": self._topic_id, "offset": self._offset}
-
-    def close(self) -> None:
-        self._consumer.close()
 
     def _report(self) -> None:
         """The group's offset is for lag tools only. It may run ahead of the snapshot, which alone counts."""
@@ -159,10 +177,16 @@ class KafkaSource(FixedPartitionedSource[Message, Position]):
     ) -> None:
         self.kafka, self.topic, self.batch, self.watch = kafka, topic_name(kafka, topic), batch, watch
         self.group = topic_name(kafka, flow)
+        self.receipts = Receipts(self.list_parts)
         self._read, self._heard_s = metrics.READ.labels(self.topic), time.monotonic()
         metrics.DATA_AGE.labels(self.topic).set_function(lambda: time.monotonic() - self._heard_s)
 
     def list_parts(self) -> list[str]:
+        return self._parts
+
+    @cached_property
+    def _parts(self) -> list[str]:
+        """Asked once, so that the receipts have the very same parts."""
         partitions = partitions_by_topic(self.kafka).get(self.topic)
         if not partitions:
             raise BrokerError(f"the topic {self.topic} is missing, or a partition of it has no leader")

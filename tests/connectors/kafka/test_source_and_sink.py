@@ -1,13 +1,17 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import bytewax.operators as op
 import pytest
-from confluent_kafka import TopicPartition
+from bytewax.dataflow import Dataflow
+from bytewax.testing import cluster_main
+from confluent_kafka import Producer, TopicPartition
 from pydantic import SecretStr
 
 from connectors.kafka import cluster
 from connectors.kafka.sink import TopicWriter
 from connectors.kafka.source import KafkaSource
+from operators.pacing import hand_over
 from tests.live import free_ports
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
@@ -78,6 +82,42 @@ def test_state_from_another_topic_of_the_same_name_is_refused(one_partition):
         read(one_partition, 1, {**position, "topic_id": "an earlier one"})
     with pytest.raises(cluster.BrokerError, match="deleted and made again"):
         read(one_partition, 1, {**position, "offset": 50})
+
+
+def test_a_reader_stays_just_ahead_of_a_slow_worker(kafka):
+    """Twelve partitions, since Bytewax sorts them as text. One key, so one worker gets all the work."""
+    kafka = kafka.model_copy(update={"partitions": 12})
+    cluster.ensure_topics(kafka)
+    producer, total = Producer(cluster.client_config(kafka, {})), 600
+    for n in range(total):
+        producer.produce(cluster.topic_name(kafka, "samples"), b"%d" % n, "mill", partition=n % 12)
+    assert producer.flush(30) == 0
+    read, taken, leads, end_s = [], [], [], time.monotonic() + 60
+
+    class Ending(KafkaSource):
+        def build_part(self, *place):
+            part = super().build_part(*place)
+            next_batch = part.next_batch
+
+            def until_all_are_taken():
+                if len(taken) == total or time.monotonic() > end_s:
+                    raise StopIteration
+                return next_batch()
+
+            part.next_batch = until_all_are_taken
+            return part
+
+    def work(_step, message):
+        taken.append(int(message.value))
+        leads.append(len(read) - len(taken))
+        time.sleep(0.002)
+
+    flow, source = Dataflow("paced"), Ending(kafka, "samples", batch=2)
+    messages = op.inspect("read", op.input("source", flow, source), lambda _, m: read.append(m))
+    op.inspect("work", hand_over("hand_over", messages, source.receipts), work)
+    cluster_main(flow, [], 0, worker_count_per_proc=3)
+    assert sorted(taken) == list(range(total))
+    assert max(leads) <= 12 * 2 * 3 * 2  # three batches a partition, and as many again being worked on
 
 
 def test_a_message_that_no_broker_took_is_an_error():
