@@ -22,8 +22,7 @@ from shop import trained_model
 
 from connectors.kafka.cluster import client_config, topic_name
 from wearflow.force import model
-from wearflow.settings import KafkaSettings
-from wearflow_app.runner import SNAPSHOT_INTERVAL_S
+from wearflow.settings import KafkaSettings, Settings
 
 TIMEOUT_S = 90.0
 
@@ -35,7 +34,12 @@ class Reader:
         own = {"group.id": "benchmarks", "enable.auto.commit": False, **(properties or {})}
         self.consumer = Consumer(client_config(kafka, own))
         name = topic_name(kafka, topic)
-        self.consumer.assign([TopicPartition(name, n, OFFSET_BEGINNING) for n in range(kafka.partitions)])
+        self.partitions = [TopicPartition(name, n, OFFSET_BEGINNING) for n in range(kafka.partitions)]
+        self.consumer.assign(self.partitions)
+        self.taken = 0
+
+    def written(self) -> int:
+        return sum(self.consumer.get_watermark_offsets(place, TIMEOUT_S)[1] for place in self.partitions)
 
     def close(self) -> None:
         self.consumer.close()
@@ -69,18 +73,21 @@ class Service:
 
     def work_off(self, cuts: int, linger_s: float = 0.0) -> Spell:
         """Wakes the flow until it has written this many cuts, each new and with an estimate."""
+        reader, peak = self._cuts, 0
+        reader.consumer.pause(reader.partitions)  # reading along would take a core's time from the flow
         workers, cpu_s, started_s = self.workers, self.cpu_s(), time.time()
         for worker in workers:
             worker.resume()
-        messages, peak = [], 0
-        while len(messages) < cuts:
-            assert time.time() - started_s < TIMEOUT_S, f"only {len(messages)} of {cuts} cuts came out"
-            time.sleep(0.02)
-            messages += self._cuts.consumer.consume(cuts, timeout=0)
+        while (written := reader.written() - reader.taken) < cuts:
+            assert time.time() - started_s < TIMEOUT_S, f"only {written} of {cuts} cuts came out"
+            time.sleep(0.1)
             peak = max([peak, *(worker.memory_info().rss for worker in workers)])
         cpu_s = self.cpu_s() - cpu_s
         time.sleep(linger_s)
         self.suspend()
+        reader.consumer.resume(reader.partitions)
+        messages = reader.consumer.consume(written, TIMEOUT_S)
+        reader.taken += written
         assert self._suspended in ([], self.workers), "the flow was restarted"
         self._suspended = self.workers
         records = [json.loads(message.value()) for message in messages]
@@ -128,5 +135,5 @@ def force_flows(kafka: KafkaSettings, warm_up_cuts: int, *processes: int) -> Ite
         cuts, services = stack.enter_context(closing(Reader(kafka, "cuts"))), []
         for count in processes:
             services.append(Service(stack.enter_context(running(kafka, "force", count)), cuts))
-            services[-1].work_off(warm_up_cuts, linger_s=SNAPSHOT_INTERVAL_S)  # until those are stored
+            services[-1].work_off(warm_up_cuts, linger_s=Settings().snapshot_interval_s)  # until it is stored
         yield services

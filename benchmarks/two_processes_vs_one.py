@@ -12,7 +12,7 @@ from service import force_flows
 from shop import Machine, send_cuts
 from timing import Result, note
 
-MACHINES, ROUNDS = 50, 2
+MACHINES, ROUNDS = 50, 4
 
 
 def measure() -> Iterator[Result]:

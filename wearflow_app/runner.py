@@ -2,6 +2,7 @@
 
 import json
 import logging
+import os
 import shutil
 import socket
 import subprocess
@@ -20,13 +21,13 @@ from connectors.kafka.cluster import ensure_topics
 from wearflow.errors import InputError
 from wearflow.settings import Settings
 
-SNAPSHOT_INTERVAL_S = 2
-"""After a crash, this much work is done again."""
 NEEDS_A_PERSON = 2
 """A worker's exit status when starting it again cannot help."""
 _STOP_S = 20.0
 _QUICK_FAILURES = 5
 _QUICK_S = 15.0
+# Left alone, glibc hands each chunk's pages back to the kernel, and faults them in again for the next.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
 
 log = logging.getLogger("wearflow")
 
@@ -69,7 +70,8 @@ def _run_cluster(
                 "metrics_port": metrics_port and metrics_port + index,
             }
             command = [sys.executable, "-P", "-m", "wearflow_app.worker", json.dumps(own)]
-            workers.append(subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0))
+            env = {**_MALLOC, **os.environ}
+            workers.append(subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, env=env))
         while all(worker.poll() is None for worker in workers):
             if stop.wait(0.1):
                 _ask_to_stop(workers)

@@ -13,9 +13,9 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer
 from connectors.kafka.cluster import client_config, ensure_topics, topic_name
 from tests.faults.scenario import differences, results
 from tests.live import WEARFLOW, kafka_env
-from wearflow_app.runner import SNAPSHOT_INTERVAL_S
 
 INPUTS = {"force": ("samples", "events"), "image": ("frames",), "life": ("cuts", "inspections", "events")}
+SNAPSHOT_INTERVAL_S = 2
 FLOWS = tuple(INPUTS)
 OUTPUTS = ("cuts", "inspections", "wear", "alerts", "rejected")
 
@@ -57,7 +57,8 @@ class Plant:
             consumer.close()
 
     def spawn(self, command, **env):
-        env = {**os.environ, **kafka_env(self.kafka), "OMP_NUM_THREADS": "1", **env}
+        own = {"OMP_NUM_THREADS": "1", "WEARFLOW_SNAPSHOT_INTERVAL_S": str(SNAPSHOT_INTERVAL_S)}
+        env = {**os.environ, **kafka_env(self.kafka), **own, **env}
         self._started.append(subprocess.Popen([str(word) for word in command], env=env))
         return self._started[-1]
 

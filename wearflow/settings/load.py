@@ -71,6 +71,8 @@ class Settings(BaseSettings):
     """A retired tool takes late inputs until none has come for this long; then its state is freed."""
     tool_types: dict[str, ToolType] = {}
     machines: dict[Name, Machine] = {}
+    snapshot_interval_s: int = Field(5, ge=1, le=30)
+    """After a crash, this much work is done again."""
     metrics_port: int | None = Field(None, ge=1, le=65_000)
     metrics_host: str = "127.0.0.1"
     spool: FilePath = Path("spool")
