@@ -59,11 +59,13 @@ def check_outputs(photos: list[Path], masks: Path | None, overlays: Path | None)
 
 
 def write_outputs(path: Path, job: image.Job, masks: Path | None, overlays: Path | None) -> None:
-    """An unusable photo gets no mask: an empty one would say that it has no wear."""
+    """An unusable photo has no mask: an empty one, or an earlier run's, would pass for its result."""
     name = f"{path.stem}.png"
     if masks and not isinstance(job.finding, str):
         masks.mkdir(parents=True, exist_ok=True)
         (masks / name).write_bytes(encode_png(job.finding.mask.astype("uint8") * 255))
+    elif masks:
+        (masks / name).unlink(missing_ok=True)
     if overlays:
         overlays.mkdir(parents=True, exist_ok=True)
         (overlays / name).write_bytes(encode_png(picture(job.photo, job.finding, job.header.pixel_size_um)))

@@ -34,6 +34,8 @@ def test_a_bad_photo_has_no_result_and_an_unreadable_one_does_not_stop_the_batch
     black = save(tmp_path / "black.png", np.zeros((480, 640), np.uint8))
     (tmp_path / "half.png").write_bytes(good.read_bytes()[:9000])
     model = ["--model", image_models["microtool"], "--masks", tmp_path / "m"]
+    (tmp_path / "m").mkdir()
+    save(tmp_path / "m" / "black.png", np.ones((480, 640), np.uint8))  # of an earlier photo by that name
     [line] = json_lines("inspect", black, *model)
     assert line["problem"]
     assert [line[name] for name in ("wear_class", "area_px", "vb_max_px")] == [None] * 3
