@@ -1,5 +1,6 @@
 """The picture that shows why: the worn region, the original edge and the widest wear, above a caption."""
 
+import threading
 from bisect import bisect
 from collections.abc import Sequence
 from functools import lru_cache
@@ -26,6 +27,7 @@ _MAX_CAPTION_ROWS = 12
 _SUBPIXEL_BITS = 4
 _WEIGHT = 450
 _FONT = cv2.FontFace("sans")
+_FONT_LOCK = threading.Lock()  # OpenCV keeps the size and weight in use inside the font
 
 
 def draw_overlay(
@@ -50,7 +52,8 @@ def draw_overlay(
     key = [] if measure is None or measure.edge_line is None else ["wear", "original edge", "VB max"]
     if measure is not None and truth is not None:
         key.append("marked wear")
-    band = _band(caption, key, canvas_width)[: int(min(limit / 2, 1e9))]
+    with _FONT_LOCK:
+        band = _band(caption, key, canvas_width)[: int(min(limit / 2, 1e9))]
     scale = min(scale, (limit - len(band)) / height)
 
     size = (max(1, round(width * scale)), max(1, round(height * scale)))

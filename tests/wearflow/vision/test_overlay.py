@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -73,3 +75,14 @@ def test_any_shape_and_caption_fit_the_limit(shape, max_side_px, caption):
     shown = draw_overlay(photo, mask, measure_wear(photo, mask), caption, max_side_px, truth=mask)
     assert (shown.dtype, shown.shape[2]) == (np.uint8, 3)
     assert max(shown.shape[:2]) <= max_side_px
+
+
+def test_threads_draw_the_same_pictures_as_one_alone():
+    def draw(width):
+        photo = np.zeros((40, width), np.uint8)
+        return draw_overlay(photo, photo > 0, None, ["VB max 120 µm, mean 80 µm", "class high"] * 3).tobytes()
+
+    widths = [400, 640, 900] * 60
+    with ThreadPoolExecutor(4) as threads:
+        together = list(threads.map(draw, widths))
+    assert len(set(together)) == 3 and together[:3] == [draw(width) for width in widths[:3]]
