@@ -33,6 +33,13 @@ def test_the_lathes_chunks_change_tool_seventeen_times(lathe):
     ]
 
 
+def test_the_gate_and_the_tool_number_may_be_named_cut_and_tool(tmp_path):
+    rows = "".join(f"{i % 7},{int(1000 <= i < 3000)},4\n" for i in range(4000))
+    (tmp_path / "log.csv").write_text("power,Cut,Tool\n" + rows)
+    [cut] = json_lines("features", tmp_path / "log.csv", *GATED[:2], "--gate", "cut", "--tool-number", "tool")
+    assert (cut["start_s"], cut["end_s"], cut["tool"]) == (1, 3, "log-T4")
+
+
 def test_a_published_recording_gives_the_cuts_that_features_shows(kafka, lathe):
     env = kafka_env(kafka)
     said = json_lines("publish", lathe, *GATED, "--machine", "cnc_cut_signal", env=env)

@@ -15,22 +15,22 @@ Block = NDArray[np.float64]
 """Shape (columns, rows); NaN where a cell is empty."""
 
 _SECONDS = {
-    "s": 1.0,
-    "sec": 1.0,
-    "secs": 1.0,
-    "seconds": 1.0,
-    "ms": 1e-3,
-    "us": 1e-6,
-    "ns": 1e-9,
-    "min": 60.0,
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
+    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
+    **dict.fromkeys(("us", "usec", "micros", "microseconds"), 1e-6),
+    **dict.fromkeys(("ns", "nsec", "nanoseconds"), 1e-9),
+    **dict.fromkeys(("min", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hours"), 3600.0),
 }
 _TIME = re.compile(
     r"(t|x_value|(elapsed_|relative_|date_?)?time(_?stamp)?|elapsed|zeit|tiempo|temps|tempo|(?=seconds))"
     rf"_?(?P<unit>{'|'.join(_SECONDS)})?"
 )
+_MENTIONS_TIME = re.compile(r"(.*_)?(time|timestamp|\w*zeit)(_.*|\d+)?")
 _NOT_A_SIGNAL = re.compile(
-    r"|unnamed_\d+|index(_level_\d+)?|samples?(_(no|number|index))?|row|cut|tool|date"
+    r"|unnamed_\d+|index(_level_\d+)?|samples?(_(no|number|index))?|row|idx|n[or]|scan|cut|tool|date"
     r"|comments?|notes?|remarks?|(taco|tach|tacho|tachometer|keyphasor)(_.*|\d+)?"
+    r"|(flank_|tool_)?wear(_[um]m)?|(vb|flute)_?(max|\d*)_[um]m"  # the answer must not pass for a signal
 )
 
 
@@ -94,7 +94,12 @@ def listing(names: Iterable[str]) -> str:
 
 def is_time(name: str) -> bool:
     key = column_key(name)
-    return bool(_TIME.fullmatch(key)) and key not in ("ts", "tms", "tmin", "t_min", "times")
+    return bool(_TIME.fullmatch(key)) and key not in ("th", "t_h", "ts", "tms", "tmin", "t_min", "times")
+
+
+def mentions_time(name: str) -> bool:
+    """Such as `Test time (s)`, which is a clock only if its values run like one."""
+    return bool(_MENTIONS_TIME.fullmatch(column_key(name)))
 
 
 def is_signal(name: str) -> bool:
@@ -102,5 +107,7 @@ def is_signal(name: str) -> bool:
 
 
 def seconds_per_unit(time_name: str, unit: str | None) -> float | None:
-    match = _TIME.fullmatch(column_key(time_name))
-    return _SECONDS.get((match and match["unit"]) or column_key(unit or ""))
+    # The µ of a file in a Windows code page is unreadable as UTF-8, and must not leave a bare s behind.
+    key, unit = (column_key(text.replace("\ufffd", "u")) for text in (time_name, unit or ""))
+    match = _TIME.fullmatch(key)
+    return _SECONDS.get((match["unit"] if match else key.rpartition("_")[2]) or "") or _SECONDS.get(unit)

@@ -6,10 +6,11 @@ Kistler DynoWare's export is the fullest case: lines of settings, a row of names
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import combinations
 from pathlib import Path
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Columns, columns_to_read, is_time
+from wearflow.recordings.columns import Columns, columns_to_read, is_time, mentions_time, seconds_per_unit
 from wearflow.recordings.text_body import TextBody, join_pairs, parse_clock, read_head
 from wearflow.tables.delimited import Row, split_rows
 from wearflow.tables.numbers import (
@@ -25,10 +26,11 @@ from wearflow.tables.workbook import is_workbook
 
 ENCODING = "utf-8-sig"
 HEAD_LINES = 300
+MAX_HEADER_ROWS = 5
 
 _STARTS_AS_NUMBER = re.compile(r"[+\-−]?([.,]?\d|inf$|nan$)", re.IGNORECASE)
 _DATE_OR_TIME = re.compile(r"\d+([-/.]\d+[-/.]\d+($|[ T])|:\d\d)")
-_UNIT = re.compile(rf"[\[(].*[\])]|-?|.?C|{UNIT}")
+_UNIT = re.compile(rf"[\[(].*[\])]|-?|.?C|lbf.*|Newtons?|Volt|a\.u\.|{UNIT}")
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #DIV/0!
 _RATE_KEY = re.compile(r"sampl(e|ing)_(rate|frequency)_(?P<kilo>k?)hz")
 
@@ -50,6 +52,7 @@ def csv_columns(path: Path, channels: Sequence[str]) -> Columns:
         )
     first_line, body = rows[start][0], [cells for _, cells in rows[start:]]
     above = [cells for _, cells in rows[:start] if not cells[0].startswith("#") or len(cells) >= len(numeric)]
+    above = list(map(_rejoined, above)) if separator == " " else above
     body_width = Counter(map(len, body)).most_common(1)[0][0]
     names, units = _names_and_units(above, body, numeric)
 
@@ -60,6 +63,12 @@ def csv_columns(path: Path, channels: Sequence[str]) -> Columns:
             f"{path}, line {first_line}: {len(body[0])} cells under {len(names)} column names; name every "
             "column, and if the numbers have decimal commas, export with semicolons or tabs"
         )
+    padded = separator == " " or "" in names[1:]
+    if padded and len(names) > max(map(len, map(_trimmed, body) if separator == " " else body)):
+        raise InputError(
+            f"{path}, line {first_line}: the row of names above has more cells than this one; "
+            "put one separator between two names, and none inside a name"
+        )
     named, names = bool(names), names or [str(position + 1) for position in range(width)]
     text = set() if paired else {at for at in range(width) if _is_text(body, at, numeric)}
     known = {at: name for at, name in enumerate(names) if at not in text}
@@ -69,7 +78,7 @@ def csv_columns(path: Path, channels: Sequence[str]) -> Columns:
         wanted[clock] = "time_s"
     cells = (row[at] for row in body for at in wanted if at < len(row))
     mark = "." if paired else decimal_mark(cells, separator)
-    header_rows = above[-2:]
+    header_rows = above[-MAX_HEADER_ROWS:]
 
     def is_heading(row: list[str]) -> bool:
         return bool(_COMMENT.match(row[0])) or row in header_rows
@@ -77,7 +86,7 @@ def csv_columns(path: Path, channels: Sequence[str]) -> Columns:
     reader = TextBody(
         path, ENCODING, first_line, separator, mark, width, wanted, clock, paired, is_heading=is_heading
     )
-    time_unit = next((unit for name, unit in zip(names, units, strict=False) if is_time(name)), None)
+    time_unit = _time_unit(path, names, units)
     return Columns(
         tuple(wanted.values()), reader.read, _stated_rate_hz(path, settings, mark), time_unit, named, picked
     )
@@ -94,8 +103,19 @@ def _separator(lines: list[str]) -> str:
     return " " if 2 * spaced > len(late) else ","
 
 
+def _rejoined(cells: list[str]) -> list[str]:
+    """Split at spaces, the `#` of numpy.savetxt and the unit of `Fx (N)` would each shift the names."""
+    joined: list[str] = []
+    for cell in cells[cells[0] == "#" :]:
+        if joined and cell.startswith(("(", "[")) and joined[-1][-1:].isalnum():
+            joined[-1] += f" {cell}"
+        else:
+            joined.append(cell)
+    return joined
+
+
 def _is_bare_number(cell: str) -> bool:
-    return looks_numeric(cell) and not cell.endswith(",") and not cell.startswith(",")
+    return is_missing(cell) or (looks_numeric(cell) and cell.strip(",") == cell)
 
 
 def _is_setting(cells: list[str]) -> bool:
@@ -120,8 +140,9 @@ def _numeric_positions(rows: list[Row]) -> list[int]:
 def _first_sample_row(rows: list[Row], numeric: list[int]) -> int | None:
     picked = [[row[at] if at < len(row) else "" for at in numeric] for _, row in rows]
     counts = [sum(meant_as_number(cell) or cell.lower() == "nan" for cell in cells) for cells in picked]
+    header = next((at for at, (_, row) in enumerate(rows[:-1]) if _names_a_time(row, numeric)), 0)
     for at, (_, row) in enumerate(rows):
-        if is_time(row[0]) or (at == 0 and _is_pandas_header(row, rows)):
+        if at < header <= MAX_HEADER_ROWS or is_time(row[0]) or (at == 0 and _is_pandas_header(row, rows)):
             counts[at] = 0
     first_full = next((at for at, count in enumerate(counts) if 2 * count > len(numeric)), None)
     if first_full is None:
@@ -131,6 +152,12 @@ def _first_sample_row(rows: list[Row], numeric: list[int]) -> int | None:
     while start and counts[start - 1]:
         start -= 1
     return start if start and all(picked[start - 1]) else first_full
+
+
+def _names_a_time(cells: list[str], numeric: list[int]) -> bool:
+    """A word over every column of numbers, one of them a time."""
+    words = [cells[at] for at in numeric if at < len(cells) and cells[at] and not cells[at][0].isdigit()]
+    return len(words) == len(numeric) > 1 and any(is_time(w) and not seconds_per_unit("", w) for w in words)
 
 
 def _is_pandas_header(cells: list[str], rows: list[Row]) -> bool:
@@ -144,7 +171,13 @@ def _names_and_units(
     above: list[list[str]], body: list[list[str]], numeric: list[int]
 ) -> tuple[list[str], list[str]]:
     """Both are empty if what stands above the samples is only a title."""
-    above = [_trimmed(cells) for cells in above[-2:]]
+    above = [_trimmed(cells) for cells in above[-MAX_HEADER_ROWS:]]
+    for names, units in combinations(above, 2):
+        if _names_a_time(names, numeric) and any(
+            is_time(name) and seconds_per_unit("", unit) for name, unit in zip(names, units, strict=False)
+        ):
+            return names, units
+    above = above[-2:]
     if (
         len(above) == 2
         and len(above[0]) >= len(above[1])
@@ -158,6 +191,18 @@ def _names_and_units(
     if len(above[-1]) == 1 and len(numeric) == 2 and join_pairs(body[0], 1) is None:
         return [], []
     return above[-1], []
+
+
+def _time_unit(path: Path, names: list[str], units: list[str]) -> str | None:
+    for could_be_time in (is_time, mentions_time):
+        for name, unit in zip(names, units, strict=False):
+            if could_be_time(name):
+                if seconds_per_unit("", unit) not in (None, seconds_per_unit(name, unit)):
+                    raise InputError(
+                        f"{path}: the column {name!r} has the unit {unit!r}; correct one of them"
+                    )
+                return unit
+    return None
 
 
 def _could_be_units(first: list[str], second: list[str]) -> bool:

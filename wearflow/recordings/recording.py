@@ -8,7 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Block, Columns, is_signal, is_time, pick, seconds_per_unit
+from wearflow.recordings.columns import (
+    Block,
+    Columns,
+    is_signal,
+    is_time,
+    mentions_time,
+    pick,
+    seconds_per_unit,
+)
 from wearflow.recordings.timebase import Timebase, counts_evenly, measure_timebase, sorted_by_time, with_gaps
 from wearflow.records.samples import MAX_CHANNELS, MAX_RATE_HZ, MAX_SAMPLE_VALUE, Samples
 
@@ -69,11 +77,14 @@ def _time_and_signals(path: Path, columns: Columns) -> tuple[int | None, list[in
     # A bare T is as often torque or temperature as time.
     not_time = [at for at in filled if columns.names[at] == "T" and not counts_evenly(first_block[at])]
     time = next((at for at in filled if is_time(columns.names[at]) and at not in not_time), None)
+    clocks = [at for at in filled if mentions_time(columns.names[at]) and counts_evenly(first_block[at])]
+    if time is None:
+        time = next((at for at in clocks if seconds_per_unit(columns.names[at], columns.time_unit)), None)
     for at in columns.picked:
         if at not in filled:
             raise InputError(f"{path}: the channel {columns.names[at]!r} is empty; choose another")
     return time, list(columns.picked) or [
-        at for at in filled if is_signal(columns.names[at]) or at in not_time
+        at for at in filled if (is_signal(columns.names[at]) and at not in clocks) or at in not_time
     ]
 
 

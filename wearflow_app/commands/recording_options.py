@@ -1,6 +1,7 @@
 """The options with which `features` and `publish` read a recording."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -41,13 +42,22 @@ class RecordingOptions:
     channels: str | None
 
     def open(self, path: Path) -> "Recording":
+        from wearflow.errors import InputError
         from wearflow.recordings.reader import open_recording
 
         names = [name for part in (self.channels or "").split(",") if (name := part.strip())]
-        for line in (self.gate, self.tool_number):
-            if names and line and line.casefold() not in map(str.casefold, names):
-                names.append(line)
-        return open_recording(path, self.rate_hz, tuple(names))
+        if names:
+            return open_recording(path, self.rate_hz, (*names, *self._lines_beside(names)))
+        recording = open_recording(path, self.rate_hz)
+        # A column such as `cut` or `tool` is no signal, and is read only when asked for.
+        if lines := self._lines_beside(recording.channels):
+            with suppress(InputError):  # a wrong name gets a better message from `chunks`
+                return open_recording(path, self.rate_hz, (*recording.channels, *lines))
+        return recording
+
+    def _lines_beside(self, names: Sequence[str]) -> list[str]:
+        known = set(map(str.casefold, names))
+        return [line for line in (self.gate, self.tool_number) if line and line.casefold() not in known]
 
     def chunks(self, recording: "Recording", **stamp: Any) -> Iterator["SampleChunk"]:
         from wearflow.recordings.chunking import recording_chunks

@@ -41,7 +41,20 @@ TIMED = {
     "semicolons": "\ufeffSlot, 3 mm\r\n\r\nZeit;Fx;Fy\r\n" + rows("{t};{x};{y}\r", ","),
     "milliseconds": "Time (ms)\tFx\tFy\n" + rows("{i}\t{x}\t{y}"),
     "unit in its own row": "time,Fx,Fy\n[ms],[N],[N]\n" + rows("{i},{x},{y}"),
+    "unit spelt out": "Time (milliseconds),Fx,Fy\n" + rows("{i},{x},{y}"),
+    "units that we do not know": "Time,Fx,Fy\nmsec,lbf,lbf\n" + rows("{i},{x},{y}"),
+    "a longer name": "No.,Test time [s],Fx,Fy\n" + rows("{i},{t},{x},{y}"),
+    "a longer name over its unit": "Time 1 - default,Fx,Fy\nms,N,N\n" + rows("{i},{x},{y}"),
+    "three rows of header": "Time,Fx,Fy\nCH0,CH1,CH2\nms,N,N\n" + rows("{i},{x},{y}"),
+    "seconds as the unit": "Time,Fx,Fy\nseconds,N,N\n" + rows("{t},{x},{y}"),
+    "a title of numbers": "Test 3,6000,0.1\n\nTime,Fx,Fy\n" + rows("{t},{x},{y}"),
+    "the time of day above the names": "Time,10:15:00\nSample rate (Hz),1000\nFx,Fy\n" + rows("{x},{y}"),
+    "wear beside the signals": "t,Fx,Fy,VB (µm)\n" + rows("{t},{x},{y},80"),
+    "two clocks": "t,Fx,Fy,run_time\n" + rows("{t},{x},{y},{i}"),
     "spaces": "#t Fx Fy\n" + rows("  {t}   {x}  {y}"),
+    "numpy.savetxt": "# time_s Fx Fy\n" + rows("{t} {x} {y}"),
+    "spaces, also before a unit": "Time (ms) Fx Fy\n" + rows("{i} {x} {y}"),
+    "spaces and a row of units": "Time Fx Fy\n[ms] [N] [N]\n" + rows("{i} {x} {y}"),
     "index and remarks": ",t,Fx,unused,Fy,Tacho,state,\n" + rows("{i},{t},{x},,{y},5,ok,"),
     "iso times": "stamp,Fx,Fy\n" + rows("2024-03-04 10:15:00.{i:03d},{x},{y}"),
     "newest first": "t,Fx,Fy\n" + rows("{t},{x},{y}", part=slice(None, None, -1)),
@@ -65,9 +78,12 @@ def test_files_that_say_their_rate(tmp_path, text):
         (rows("{t},{x},{y}"), ("channel_1", "channel_2")),
         (rows("{x},,{y}"), ("channel_1", "channel_3")),
         ("Slot 3\n" + rows("{x},{y}"), ("channel_1", "channel_2")),
+        ("Time series\nFx Fy\n" + rows("{x} {y}"), ("Fx", "Fy")),
         ("0,1\n" + rows("{x},{y}"), ("0", "1")),
         ("# Fx,Fy\n" + rows("{x},{y}"), ("Fx", "Fy")),
         ("T,Fz\n" + rows("{x},{y}"), ("T", "Fz")),
+        ("Fx,rise_time_ms\n" + rows("{x},{y}"), ("Fx", "rise_time_ms")),
+        ("Time (days),Fx\n" + rows("{t},{x}"), ("Fx",)),
         ("Fx,Fy\n" + rows("{x},{y}\n,"), ("Fx", "Fy")),
         ("power\n" + rows("{x}"), ("power",)),
         ("Spindle log\npower\n" + rows("{x:.4f}", ","), ("power",)),
@@ -77,6 +93,12 @@ def test_files_that_are_given_their_rate(tmp_path, text, channels):
     recording, samples = opened(tmp_path, text, 1000)
     assert recording.channels == channels
     np.testing.assert_array_equal(samples, FORCES[: len(channels)].astype(np.float32))
+
+
+@pytest.mark.parametrize("header", ["Time (µs),Fx", "Time,Fx\nµs,N"])
+def test_microseconds_in_a_windows_code_page_are_not_seconds(tmp_path, header):
+    (tmp_path / "a.csv").write_text(f"{header}\n" + rows("{i}00,{x}"), encoding="cp1252")
+    assert open_recording(tmp_path / "a.csv").rate_hz == 10_000
 
 
 def test_lvm_segments_follow_each_other(tmp_path):
@@ -123,6 +145,9 @@ def test_a_channel_that_starts_late_is_not_taken_for_empty(tmp_path):
     [
         ("Fx,Fy\n" + rows("{x},{y}"), None, "--rate-hz.*dataset.toml"),
         ("Time,Fx\n" + rows("{i},{x}"), None, "no unit.*--rate-hz"),
+        ("Time (s),Fx\nms,N\n" + rows("{i},{x}"), None, "has the unit 'ms'"),
+        ("Time Force X Force Y\n" + rows("{t} {x} {y}"), None, "line 2.*none inside a name"),
+        ("Time\t\tFx\t\tFy\n" + rows("{t}\t{x}\t{y}"), None, "line 2.*one separator"),
         (TIMED["dynoware"], 5000, "says 1000 Hz, but 5000"),
         ("Fx\n1\n2\n", 1e6, "outside"),
         ("Fx\n1\n2\n", float("nan"), "outside"),
