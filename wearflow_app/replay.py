@@ -13,6 +13,7 @@ from flows.force import force_flow
 from flows.life import life_flow
 from wearflow.catalogue import ByToolType, LifeRules
 from wearflow.datasets.force import ForceDataset
+from wearflow.datasets.tool_names import misspelt
 from wearflow.datasets.wear import read_wear
 from wearflow.errors import InputError
 from wearflow.force.model import ForceModel
@@ -23,16 +24,13 @@ from wearflow.records.results import WearRecord
 
 
 def read_readings(path: Path, error_um: float, tools: Sequence[str]) -> dict[str, list[ToolEvent]]:
-    table = read_wear(path)
-    if strangers := sorted(table.keys() - set(tools)):
-        spellings = {tool.casefold().lstrip("0"): tool for tool in tools}
-        for stranger in strangers:  # as when a spreadsheet has turned 007 into 7
-            if meant := spellings.get(stranger.casefold().lstrip("0")):
-                raise InputError(f"{path}: the dataset spells the tool {stranger} as {meant}; write it so")
-        if len(strangers) == len(table):
-            raise InputError(
-                f"{path}: its tools, such as {strangers[0]}, are not the dataset's, such as {tools[0]}"
-            )
+    table = read_wear(path, tools)
+    if pair := misspelt(table, set(tools)):
+        raise InputError(f"{path}: the dataset spells the tool {pair[0]} as {pair[1]}; write it so")
+    if table and table.keys().isdisjoint(tools):
+        raise InputError(
+            f"{path}: its tools, such as {min(table)}, are not the dataset's, such as {tools[0]}"
+        )
     return {
         tool: [
             ToolEvent(

@@ -1,6 +1,7 @@
 """features.csv: cuts that were measured elsewhere."""
 
 import hashlib
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,11 +10,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from wearflow.datasets.tool_names import spelt_alike
+from wearflow.datasets.wear import names_wear
 from wearflow.errors import InputError
 from wearflow.records.samples import MAX_FEATURES
 from wearflow.tables.table import read_table
 
 MAX_NAME_LENGTH = 300
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,10 @@ class FeatureRows:
 def read_features(path: Path) -> dict[str, FeatureRows]:
     table = read_table(path, ["tool", "cut"])
     columns = [column for column in table.other_columns("tool", "cut") if table.holds_numbers(column)]
+    # A model that was handed the answer would score perfectly, and fail on the first unmeasured tool.
+    for column in [at for at in columns if names_wear(table.columns[at], table.unit(at))]:
+        log.warning("%s: the column %r is wear, so it is not used as a feature", path, table.columns[column])
+        columns.remove(column)
     columns.sort(key=table.columns.__getitem__)
     names = tuple(table.columns[column] for column in columns)
     header = f"{path}, line {table.header_line}"
@@ -46,7 +55,8 @@ def read_features(path: Path) -> dict[str, FeatureRows]:
         raise InputError(
             f"{header}: keep to {MAX_FEATURES} features, with names of {MAX_NAME_LENGTH} characters"
         )
-    keys = zip(table.names(table.find("tool")), table.cut_numbers(table.find("cut")), strict=True)
+    tools, numbered = table.names(table.find("tool")), table.cut_numbers(table.find("cut"))
+    keys = zip(spelt_alike(tools, numbered), numbered, strict=True)
     rows = table.merge_repeats(keys, table.numbers(columns), columns)
     cuts: dict[str, list[int]] = {}
     for tool, cut in sorted(rows):

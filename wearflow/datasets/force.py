@@ -1,5 +1,7 @@
 """A force dataset as the messages that a plant would send. It never reads wear, so replay cannot see it."""
 
+import logging
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
@@ -11,13 +13,18 @@ from wearflow.datasets.features import FeatureRows, read_features
 from wearflow.datasets.folder import find, find_table, natural_order
 from wearflow.datasets.setup import Setup, read_conditions, read_setup
 from wearflow.datasets.signals import CutFiles, Signals, find_signals, number_cuts
+from wearflow.datasets.tool_names import misspelt
 from wearflow.errors import InputError
 from wearflow.recordings.chunking import stamped_chunks
+from wearflow.recordings.columns import listing
 from wearflow.recordings.reader import FORMATS
+from wearflow.recordings.recording import RATE_TOLERANCE, Recording
 from wearflow.records.base import EARLIEST_TIME, derive_id
 from wearflow.records.samples import MeasuredCut, SampleChunk
 
 Source = FeatureRows | Signals
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -40,7 +47,7 @@ class ForceDataset:
         return {**shared, **self.tool_conditions.get(tool, {})}
 
     def messages(self, tool: str) -> Iterator[SampleChunk | MeasuredCut]:
-        """The tool's cuts in order, as one stream of a machine that has the tool's name."""
+        """The tool's cuts in order, as a stream of a machine that has the tool's name."""
         source, conditions = self.sources[tool], self.conditions(tool)
         stream = derive_id(tool, source.digest(), self.setup.model_dump_json(), repr(conditions))
         stamp: dict[str, Any] = {"machine": tool, "tool": tool, "stream": stream, "conditions": conditions}
@@ -50,7 +57,11 @@ class ForceDataset:
                 yield MeasuredCut.model_validate({**stamp, **place, "features": features})
             return
         first_sample, time, last_cut = 0, EARLIEST_TIME, source.cuts[-1]
+        before: Recording | None = None
         for cut, recording in source.recordings(self.setup.sample_rate_hz):
+            if before and _needs_new_stream(before, recording):
+                stamp["stream"], first_sample = derive_id(stream, cut), 0
+            before = recording
             length = yield from stamped_chunks(
                 recording,
                 **stamp,
@@ -63,6 +74,16 @@ class ForceDataset:
             )
             first_sample += length
             time += timedelta(seconds=length / recording.rate_hz)
+
+
+def _needs_new_stream(before: Recording, recording: Recording) -> bool:
+    """A stream has one rate and one list of channels. Exports vary in both, as when a sensor is dead."""
+    if not math.isclose(before.rate_hz, recording.rate_hz, rel_tol=RATE_TOLERANCE):
+        raise InputError(
+            f"{recording.path}: has {recording.rate_hz:g} Hz, but {before.path.name} has "
+            f"{before.rate_hz:g} Hz; features change with the rate, so give all of a tool's cuts the same"
+        )
+    return (before.rate_hz, before.channels) != (recording.rate_hz, recording.channels)
 
 
 def open_force_dataset(path: Path) -> ForceDataset:
@@ -85,19 +106,18 @@ def open_force_dataset(path: Path) -> ForceDataset:
             f"{path}: no cuts found; add features.csv, or signals/<tool>.parquet, or signals/<tool>/ with "
             f"a numbered file a cut ({', '.join(FORMATS)})"
         )
-    conditions = read_conditions(conditions_file) if conditions_file else {}
-    _check_spelling(conditions_file, conditions, sources)
+    conditions = read_conditions(conditions_file, sources) if conditions_file else {}
+    if conditions_file:
+        _check_listed(conditions_file, conditions, sources)
     return ForceDataset(path, setup, sources, conditions)
 
 
-def _check_spelling(path: Path | None, listed: Mapping[str, object], tools: Mapping[str, object]) -> None:
+def _check_listed(path: Path, listed: Mapping[str, object], tools: Mapping[str, object]) -> None:
     """Rows for absent tools are harmless, unless they were meant for a tool that then has none."""
-    unlisted = {_loosely(tool): tool for tool in tools if tool not in listed}
-    for name in listed:
-        if name not in tools and (tool := unlisted.get(_loosely(name))):
-            raise InputError(f"{path}: has the tool {name!r}, but the cuts are of {tool!r}; spell them alike")
-
-
-def _loosely(tool: str) -> tuple[str | int, ...]:
-    """The same for t07 and T7."""
-    return tuple(natural_order(tool)[0])
+    unlisted = [tool for tool in tools if tool not in listed]
+    if pair := misspelt((name for name in listed if name not in tools), unlisted):
+        raise InputError(
+            f"{path}: has the tool {pair[0]!r}, but the cuts are of {pair[1]!r}; spell them alike"
+        )
+    if unlisted:
+        log.warning("%s: has no row for %s; taking the usual conditions", path, listing(unlisted))

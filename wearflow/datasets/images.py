@@ -11,13 +11,13 @@ from pathlib import Path
 
 from wearflow.datasets.folder import entries, find, find_table, natural_order
 from wearflow.errors import InputError
+from wearflow.tables.lengths import no_unit_error, split_unit, um_per_unit
 from wearflow.tables.numbers import is_missing
-from wearflow.tables.table import Table, column_key, read_table
+from wearflow.tables.table import Table, read_table
 from wearflow.vision.interface import Example, Mask
 from wearflow.vision.photo import PHOTO_SUFFIXES, read_mask, read_photo, upright_size
 
 _MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")  # JPEG would leave non-zero specks around the region
-_UM_PER_UNIT = {"um": 1.0, "mm": 1000.0}
 _NO_CLASS = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null"})  # "none" may well be a class
 
 
@@ -151,8 +151,13 @@ def _listed_photos(table: Table, images: Path, photos: list[Path]) -> list[Path]
     return listed
 
 
-def _column(table: Table, *keys: str) -> int | None:
-    found = [column for column, name in enumerate(table.columns) if column_key(name) in keys]
+def _column(table: Table, key: str) -> int | None:
+    """The column of this name, with any unit of length, unless it is empty."""
+    found = [
+        column
+        for column, name in enumerate(table.columns)
+        if split_unit(name)[0] == key and any(table.text(column))
+    ]
     if len(found) > 1:
         names = " and ".join(repr(table.columns[column]) for column in found)
         raise InputError(f"{table.path}, line {table.header_line}: {names} mean the same; keep one column")
@@ -180,18 +185,13 @@ def _numbers(table: Table, column: int | None) -> list[float | None]:
 
 
 def _lengths_um(table: Table, name: str, allow_zero: bool) -> list[float | None]:
-    bare = _column(table, name)
-    if bare is not None and not all(map(is_missing, table.text(bare))):
-        raise InputError(
-            f"{table.path}, line {table.header_line}: the column {table.columns[bare]!r} has no unit; "
-            f"name it {name}_um or {name}_mm"
-        )
-    column = _column(table, *(f"{name}_{unit}" for unit in _UM_PER_UNIT))
+    column = _column(table, name)
+    if column is None or all(map(is_missing, table.text(column))):
+        return [None] * len(table.rows)
+    if not (scale := um_per_unit(table, column)):
+        raise no_unit_error(table, column)
     values = _numbers(table, column)
-    if column is None:
-        return values
     for row, value in enumerate(values):
         if value is not None and not (0 < value < 1e6 or (allow_zero and value == 0)):
             raise table.error(row, column, f"{value:g} is out of range; correct it or leave the cell empty")
-    scale = _UM_PER_UNIT[column_key(table.columns[column]).rpartition("_")[2]]
     return [None if value is None else round(value * scale, 9) for value in values]

@@ -1,12 +1,15 @@
 """How a dataset was cut and sampled: dataset.toml and conditions.csv."""
 
 import math
+import re
 import tomllib
+from collections.abc import Collection
 from pathlib import Path
 
 import numpy as np
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
+from wearflow.datasets.tool_names import spelt_as
 from wearflow.errors import InputError, explain
 from wearflow.recordings.recording import MIN_RATE_HZ
 from wearflow.records.base import Conditions, Frozen
@@ -15,6 +18,7 @@ from wearflow.tables.delimited import read_text
 from wearflow.tables.table import column_key, read_table
 
 _CONDITIONS: TypeAdapter[dict[str, float]] = TypeAdapter(Conditions)
+_SPINDLE_SPEED = re.compile(r"(spindle_)?(speed_|n_)?rpm|spindle_speed(_1_min|_rev_min)?")
 
 
 class Setup(Frozen):
@@ -38,11 +42,13 @@ def read_setup(path: Path) -> Setup:
         raise InputError(f"{path}: {explain(error)}; write lines such as sample_rate_hz = 50000") from error
 
 
-def read_conditions(path: Path) -> dict[str, dict[str, float]]:
+def read_conditions(path: Path, tools: Collection[str]) -> dict[str, dict[str, float]]:
     """Each tool's numeric conditions, under names as `column_key` spells them. Text columns are left out."""
     table = read_table(path, ["tool"])
     columns = [column for column in table.other_columns("tool") if table.holds_numbers(column)]
     names = [column_key(table.columns[column]) for column in columns]
+    if "spindle_rpm" not in names:  # the tooth features look for this very name
+        names = ["spindle_rpm" if _SPINDLE_SPEED.fullmatch(name) else name for name in names]
     values = table.numbers(columns)
     for at, name in enumerate(names):
         if names.count(name) > 1:
@@ -50,7 +56,7 @@ def read_conditions(path: Path) -> dict[str, dict[str, float]]:
         wrong = np.isinf(values[:, at]) | ((values[:, at] <= 0) & (name == "spindle_rpm"))
         if wrong.any():
             raise table.error(int(wrong.argmax()), columns[at], "impossible; correct it, or leave it empty")
-    merged = table.merge_repeats(table.names(table.find("tool")), values, columns)
+    merged = table.merge_repeats(spelt_as(table.names(table.find("tool")), tools), values, columns)
     try:
         return {
             tool: _CONDITIONS.validate_python(

@@ -1,5 +1,6 @@
 """A tool's signals, in one file or with a file a cut. Either way, each cut becomes a `Recording`."""
 
+import logging
 import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
@@ -26,6 +27,8 @@ _LAST_INTEGER = re.compile(r"([0-9]+)[^0-9]*$")
 _OTHER_FORMATS = {".dwd", ".h5", ".npy", ".wav", ".xls"}  # a tool must not vanish unannounced
 _CUT_CELL = re.compile(r'(^|[,;\t])[ "]*cut[ "]*($|[,;\t])', re.IGNORECASE | re.MULTILINE)
 _NOTES = re.compile(r"readme|notes?(?![a-z])|licen[cs]e", re.IGNORECASE)
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -160,6 +163,8 @@ def find_signals(folder: Path) -> dict[str, Signals]:
         elif path.suffix.lower() in _OTHER_FORMATS:
             raise _unknown_format(path)
         else:
+            if path.is_dir():
+                log.warning("%s: passed over, as no recording directly in it has a number in its name", path)
             continue
         tool = unicodedata.normalize("NFC", tool)  # macOS stores ä as two characters
         if tool in tools:
@@ -217,7 +222,7 @@ def _named_like(first: Recording, recording: Recording) -> Recording:
 
 
 def _cut_files(folder: Path) -> list[Path]:
-    """Recordings with a number in their name. Beside recordings of another kind, .txt files are notes."""
+    """Recordings with a number in their name. Beside other kinds, .txt files are notes, unless far more."""
     files = [
         path
         for path in entries(folder)
@@ -226,4 +231,5 @@ def _cut_files(folder: Path) -> list[Path]:
     unread = [path for path in entries(folder) if path.suffix.lower() in _OTHER_FORMATS]
     if unread and not files:
         raise _unknown_format(unread[0])
-    return [path for path in files if path.suffix.lower() != ".txt"] or files
+    others = [path for path in files if path.suffix.lower() != ".txt"]
+    return others if 4 * len(others) >= len(files) else files

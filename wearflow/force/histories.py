@@ -13,12 +13,13 @@ from wearflow.errors import InputError
 from wearflow.force.windows import measure_cuts
 from wearflow.hmm.interface import ToolHistory
 from wearflow.records.samples import MeasuredCut, SampleChunk
+from wearflow.tables.table import column_key
 
 
 def load_histories(path: Path, progress: Callable[[int, int], None] | None = None) -> list[ToolHistory]:
     """All tools, with readings or without. `progress` gets the cuts done and their total."""
     dataset = open_force_dataset(path)
-    readings = read_wear(path)
+    readings = read_wear(path, dataset.tools)
     for tool in readings:
         if tool not in dataset.sources:
             raise InputError(
@@ -68,6 +69,13 @@ def _check_shared_features(path: Path, names: dict[str, set[str]]) -> None:
                 f"{path}: the tools {first!r} and {tool!r} share no feature ({min(names[first])}, "
                 f"{min(names[tool])}); name the channels alike for all tools"
             )
+        missed = {column_key(name): name for name in names[first] - names[tool]}
+        for name in sorted(names[tool] - names[first]):
+            if meant := missed.get(column_key(name)):
+                raise InputError(
+                    f"{path}: the tool {tool!r} has {name!r} where {first!r} has {meant!r}; "
+                    "name the channels alike for all tools"
+                )
 
 
 def _measured_cuts(dataset: ForceDataset, tool: str) -> Iterable[MeasuredCut]:

@@ -23,6 +23,7 @@ MAX_TITLE_LINES = 100
 _NAME = re.compile(r"[^\x00-\x1f\x7f-\x9f]{1,200}")
 _ROW_INDEX = re.compile(r"|unnamed_\d+")  # what pandas leaves in the header of its index
 _LABEL = re.compile(r"(.*_)?(material|workpiece|grade|batch|lot|machine|id|(note|comment|remark)s?)")
+_NAMES_NOTHING = re.compile(r"[-–#]?|[\[(].*[\])]|(units?|einheit|name|id|text|n[or]\.?):?", re.IGNORECASE)
 _SUMMARY = frozenset({"total", "grand total", "sum", "average", "mean"})
 
 Key = TypeVar("Key", bound=Hashable)
@@ -43,6 +44,8 @@ class Table:
     rows: tuple[Row, ...]
     """Each as wide as the header; none is empty."""
     separator: str
+    units: Row | None
+    """The row of units under the header."""
 
     def find(self, key: str) -> int:
         return [column_key(name) for name in self.columns].index(key)
@@ -56,6 +59,13 @@ class Table:
         return InputError(
             f"{self.path}, line {self.rows[row][0]}, column {self.columns[column]!r}: {problem}"
         )
+
+    def unit(self, column: int) -> str:
+        return self.units[1][column] if self.units else ""
+
+    def unit_error(self, column: int, problem: str) -> InputError:
+        line = self.units[0] if self.units else self.header_line
+        return InputError(f"{self.path}, line {line}, column {self.columns[column]!r}: {problem}")
 
     def text(self, column: int) -> list[str]:
         return [cells[column] for _, cells in self.rows]
@@ -144,11 +154,13 @@ def _find_table(path: Path, text: str, required: Sequence[str]) -> Table | None:
             rows = split_rows(path, text.split("\n", line - 1)[-1], separator, line)
             for _, columns in islice(rows, 1):
                 if set(required) <= set(map(column_key, columns)):
-                    return _table(path, line, columns, rows, separator)
+                    return _table(path, line, columns, rows, separator, required[0])
     return None
 
 
-def _table(path: Path, header_line: int, columns: list[str], rows: Iterable[Row], separator: str) -> Table:
+def _table(
+    path: Path, header_line: int, columns: list[str], rows: Iterable[Row], separator: str, names_rows: str
+) -> Table:
     while not columns[-1]:
         columns.pop()
     seen = set()
@@ -173,4 +185,13 @@ def _table(path: Path, header_line: int, columns: list[str], rows: Iterable[Row]
         body.append((line, cells[:width] + [""] * (width - len(cells))))
     while body and next(filter(None, body[-1][1])).casefold().rstrip(":") in _SUMMARY:
         body.pop()
-    return Table(path, header_line, tuple(columns), tuple(body), separator)
+    units = None
+    if body and _is_units(body[0][1], list(map(column_key, columns)).index(names_rows)):
+        units = body[0]
+        body = [row for row in body if row[1] != units[1]]
+    return Table(path, header_line, tuple(columns), tuple(body), separator, units)
+
+
+def _is_units(cells: list[str], name_at: int) -> bool:
+    """A row that names no tool or file and holds no number."""
+    return bool(_NAMES_NOTHING.fullmatch(cells[name_at])) and not any(map(meant_as_number, cells))

@@ -84,7 +84,12 @@ def replay(
     read = read_readings(readings, reading_error_um, dataset.tools) if readings else {}
     if strangers := sorted(read.keys() - set(dataset.tools)):
         output.say(f"{readings}: not used, as the dataset has no such tool: {', '.join(strangers[:10])}")
+    if readings and not read:
+        output.say(f"{readings}: holds no reading")
     for tool in dataset.tools:
+        last = dataset.sources[tool].cuts[-1]
+        if late := [str(event.cut) for event in read.get(tool, ()) if (event.cut or 0) > last]:
+            output.say(f"{readings}: not used, as {tool} ends at cut {last}: cut {', '.join(late[:10])}")
         with output.progress(f"Replaying {tool}", dataset.cut_count(tool)) as bar:
             records = replay_tool(dataset, tool, model, read.get(tool, ()), limit_um, bar.advance)
         if as_json:

@@ -160,3 +160,38 @@ def test_faults_of_a_dataset_are_explained(tmp_path, files, message):
 def test_a_folder_with_no_cuts_says_what_to_add(tmp_path):
     with pytest.raises(InputError, match=r"no cuts found; add features\.csv"):
         open_force_dataset(tmp_path)
+
+
+def test_a_row_of_units_a_slip_of_case_and_a_wear_column_are_not_features(tmp_path, caplog):
+    text = "tool,cut,rms,VB\n,,N,µm\nT1,1,1,50\nt1,2,2,60\nT1,3,3,70\na,1,4,50\nA,1,5,50\n"
+    dataset = open_force_dataset(write(tmp_path, {"features.csv": text}))
+    assert dataset.tools == ("A", "a", "T1")
+    assert [m.features for m in dataset.messages("T1")] == [{"rms": 1}, {"rms": 2}, {"rms": 3}]
+    assert "'VB' is wear" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "header", ["tool,RPM,feed", "tool,Spindle speed,feed\n,1/min,mm/rev", "tool,n (rpm),feed"]
+)
+def test_the_spindle_speed_under_other_names(tmp_path, header):
+    write(as_files(tmp_path), {"conditions.csv": f"{header}\nt1,5000,0.1\n"})
+    assert open_force_dataset(tmp_path).conditions("T1") == {"spindle_rpm": 5000, "feed": 0.1}
+
+
+@pytest.mark.parametrize(
+    ("files", "warning"),
+    [
+        ({"conditions.csv": "tool,feed\n1,0.1\n"}, "has no row for 'T1'"),
+        ({"signals/T2/monday/1.csv": "Fx\n1\n"}, "T2: passed over"),
+    ],
+)
+def test_what_is_left_out_is_said(tmp_path, caplog, files, warning):
+    assert open_force_dataset(write(as_files(tmp_path), files)).tools == ("T1",)
+    assert warning in caplog.text
+
+
+def test_a_stray_table_does_not_turn_cuts_into_notes(tmp_path):
+    files = {f"signals/T1/{cut}.txt": as_csv(CUTS[3]) for cut in range(1, 6)}
+    write(tmp_path, files | {"signals/T1/summary_2024.csv": "day,parts\n1,5\n", "dataset.toml": TOML})
+    with pytest.raises(InputError, match=r"summary_2024\.csv: .*move the file away"):
+        content(tmp_path)

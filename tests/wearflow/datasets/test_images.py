@@ -91,3 +91,12 @@ def test_two_photos_with_one_stem(folder):
 def test_a_folder_that_is_no_dataset(folder):
     with pytest.raises(InputError, match="images/ is missing"):
         open_image_dataset(folder / "images")
+
+
+@pytest.mark.parametrize(
+    "header",
+    ["file,pixel size,VB\n,µm/px,mm", "file,Pixel size (µm/pixel),VB in mm", "file,pixel_size_um,vb\n-,,mm"],
+)
+def test_units_in_other_places(folder, header):
+    (example,) = labelled(folder, f"{header}\ne1.png,2.5,0.1\n")
+    assert (example.pixel_size_um, example.vb_um) == (2.5, 100)
