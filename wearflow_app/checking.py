@@ -24,6 +24,7 @@ from wearflow.settings import Settings, load_settings
 from wearflow.settings.machines import CameraSettings, Machine
 from wearflow.vision import model as image_model
 from wearflow.vision.photo import decode_photo
+from wearflow_app.tables import cell
 
 _PATIENCE_S = 5.0
 
@@ -41,7 +42,7 @@ def check_all(config: Path | None) -> Iterator[Finding]:
         yield Finding("settings", False, str(error))
         return
     yield Finding(
-        "settings", True, f"{len(settings.machines)} machines, {len(settings.tool_types)} tool types"
+        "settings", True, f"machines: {len(settings.machines)}, tool types: {len(settings.tool_types)}"
     )
     yield _try("broker and topics", partial(_broker, settings))
     for path in dict.fromkeys(
@@ -101,7 +102,8 @@ def _first(read: Callable[[], Any]) -> Any:
 def _control(control: Any) -> str:
     state = _first(lambda: control.read() or None)[-1]
     tool = state.tool_asset or (state.tool_number and f"number {state.tool_number}, with no asset id")
-    return f"tool {tool or 'unknown just now'}; speed {state.spindle_rpm}, feed {state.feed_mm_per_min}"
+    speed, feed = (cell(value, "g") for value in (state.spindle_rpm, state.feed_mm_per_min))
+    return f"tool {tool or 'unknown just now'}; speed {speed} rpm, feed {feed} mm/min"
 
 
 def _daq(settings: Settings, machine: Machine, daq: Any) -> str:

@@ -41,6 +41,7 @@ def _wear_cells(record: WearRecord) -> list[str]:
 def features_table(number: int, cut: MeasuredCut, channels: Sequence[str]) -> Table:
     gap = ", with a gap" if cut.missing_samples or cut.truncated else ""
     table = make_table(f"Cut {number}: {cut.start_s:.2f} to {cut.end_s:.2f} s{gap}", ["feature"], channels)
+    table.columns[0].no_wrap = True
     for feature in dict.fromkeys(name.rpartition("__")[2] for name in cut.features):
         values = (cut.features.get(f"{channel}__{feature}") for channel in channels)
         table.add_row(feature, *("" if value is None else f"{value:.4g}" for value in values))

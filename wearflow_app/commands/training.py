@@ -53,11 +53,12 @@ def train_force(folder: Path, out: Path, method: str, features: list[str] | None
     model.save(trained, out)
     measured = [history.tool for history in histories if len(history.reading_cuts)]
     names = trained.feature_names
+    listed = f" ({', '.join(names)})" if len(names) <= 16 else ""
+    basis = f", on {len(names)} features{listed}" if names else ". No feature follows wear, so it counts cuts"
     output.report(
         as_json,
         {"model": str(out), "method": method, "tools": measured, "features": names},
-        f"Wrote {out}: method {method}, from {len(measured)} measured tools, on {len(names)} features"
-        + (f" ({', '.join(names)})." if 0 < len(names) <= 16 else "."),
+        f"Wrote {out}: method {method}, from {len(measured)} measured tools{basis}.",
     )
 
 

@@ -38,10 +38,10 @@ class OrdinalModel:
     def fit(cls, rows: Matrix, labels: Labels, tools: Labels) -> "OrdinalModel":
         mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-6
         scores = np.clip((rows - mean) / spread, -_FARTHEST, _FARTHEST)
+        # Lighter rows are a heavier penalty, whose own parameter scikit-learn 1.10 renames.
+        row_weights = _weights(labels) / _PENALTY
         steps = [
-            LogisticRegression(C=1 / _PENALTY, solver="newton-cholesky").fit(
-                scores, labels > step, _weights(labels)
-            )
+            LogisticRegression(solver="newton-cholesky").fit(scores, labels > step, row_weights)
             for step in range(labels.max())
         ]
         weights = np.column_stack([step.coef_[0] for step in steps])
