@@ -18,7 +18,7 @@ function plot(element, shown, build) {
   if (old?.drawn === drawn) return;
   old?.chart?.destroy();
   const [options, data] = shown ? build() : [];
-  const chart = shown && new uPlot({ ...size, legend: { show: false }, padding: [rem(), rem(), 0, 0], ...options }, data, element);
+  const chart = shown ? new uPlot({ ...size, legend: { show: false }, padding: [rem(), rem(), 0, 0], ...options }, data, element) : null;
   plots.set(element, { drawn, chart });
 }
 
