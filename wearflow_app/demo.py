@@ -79,6 +79,8 @@ def run_demo(seconds: float | None, port: int | None, browser: bool, as_json: bo
             for n, head_start_s in enumerate(_HEAD_STARTS_S, 1)
         ]
         if not as_json:
+            if not output.console.is_terminal:  # there Live leaves its last line open
+                running.callback(output.console.line)
             running.enter_context(
                 Live(console=output.console, get_renderable=lambda: tables.shop_table(shop.tools))
             )
