@@ -3,12 +3,26 @@
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import (
+    OFFSET_BEGINNING,
+    Consumer,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
 from pydantic import BaseModel, ValidationError
 
-from connectors.kafka.cluster import TIMEOUT_S, BrokerError, client_config, partitions_by_topic, topic_name
+from connectors.kafka.cluster import (
+    TIMEOUT_S,
+    BrokerError,
+    admin_client,
+    client_config,
+    partitions_by_topic,
+    topic_name,
+)
 from wearflow.settings import KafkaSettings
 
 R = TypeVar("R", bound=BaseModel)
@@ -30,13 +44,19 @@ class Follower:
 
     def __init__(self, kafka: KafkaSettings, topics: Sequence[str]) -> None:
         self._topics = {topic_name(kafka, topic): topic for topic in topics}
-        self._consumer = Consumer(
-            client_config(kafka, {"group.id": f"{kafka.topic_prefix}.readers", **_CONSUMER})
-        )
-        self._assigned: set[tuple[str, int]] = set()
-        self._unread: set[tuple[str | None, int | None]] = set()
+        self._admin = admin_client(kafka)
+        self._config = client_config(kafka, {"group.id": f"{kafka.topic_prefix}.readers", **_CONSUMER})
         self._asked_s = -_ASK_EVERY_S
         self.connected = False
+        self.restarts = 0
+        """How often a topic was deleted. All are then read from their beginning again."""
+        self._begin()
+
+    def _begin(self) -> None:
+        self._consumer = Consumer(self._config)
+        self._ids: dict[str, str] = {}
+        self._assigned: set[tuple[str, int]] = set()
+        self._unread: set[tuple[str | None, int | None]] = set()
 
     @property
     def caught_up(self) -> bool:
@@ -59,21 +79,35 @@ class Follower:
         self._consumer.close()
 
     def _ask(self) -> None:
-        """A lost broker only looks quiet, so it is asked for its topics."""
+        """A lost broker, a partition with no leader and a deleted topic only look quiet, so it asks."""
         try:
-            known = self._consumer.list_topics(timeout=2).topics
+            known = list(self._describe())
         except KafkaException:
             self.connected = False
         else:
-            parts = {
-                (name, number) for name in self._topics.keys() & known for number in known[name].partitions
-            }
+            ids = {topic.name: str(topic.topic_id) for topic in known}
+            if self._ids.items() - ids.items():
+                self.close()
+                self._begin()
+                self.restarts += 1
+            parts = {(topic.name, part.id) for topic in known for part in topic.partitions}
             if new := parts - self._assigned:
                 self._consumer.incremental_assign([TopicPartition(*part, OFFSET_BEGINNING) for part in new])
+            self._ids = ids
             self._assigned |= new
             self._unread |= new
-            self.connected = True
+            self.connected = all(part.leader for topic in known for part in topic.partitions)
+        self._admin.poll(0)
         self._asked_s = time.monotonic()
+
+    def _describe(self) -> Iterator[Any]:
+        names = TopicCollection(list(self._topics))
+        for answer in self._admin.describe_topics(names, request_timeout=2).values():
+            try:
+                yield answer.result()
+            except KafkaException as error:
+                if error.args[0].code() != KafkaError.UNKNOWN_TOPIC_OR_PART:
+                    raise
 
 
 def read_records(kafka: KafkaSettings, topic: str, kind: type[R]) -> Iterator[R]:
