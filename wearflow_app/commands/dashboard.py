@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from wearflow_app.commands import options
+from wearflow_app.commands.tools import check_tool_type
 
 
 @click.command(
@@ -24,18 +25,22 @@ from wearflow_app.commands import options
 @options.config
 def dashboard(host: str, port: int, token_file: Path | None, config: Path | None) -> None:
     """Serve a live page of every tool's wear, its photos and its alerts."""
-    from functools import partial
-
+    from wearflow.records.events import ToolEvent
     from wearflow.settings import load_settings
     from wearflow_app.dashboard import Board, access, feed, serve
     from wearflow_app.process import start_logging, stop_event
 
     start_logging()
-    kafka, token, stop = load_settings(config).kafka, access.find_token(token_file), stop_event()
+    settings, token, stop = load_settings(config), access.find_token(token_file), stop_event()
+
+    def send(event: ToolEvent) -> None:
+        check_tool_type(event.tool_type, settings.tool_types)
+        feed.send_event(settings.kafka, event)
+
     board = Board()
     board.link = "catching_up"
-    with serve(board, partial(feed.send_event, kafka), host, port, token) as url:
+    with serve(board, send, host, port, token) as url:
         click.echo(f"The dashboard is at {url}")
         if token:
             click.echo(f"Sign in with the token in {token_file or access.TOKEN_VARIABLE}.")
-        feed.follow(board, kafka, stop)
+        feed.follow(board, settings.kafka, stop)

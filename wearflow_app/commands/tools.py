@@ -1,5 +1,6 @@
 """Telling the flows about a tool, and taking out what they have gathered."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -8,6 +9,14 @@ import click
 from wearflow_app.commands import options
 
 _tool_type = click.option("--tool-type", help="Picks the tool's model and wear limit in wearflow.toml.")
+
+
+def check_tool_type(tool_type: str | None, known: Collection[str]) -> None:
+    """A mistyped one would get the general model and limit, with nothing to show it."""
+    from wearflow.errors import InputError
+
+    if known and tool_type not in (None, *known):
+        raise InputError(f"The settings have no tool type {tool_type}; they have {', '.join(known)}.")
 
 
 def _send(config: Path | None, as_json: bool, sentence: str, **fields: Any) -> None:
@@ -20,9 +29,7 @@ def _send(config: Path | None, as_json: bool, sentence: str, **fields: Any) -> N
     from wearflow_app import output
 
     event, settings = ToolEvent(time=datetime.now(UTC), **fields), load_settings(config)
-    if settings.tool_types and event.tool_type not in (None, *settings.tool_types):
-        known = ", ".join(settings.tool_types)
-        raise click.ClickException(f"the settings have no tool type {event.tool_type}; they have {known}")
+    check_tool_type(event.tool_type, settings.tool_types)
     send(settings.kafka, "events", record_message(event))
     output.report(as_json, event.model_dump(mode="json"), sentence)
 
@@ -38,6 +45,9 @@ def _send(config: Path | None, as_json: bool, sentence: str, **fields: Any) -> N
 @options.as_json
 def record(tool: str, config: Path | None, as_json: bool, **reading: Any) -> None:
     """Enter a microscope reading, which corrects the tool's estimate."""
+    for option, given in (("--vb-um", reading["vb_um"]), ("--error-um", reading["error_um"])):
+        if 0 < given < 1:  # it would make a worn tool look new, or a rough reading look exact
+            raise click.UsageError(f"{option} takes µm, not mm: {given:g} mm is {1000 * given:g} µm")
     _send(
         config, as_json, f"Recorded {reading['vb_um']:g} µm for {tool}.", kind="reading", tool=tool, **reading
     )

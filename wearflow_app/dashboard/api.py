@@ -18,11 +18,14 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
+from connectors.kafka.cluster import BrokerError
 from wearflow.errors import InputError, explain
 from wearflow.records.events import ToolEvent
 from wearflow.tables.writing import write_table
 from wearflow_app.dashboard import access, history
 from wearflow_app.dashboard.board import Board
+
+BROKER_AWAY = "The broker is away, so nothing was saved. Try again when it is back."
 
 _COLUMNS = ("tool", "time", "cut", "source", "state", *history.NUMBERS, "history")
 _FIELDS = TypeAdapter(dict[str, Any])
@@ -68,7 +71,7 @@ def build_app(
         fields = _FIELDS.validate_json(await request.body())
         event = ToolEvent.model_validate({**fields, "time": datetime.now(UTC)})
         if board.link == "no_broker":
-            raise HTTPException(503, "The broker is away, so nothing was saved. Try again when it is back.")
+            raise HTTPException(503, BROKER_AWAY)
         if event.kind == "mounted" and not event.machine:
             raise HTTPException(422, "Say which machine the tool is in.")
         if event.kind != "mounted" and not board.knows(event.tool):
@@ -76,7 +79,7 @@ def build_app(
         try:
             await run_in_threadpool(send, event)
         except InputError as error:
-            raise HTTPException(503, f"The broker did not confirm this: {error}") from None
+            raise HTTPException(503 if isinstance(error, BrokerError) else 422, str(error)) from None
         return Response(event.model_dump_json(), 202, media_type="application/json")
 
     async def login(request: Request) -> Response:

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import json
+import math
 import struct
 import threading
 import time
@@ -15,6 +16,7 @@ from pydantic_core import from_json
 
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
 from wearflow_app.dashboard import history, standing
+from wearflow_app.dashboard.backlog import Backlog
 from wearflow_app.dashboard.shelf import Item, Shelf
 
 TOPICS = ("wear", "alerts", "cuts", "inspections")
@@ -27,6 +29,7 @@ PHOTOS_PER_TOOL = 12
 MAX_PHOTO_BYTES = 64_000_000
 MAX_SIGNAL_BYTES = 32_000_000
 
+_DAY_S = 86_400
 _RECENT_CUTS = 16
 _SHORT_HISTORY = 50
 _OF_A_CUT = {"cut", "start_s", "end_s", "truncated", "missing_samples", "clipped", "preview"}
@@ -57,13 +60,18 @@ class Board:
         self.link: standing.Link = "live"
         self._clock = clock
         self._lock = threading.Lock()
-        self._tools: dict[str, _Tool] = {}
-        self._alerts: dict[tuple[str, str, int], Json] = {}
-        self._photos = Shelf(PHOTOS_PER_TOOL, MAX_PHOTO_BYTES, self._is_retired)
-        self._signals = Shelf(1, MAX_SIGNAL_BYTES, self._is_retired)
-        self._points = 0
-        self._overfull = False
-        self._dropped = bytearray(2**20)  # by a name's hash: a tool that comes back has lost points
+        self.clear()
+
+    def clear(self) -> None:
+        with self._lock:
+            self._tools: dict[str, _Tool] = {}
+            self._alerts: dict[tuple[str, str, int], Json] = {}
+            self._photos = Shelf(PHOTOS_PER_TOOL, MAX_PHOTO_BYTES, self._is_retired)
+            self._signals = Shelf(1, MAX_SIGNAL_BYTES, self._is_retired)
+            self._backlog = Backlog(MAX_TOOLS)
+            self._points = 0
+            self._overfull = False
+            self._dropped = bytearray(2**20)  # by a name's hash: a tool that comes back has lost points
 
     def take(self, topic: str, value: bytes) -> None:
         """In any order, and any number of times. Bad messages are passed over."""
@@ -82,7 +90,9 @@ class Board:
 
     def status(self) -> Json:
         with self._lock:
-            return {"now_s": self._clock(), "link": self.link, "overfull": self._overfull}
+            now_s = self._clock()
+            behind = self._backlog.count_overdue(now_s) if self.link == "live" else 0
+            return {"now_s": now_s, "link": self.link, "overfull": self._overfull, "behind": behind}
 
     def shop(self, with_retired: bool = False) -> Json:
         with self._lock:
@@ -128,7 +138,12 @@ class Board:
             return next((item.jpeg for item in self._photos.of(name) if item.id == photo), b"")
 
     def _row(self, tool: _Tool) -> Json:
-        return standing.judged(tool.summary, self.link, self._clock() - tool.heard_s > tool.quiet_after_s)
+        now_s = self._clock()
+        behind = self._backlog.overdue(tool.summary["tool"], now_s)
+        return standing.judged(tool.summary, self.link, behind, now_s - tool.heard_s > tool.quiet_after_s)
+
+    def _was_dropped(self, name: str) -> bool:
+        return bool(self._dropped[hash(name) % len(self._dropped)])
 
     def _is_retired(self, name: str) -> bool:
         return name in self._tools and self._tools[name].retired
@@ -151,10 +166,13 @@ class Board:
         point, time_s = history.pack(record), record.time.timestamp()
         if (tool := self._tools.get(record.tool)) is None:
             tool = self._tools[record.tool] = _Tool(record.revision)
-            tool.curve.thinned = bool(self._dropped[hash(record.tool) % len(self._dropped)])
+            tool.curve.thinned = self._was_dropped(record.tool)
         if record.revision >= tool.revision and value != tool.raw:
             tool.revision, tool.raw, tool.summary = record.revision, value, standing.summary(record)
-            tool.heard_s = min(time_s, self._clock())  # a clock that is ahead must not keep a tool fresh
+            # Photos that measure nothing must not hide a dead sensor, nor may a clock that is ahead.
+            if not (record.source == "photo" and record.measured_um is None and tool.cut_times_s):
+                tool.heard_s = min(time_s, self._clock())
+            self._backlog.settle(record.tool, math.inf if tool.retired else record.cut)
         if record.source == "cut" and time_s not in tool.cut_times_s:
             tool.cut_times_s = sorted([*tool.cut_times_s, time_s])[-_RECENT_CUTS:]
             tool.quiet_after_s = standing.quiet_after_s(tool.cut_times_s)
@@ -174,6 +192,7 @@ class Board:
         self._points -= len(tool.curve.points)
         self._photos.forget(name)
         self._signals.forget(name)
+        self._backlog.settle(name, math.inf)
 
     def _thin_a_curve(self) -> None:
         def spare(tool: _Tool) -> tuple[bool, int]:
@@ -202,9 +221,19 @@ class Board:
 
     def _take_cut(self, value: bytes) -> None:
         cut = CutRecord.model_validate_json(value)
+        self._await_record(cut)
         if cut.preview:  # a revised cut has none
             facts = cut.model_dump_json(include=_OF_A_CUT).encode()
             self._signals.put(cut.tool, Item(cut.time.timestamp(), cut.cut_id, facts))
+
+    def _await_record(self, cut: CutRecord) -> None:
+        now_s, time_s, live = self._clock(), cut.time.timestamp(), self.link == "live"
+        if tool := self._tools.get(cut.tool):
+            due = not tool.retired and cut.cut > tool.summary["cut"]
+        else:  # an old cut's record may have expired before it
+            due = not self._was_dropped(cut.tool) and (live or now_s - time_s < _DAY_S)
+        if due:  # one that was there before the start has been waiting already
+            self._backlog.add(cut.tool, cut.cut, now_s if live else min(now_s, time_s))
 
     def _take_photo(self, value: bytes) -> None:
         photo = InspectionRecord.model_validate_json(value)

@@ -7,11 +7,12 @@ import threading
 from pydantic import SecretStr
 
 from connectors.kafka import sink
-from connectors.kafka.cluster import admin_client
+from connectors.kafka.cluster import BrokerError, partitions_by_topic
 from connectors.kafka.history import Follower
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
+from wearflow_app.dashboard.api import BROKER_AWAY
 from wearflow_app.dashboard.board import TOPICS, Board
 from wearflow_app.dashboard.standing import Link
 
@@ -26,10 +27,15 @@ _SAID: dict[Link, tuple[int, str]] = {
 
 def follow(board: Board, kafka: KafkaSettings, stop: threading.Event) -> None:
     """Reads the topics from their beginning until stopped."""
-    admin_client(kafka)  # explains a bad property
+    restarts = 0
     with contextlib.closing(Follower(kafka, TOPICS)) as follower:
         while not stop.is_set():
-            for topic, value in follower.poll():
+            values = follower.poll()
+            if follower.restarts > restarts:  # or the old revisions would outrank the new
+                log.warning("a topic was deleted; starting again from what the topics hold now")
+                restarts, board.link = follower.restarts, "catching_up"
+                board.clear()
+            for topic, value in values:
                 board.take(topic, value)
             link: Link = (
                 "live" if follower.caught_up else "catching_up" if follower.connected else "no_broker"
@@ -41,6 +47,14 @@ def follow(board: Board, kafka: KafkaSettings, stop: threading.Event) -> None:
 
 def send_event(kafka: KafkaSettings, event: ToolEvent) -> None:
     """A person is waiting, so it gives up sooner than a flow would."""
+    try:
+        partitions_by_topic(kafka, timeout_s=3)
+    except BrokerError:
+        raise BrokerError(BROKER_AWAY) from None
     properties = {"message.timeout.ms": SecretStr("10000"), **kafka.properties}
     message = Message(event.tool, event.model_dump_json().encode())
-    sink.send(kafka.model_copy(update={"properties": properties}), "events", message)
+    try:
+        sink.send(kafka.model_copy(update={"properties": properties}), "events", message)
+    except BrokerError as error:
+        log.warning("%s", error)
+        raise BrokerError("The broker did not confirm this. See if it shows before you try again.") from None

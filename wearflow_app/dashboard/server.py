@@ -24,7 +24,7 @@ def serve(
     token: str | None = None,
     banner: str | None = None,
 ) -> Iterator[str]:
-    """Yields the page's address. `send` may block, and raises `InputError` if the event was not taken."""
+    """Yields the page's address. `send` may block; its `InputError` is shown to the operator."""
     if not token and not is_loopback(host):
         raise InputError(
             f"on {host or 'every address'}, other computers could reach the dashboard, so it needs a token; "

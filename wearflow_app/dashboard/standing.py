@@ -32,10 +32,11 @@ def summary(record: WearRecord) -> dict[str, Any]:
     return {**record.model_dump(include=_SHOWN), "state": record.state, "time_s": record.time.timestamp()}
 
 
-def judged(summary: dict[str, Any], link: Link, quiet: bool) -> dict[str, Any]:
+def judged(summary: dict[str, Any], link: Link, behind: bool, quiet: bool) -> dict[str, Any]:
     """`doubt` says why the record may be out of date. That takes away `ok`, and leaves bad news standing."""
     state = summary["state"]
-    doubt = None if state == "retired" else link if link != "live" else "quiet" if quiet else None
+    doubts = {link: link != "live", "behind": behind, "quiet": quiet}
+    doubt = None if state == "retired" else next((name for name, holds in doubts.items() if holds), None)
     return {**summary, "doubt": doubt, "state": "unknown" if doubt and state == "ok" else state}
 
 

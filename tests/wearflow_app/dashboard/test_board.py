@@ -79,6 +79,36 @@ def test_a_clock_that_is_ahead_does_not_keep_a_tool_fresh():
     assert states(fill(board, wear(ago_s=-86_400))) == {"T1": "unknown"}
 
 
+def test_photos_that_measure_nothing_do_not_hide_a_dead_sensor(board):
+    for tool, measured_um in (("spoiled", None), ("measured", 95)):
+        fill(board, wear(tool, ago_s=400))
+        fill(board, wear(tool, revision=4, point="p", source="photo", measured_um=measured_um))
+    fill(board, wear("photos only", 0, source="photo"))
+    assert states(board) == {"spoiled": "unknown", "measured": "ok", "photos only": "ok"}
+
+
+def test_cuts_that_no_record_follows_take_away_ok():
+    now_s = [NOW_S]
+    board = fill(Board(lambda: now_s[0]), wear(), cut(), wear("idle"), wear("gone", state="retired"))
+
+    def after(seconds, *messages):
+        now_s[0] += seconds
+        return states(fill(board, *messages))["T1"], board.status()["behind"]
+
+    assert after(30, cut(number=2), cut("unrecorded"), cut("gone", 2)) == ("ok", 0)
+    assert after(19, cut(number=3), cut(number=4)) == ("ok", 0)
+    assert after(2) == ("unknown", 2) and states(board)["idle"] == "ok"
+    assert after(30, wear(cut=3), wear("unrecorded")) == ("unknown", 1)
+    assert after(0, wear(cut=4), cut(number=4)) == after(30) == ("ok", 0)
+
+
+def test_a_restart_does_not_hide_a_stopped_life_flow(board):
+    board.link = "catching_up"
+    fill(board, cut(number=2, ago_s=60), wear(ago_s=70), cut("expired", ago_s=365 * 86_400))
+    board.link = "live"
+    assert (states(board), board.status()["behind"]) == ({"T1": "unknown"}, 1)
+
+
 def test_a_long_life_is_thinned_evenly_and_keeps_its_readings(board, monkeypatch):
     monkeypatch.setattr(history, "MAX_POINTS", 100)
     fill(board, wear(cut=77, point="r", source="reading"), *(wear(cut=n) for n in range(1, 2001)))

@@ -2,10 +2,12 @@
 
 import os
 import shutil
+import threading
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from connectors.kafka.cluster import BrokerError
 from tests.wearflow_app.dashboard.messages import ODD_NAMES, alert, cut, fill, photo, wear
 from wearflow_app.dashboard import serve
 
@@ -58,9 +60,11 @@ def test_an_operator_enters_a_reading_mounts_retires_and_downloads(page, board, 
     fill(board, wear())
     page.goto(f"{url}/#/tool?name=T1")
     press(page, "Enter a reading")
-    page.get_by_label("worst flute").fill("0.135")
-    press(page, "Save reading")
-    expect(page.locator("dialog[open] .error")).to_contain_text("not mm")
+    for label, mm, um in (("worst flute", "0.135", "135"), ("Good to", "0.01", "10")):
+        page.get_by_label(label).fill(mm)
+        press(page, "Save reading")
+        expect(page.locator("dialog[open] .error")).to_contain_text(f"not mm: {mm} mm is {um} µm")
+        page.get_by_label(label).fill(um)
     page.get_by_label("worst flute").fill("135,5")
     fill(board, wear(cut=2, wear_um=91))
     expect(page.locator("#figures")).to_contain_text("91 of 200")
@@ -101,6 +105,37 @@ def test_ok_is_lost_with_the_broker_and_with_the_server(page, board):
     expect(page.locator("#link")).to_have_text("Offline")
 
 
+def test_a_stopped_life_flow_is_told(page, board, url):
+    board.link = "catching_up"
+    fill(board, wear(ago_s=70), cut(number=2, ago_s=60)).link = "live"
+    page.goto(url)
+    expect(page.locator("a.row > :first-child")).to_have_text("UnknownCuts not counted")
+    expect(page.locator("#trouble")).to_contain_text("of 1 tool are not counted")
+    expect(page.locator("#link")).to_have_text("Behind")
+    fill(board, wear(cut=2))
+    expect(page.locator("a.row .state")).to_have_text("OK")
+    expect(page.locator("#trouble")).to_be_hidden()
+
+
+def test_a_failure_is_told_after_the_operator_has_moved_on(page, board):
+    gone = threading.Event()
+
+    def refuse(event):
+        gone.wait(30)
+        raise BrokerError("Not saved.")
+
+    with serve(fill(board, wear()), refuse, port=0) as url:
+        page.goto(f"{url}/#/tool?name=T1")
+        press(page, "Retire")
+        press(page, "Retire tool")
+        expect(page.get_by_role("button", name="Sending")).to_be_disabled()
+        expect(page.get_by_role("button", name="Cancel")).to_be_disabled()
+        page.goto(f"{url}/#/")
+        expect(page.locator("a.row")).to_be_visible()
+        gone.set()
+        expect(page.locator("#toast")).to_have_text("T1: Not saved.")
+
+
 def test_a_tool_with_no_model_shows_no_number(page, board, url):
     blank = dict.fromkeys(["wear_um", "wear_low_um", "wear_high_um", "limit_um", "machine", "remaining_cuts"])
     fill(board, wear(state="unknown", load_growth=0.25, **blank))
@@ -108,6 +143,25 @@ def test_a_tool_with_no_model_shows_no_number(page, board, url):
     page.get_by_role("link", name="Wear not known · load +25%").click()
     expect(page.locator("#curve-caption")).to_contain_text("No wear is known yet")
     expect(page.locator("#figures .state")).to_have_text("Unknown")
+
+
+def test_a_tools_figures_fit_a_tablet_on_its_side(page, board, url):
+    fill(board, wear(state="worn_out", wear_um=210, wear_low_um=190, wear_high_um=230))
+    page.set_viewport_size({"width": 1024, "height": 768})
+    page.goto(f"{url}/#/tool?name=T1")
+    expect(wear_figure := page.locator("#figures output")).to_have_text("210 of 200 µm")
+    assert wear_figure.bounding_box()["height"] < 50
+
+
+def test_charts_come_and_go_with_their_data(page, board, url):
+    fill(board, wear(cut=0, source="mounted", state="unknown", wear_um=None), wear("bare", wear_um=None))
+    page.goto(f"{url}/#/tool?name=T1")
+    expect(page.locator("#signal-caption")).to_contain_text("No signal")
+    fill(board, wear(), cut())
+    expect(page.locator("canvas")).to_have_count(2)
+    for name, charts in (("bare", 0), ("T1", 2)):
+        page.goto(f"{url}/#/tool?name={name}")
+        expect(page.locator("canvas")).to_have_count(charts)
 
 
 def test_a_thousand_tools_keep_focus_and_scroll_as_they_change_rank(page, board, url):

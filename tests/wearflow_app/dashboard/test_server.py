@@ -10,14 +10,16 @@ import httpx
 import pytest
 from click.testing import CliRunner
 
+from connectors.kafka.cluster import BrokerError, admin_client, topic_name
 from connectors.kafka.sink import send
-from tests.live import free_ports, kafka_env, read_topic
+from tests.live import eventually, free_ports, kafka_env, read_topic, wearflow
 from tests.wearflow_app.dashboard.messages import ODD_NAMES, fill, wear
 from wearflow.errors import InputError
+from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 from wearflow_app.commands.dashboard import dashboard
-from wearflow_app.dashboard import access, history, serve
+from wearflow_app.dashboard import access, feed, history, serve
 
 TOKEN = "a-token-for-the-tests"
 READING = {"kind": "reading", "tool": "T1", "vb_um": 135}
@@ -89,7 +91,7 @@ def test_another_name_cannot_read_and_no_page_can_frame(client):
 
 def test_an_event_that_the_broker_does_not_take_is_not_called_saved(board):
     def refuse(event):
-        raise InputError("timed out")
+        raise BrokerError("timed out")
 
     with serve(fill(board, wear()), refuse, port=0) as url, Client(base_url=url) as client:
         response = client.post("/api/events", json=READING)
@@ -175,6 +177,43 @@ def test_it_rebuilds_from_kafka_and_writes_to_it(kafka, start):
         assert client.get("/api/tools").content == b"[" + wear()[1] + b"]"
         client.post("/api/events", json=READING).raise_for_status()
     assert read_topic(kafka, "events", len)[0]["vb_um"] == 135
+
+
+def test_it_starts_afresh_when_a_topic_is_made_again(kafka, start):
+    send(kafka, "wear", Message("T1", wear(cut=50)[1]))
+    with start(kafka) as client:
+        await_link(client, "live")
+        [deleted] = (admin := admin_client(kafka)).delete_topics([topic_name(kafka, "wear")]).values()
+        deleted.result()
+        eventually(lambda: topic_name(kafka, "wear") not in admin.list_topics(timeout=10).topics, 30)
+        send(kafka, "wear", Message("T1", wear()[1]))
+        eventually(lambda: client.get("/api/tools").content == b"[" + wear()[1] + b"]", 30)
+        await_link(client, "live")
+
+
+def test_a_mistyped_tool_type_is_refused(kafka, start, monkeypatch):
+    monkeypatch.setenv("WEARFLOW_TOOL_TYPES__BALL6__LIMIT_UM", "120")
+    mounted = {"kind": "mounted", "tool": "T1", "machine": "mill-1"}
+    with start(kafka) as client:
+        await_link(client, "live")
+        refused = client.post("/api/events", json={**mounted, "tool_type": "bal6"})
+        assert refused.status_code == 422 and "they have ball6" in refused.json()["error"]
+        client.post("/api/events", json={**mounted, "tool_type": "ball6"}).raise_for_status()
+    assert "they have ball6" in wearflow("mount", "mill-1", "T1", "--tool-type", "bal6").stderr
+    assert [event["tool_type"] for event in read_topic(kafka, "events", len)] == ["ball6"]
+
+
+def test_a_reading_in_mm_is_refused_on_the_command_line_too():
+    nowhere = kafka_env(KafkaSettings(bootstrap_servers=f"127.0.0.1:{free_ports(1)[0]}"))
+    assert "0.135 mm is 135 µm" in wearflow("record", "T1", "--vb-um", 0.135, env=nowhere).stderr
+    assert "0.01 mm is" in wearflow("record", "T1", "--vb-um", 135, "--error-um", 0.01, env=nowhere).stderr
+
+
+def test_an_entry_just_after_the_broker_went_is_refused_soon():
+    nowhere, started_s = KafkaSettings(bootstrap_servers=f"127.0.0.1:{free_ports(1)[0]}"), time.monotonic()
+    with pytest.raises(BrokerError, match="nothing was saved"):
+        feed.send_event(nowhere, ToolEvent(time="2026-01-01T00:00Z", **READING))
+    assert time.monotonic() - started_s < 10
 
 
 def test_it_starts_with_no_broker_and_says_so(start):

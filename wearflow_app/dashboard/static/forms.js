@@ -16,7 +16,8 @@ export function onSubmit(form, act) {
   form.onsubmit = async (event) => {
     event.preventDefault();
     const button = $("button:not([type])", form);
-    button.disabled = true;
+    const label = button.textContent;
+    Object.assign(button, { disabled: true, textContent: "Sending…" });
     fill($(".error", form));
     try {
       await act(Object.fromEntries(new FormData(form)));
@@ -24,7 +25,7 @@ export function onSubmit(form, act) {
     } catch (error) {
       fill($(".error", form), error.message);
     }
-    button.disabled = false;
+    Object.assign(button, { disabled: false, textContent: label });
   };
 }
 
@@ -40,7 +41,7 @@ const KINDS = {
   reading: {
     fields: (typed) => ({
       vb_um: micrometres(typed.vb_um.trim()),
-      error_um: Number(typed.error_um.replace(",", ".")),
+      error_um: micrometres(typed.error_um.trim()),
       cut: typed.cut ? Number(typed.cut) : null,
     }),
     said: (event) => `Sent a reading of ${event.vb_um} µm for ${event.tool}.`,
@@ -58,6 +59,13 @@ const KINDS = {
 
 let toastTimer;
 
+function toast(words, failed = false) {
+  fill($("#toast"), words);
+  $("#toast").classList.toggle("failed", failed);
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => fill($("#toast")), failed ? 20_000 : 6000);
+}
+
 export function ask(kind, known) {
   const dialog = $(`#${kind}-dialog`);
   const form = $("form", dialog);
@@ -71,11 +79,22 @@ export function ask(kind, known) {
   $("[type=button]", form).onclick = () => dialog.close();
   onSubmit(form, async (typed) => {
     const event = { kind, tool: known.tool, ...KINDS[kind].fields(typed, known) };
-    await post("api/events", event);
+    // What is on its way cannot be cancelled. A browser may close the dialog anyway, so a failure outlives it.
+    const wait = (waiting) => {
+      $("[type=button]", form).disabled = waiting;
+      dialog.oncancel = () => !waiting;
+    };
+    wait(true);
+    try {
+      await post("api/events", event);
+    } catch (error) {
+      if (!dialog.open) toast(`${event.tool}: ${error.message}`, true);
+      throw error;
+    } finally {
+      wait(false);
+    }
     dialog.close();
-    fill($("#toast"), KINDS[kind].said(event));
-    clearTimeout(toastTimer);
-    toastTimer = setTimeout(() => fill($("#toast")), 6000);
+    toast(KINDS[kind].said(event));
   });
   dialog.showModal();
 }

@@ -13,6 +13,7 @@ const VIEWS = { shop, tool, alerts };
 const LINKS = {
   live: ["Live"],
   connecting: ["Connecting"],
+  behind: ["Behind"],
   catching_up: ["Catching up", "Still reading the shop's history. What is shown may be out of date."],
   no_broker: ["No broker", "The Kafka broker does not answer. What is shown may be out of date, and nothing can be entered."],
   offline: ["Offline", "The wearflow server does not answer."],
@@ -31,7 +32,7 @@ function draw() {
   const offline = failed || waitedMs > OFFLINE_AFTER_MS;
   for (const main of document.querySelectorAll("main")) main.hidden = main.id !== (locked ? "login" : data && place.view);
 
-  const link = offline ? "offline" : (data?.link ?? "connecting");
+  const link = offline ? "offline" : data?.behind ? "behind" : (data?.link ?? "connecting");
   const [label, trouble] = LINKS[link];
   const state = link === "live" ? "ok" : "unknown";
   Object.assign($("#link"), { hidden: locked }).dataset.state = state;
@@ -39,6 +40,7 @@ function draw() {
   const troubles = [
     trouble,
     offline && data && `This is the shop as it was at ${moment(data.now_s)}.`,
+    !offline && data?.behind && `New cuts of ${data.behind === 1 ? "1 tool" : `${data.behind} tools`} are not counted yet: the life flow is stopped or behind.`,
     data?.overfull && "There are more tools than the dashboard holds, so the longest silent are left out. Retire those that are gone.",
   ].filter(Boolean);
   $("#trouble").hidden = !troubles.length;

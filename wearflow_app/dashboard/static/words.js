@@ -55,7 +55,7 @@ export function trusted(tool, { offline }) {
 /** A few words on why the tool is in its state. */
 export function reason(tool) {
   if (tool.state === "retired") return "";
-  if (tool.doubt) return tool.doubt === "quiet" ? "No recent data" : "May be out of date";
+  if (tool.doubt) return { quiet: "No recent data", behind: "Cuts not counted" }[tool.doubt] ?? "May be out of date";
   if (tool.state === "broken") return "Check the tool now";
   if (tool.state === "worn_out") return "Change the tool";
   if (tool.open_alerts.includes("sensor_fault")) return "Sensor fault";
