@@ -143,6 +143,11 @@ def test_a_tool_with_no_model_shows_no_number(page, board, url):
     page.get_by_role("link", name="Wear not known · load +25%").click()
     expect(page.locator("#curve-caption")).to_contain_text("No wear is known yet")
     expect(page.locator("#figures .state")).to_have_text("Unknown")
+    fill(board, wear(cut=2, state="unknown", load_growth=0.3, **blank))
+    expect(page.get_by_role("img", name="Load growth by cut").locator("canvas")).to_have_count(1)
+    expect(page.locator("#curve-legend")).to_be_hidden()
+    fill(board, wear(cut=3))
+    expect(page.locator("#curve-title")).to_have_text("Flank wear")
 
 
 def test_a_tools_figures_fit_a_tablet_on_its_side(page, board, url):

@@ -1,8 +1,8 @@
-// The wear curve and the last cut's signal, on uPlot.
+// The wear curve, the load curve and the last cut's signal, on uPlot.
 
 import { fill } from "./dom.js";
 import uPlot from "./vendor/uplot-1.6.32/uPlot.esm.js";
-import { moment, range, whole } from "./words.js";
+import { moment, percent, range, whole } from "./words.js";
 
 const style = getComputedStyle(document.documentElement);
 const colour = (name) => style.getPropertyValue(`--${name}`);
@@ -28,6 +28,7 @@ function axis(label, size, more = {}) {
   return { label, size: size * rem(), space: 3.5 * rem(), grid: lines, ticks: lines, ...text, ...more };
 }
 
+const cutAxis = () => axis("Cut", 2, { incrs: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((power) => [1, 2, 5].map((n) => n * 10 ** power)) });
 const series = (more) => ({ points: { show: false }, stroke: "transparent", ...more });
 const envelope = (fill) => [{ series: [1, 2], fill }];
 
@@ -111,7 +112,7 @@ export function showCurve(element, caption, { points, tool, thinned }) {
     const readOut = ({ cursor }) => fill(caption, cursor.idx == null ? resting : describe(points[cursor.idx]));
     const options = {
       scales: { x: { time: false, range: [first, last] }, y: { range: [0, top] } },
-      axes: [axis("Cut", 2, { incrs: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9].flatMap((power) => [1, 2, 5].map((n) => n * 10 ** power)) }), axis("µm", 3)],
+      axes: [cutAxis(), axis("µm", 3)],
       series: [{}, series(), series(), series({ stroke: colour("accent"), width: 3 })],
       bands: envelope(colour("band")),
       cursor: { y: false, drag: { x: false }, points: { show: false } },
@@ -120,6 +121,29 @@ export function showCurve(element, caption, { points, tool, thinned }) {
     return [options, ["cut", "wear_high_um", "wear_low_um", "wear_um"].map(column)];
   });
   if (!known) fill(caption, resting);
+}
+
+/** All that is known of a tool with no model. */
+export function showLoad(element, caption, points) {
+  const resting = "No wear is known yet. This is the load against the tool's first cuts, not micrometres.";
+  plot(element, ["load", points], () => {
+    fill(caption, resting);
+    const readOut = ({ cursor }) => {
+      const point = points[cursor.idx];
+      fill(caption, point ? `Cut ${point.cut}, ${moment(point.time_s)}: ${percent(point.load_growth)}.` : resting);
+    };
+    const options = {
+      scales: {
+        x: { time: false, range: [0, points.at(-1).cut + 1] },
+        y: { range: (_, min, max) => [Math.min(0, 1.1 * min), Math.max(20, 1.1 * max)] },
+      },
+      axes: [cutAxis(), axis("%", 3)],
+      series: [{}, series({ stroke: colour("accent"), width: 3 })],
+      cursor: { y: false, drag: { x: false }, points: { show: false } },
+      hooks: { setCursor: [readOut] },
+    };
+    return [options, [points.map((point) => point.cut), points.map((point) => 100 * point.load_growth)]];
+  });
 }
 
 export function showSignal(element, signal, channel) {

@@ -1,5 +1,5 @@
 import { showAlerts } from "./alerts.js";
-import { showCurve, showSignal } from "./charts.js";
+import { showCurve, showLoad, showSignal } from "./charts.js";
 import { $, fill, h, sync } from "./dom.js";
 import { ask } from "./forms.js";
 import { age, badge, moment, percent, range, reason, trusted, whole } from "./words.js";
@@ -20,6 +20,17 @@ function showFigures(tool, { now_s }) {
     figure("Load", tool.load_growth == null ? "–" : percent(tool.load_growth), "against its first cuts"),
     figure("Cuts made", String(tool.cut), `last event ${age(tool.time_s, now_s)}`),
   );
+}
+
+function showLife(data) {
+  const loads = data.points.filter((point) => point.load_growth != null);
+  const onlyLoad = loads.length > 1 && data.points.every((point) => point.wear_um == null);
+  const title = onlyLoad ? "Load growth" : "Flank wear";
+  fill($("#curve-title"), title);
+  $("#curve").ariaLabel = `${title} by cut. The CSV holds the same numbers.`;
+  $("#curve-legend").hidden = onlyLoad;
+  if (onlyLoad) showLoad($("#curve"), $("#curve-caption"), loads);
+  else showCurve($("#curve"), $("#curve-caption"), data);
 }
 
 function showLastCut(signal, { now_s }) {
@@ -64,7 +75,7 @@ export const tool = {
     $("#retire").disabled = shown.state === "retired";
     showFigures(shown, context);
     fill($("#notes"), ...shown.notes.map((note) => h("li", note)));
-    showCurve($("#curve"), $("#curve-caption"), data);
+    showLife(data);
     showLastCut(data.signal, context);
     sync($("#photos"), data.photos.map((photo) => ({ ...photo, tool: shown.tool })), "button", (photo) => photo.id, drawPhoto);
     showAlerts($("#tool-alerts"), data.alerts, context);
