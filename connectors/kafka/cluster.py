@@ -35,6 +35,8 @@ _REFUSALS = {
 }
 
 log = logging.getLogger("wearflow.kafka")
+# A broker that has just started says this to its first producer, which then tries again and succeeds.
+log.addFilter(lambda record: "Coordinator load in progress" not in record.getMessage())
 
 
 class BrokerError(InputError):
