@@ -16,7 +16,7 @@ from functools import partial
 from confluent_kafka import KafkaError, KafkaException, Producer
 
 from connectors.acquire.spool import Parcel, Spool
-from connectors.kafka.cluster import BrokerError, client_config, ensure_topics, topic_name
+from connectors.kafka.cluster import BrokerError, client_config, ensure_topics, refused_property, topic_name
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
@@ -68,7 +68,7 @@ class _Link:
         try:
             self.producer = Producer(config)
         except KafkaException as error:
-            raise BrokerError(f"kafka.properties: {error.args[0].str()}") from None
+            raise refused_property(kafka, error) from None
 
     def poll(self, timeout_s: float) -> list[KafkaError]:
         """The client's notices since the last call."""

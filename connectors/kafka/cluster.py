@@ -68,10 +68,14 @@ def admin_client(kafka: KafkaSettings, on_error: Callable[[KafkaError], None] | 
     try:
         return AdminClient(client_config(kafka, defaults))
     except KafkaException as error:
-        cause = error.args[0].str()  # it quotes a value that it refuses, which may be a misplaced secret
-        for value in filter(None, (secret.get_secret_value() for secret in kafka.properties.values())):
-            cause = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\.?\w)", "***", cause)
-        raise BrokerError(f"kafka.properties: {cause}") from None
+        raise refused_property(kafka, error) from None
+
+
+def refused_property(kafka: KafkaSettings, error: KafkaException) -> BrokerError:
+    cause = error.args[0].str()  # it quotes a value that it refuses, which may be a misplaced secret
+    for value in filter(None, (secret.get_secret_value() for secret in kafka.properties.values())):
+        cause = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\.?\w)", "***", cause)
+    return BrokerError(f"kafka.properties: {cause}")
 
 
 def _list_topics(kafka: KafkaSettings, timeout_s: float) -> dict[str, Any]:

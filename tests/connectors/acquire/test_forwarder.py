@@ -116,3 +116,11 @@ def test_a_broker_that_restarts_under_load_gets_everything_in_order(spool, tmp_p
     finally:
         done.set()
         broker.stop()
+
+
+def test_a_secret_under_the_wrong_property_stays_out_of_the_log(spool, caplog):
+    nobody = f"127.0.0.1:{free_ports(1)[0]}"
+    kafka = KafkaSettings(bootstrap_servers=nobody, properties={"security.protocol": "hunter2"})
+    with forwarding(spool, kafka):
+        wait_until(lambda: "security.protocol" in caplog.text)
+    assert "hunter2" not in caplog.text
