@@ -8,7 +8,6 @@ from pathlib import Path
 from wearflow.datasets.force import ForceDataset
 from wearflow.errors import InputError
 from wearflow.records.base import EARLIEST_TIME
-from wearflow.records.events import ToolEvent
 from wearflow.records.frames import MAX_FRAME_BYTES, FrameStamp, Kind, encode_frame
 from wearflow.records.message import Message
 from wearflow.records.samples import MeasuredCut, SampleChunk, encode_samples
@@ -18,10 +17,6 @@ from wearflow.vision.interface import Example
 def sample_message(item: SampleChunk | MeasuredCut) -> Message:
     stamp = item if isinstance(item, MeasuredCut) else item.header
     return Message(stamp.machine, encode_samples(item))
-
-
-def record_message(event: ToolEvent) -> Message:
-    return Message(event.tool, event.model_dump_json().encode())
 
 
 def tool_messages(dataset: ForceDataset, tool: str, on_cut: Callable[[], object]) -> Iterator[Message]:

@@ -3,11 +3,9 @@
 import logging
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from wearflow.errors import InputError
-from wearflow.records.base import EARLIEST_TIME
 from wearflow.records.message import Refusal
 
 HORIZON = 5_000
@@ -42,14 +40,6 @@ class Folded(Generic[R]):
     result: R
     weight: int
     """The sum of the revisions up to here, which only grows as inputs arrive."""
-
-
-def to_us(time: datetime) -> int:
-    return (time - EARLIEST_TIME) // timedelta(microseconds=1)
-
-
-def from_us(time_us: int) -> datetime:
-    return EARLIEST_TIME + timedelta(microseconds=time_us)
 
 
 def in_order(entries: Iterable[Entry]) -> list[Entry]:

@@ -19,7 +19,6 @@ from bytewax.testing import run_main
 from rich.live import Live
 
 from connectors.acquire.service import Station, keep_running
-from connectors.datasets import record_message
 from connectors.memory import MemoryTopics
 from connectors.simulator.files import write_force_dataset, write_image_dataset
 from connectors.simulator.instruments import PIXEL_SIZE_UM
@@ -33,7 +32,7 @@ from wearflow.datasets.images import open_image_dataset
 from wearflow.errors import InputError
 from wearflow.force import model as force_model
 from wearflow.force.histories import load_histories
-from wearflow.records.events import ToolEvent
+from wearflow.records.events import ToolEvent, record_message
 from wearflow.records.message import Rejection
 from wearflow.records.results import WearRecord
 from wearflow.settings.machines import Machine

@@ -18,7 +18,7 @@ from wearflow.force.evaluation_scores import (
     MethodResult,
     SweepPoint,
 )
-from wearflow_app.tables import cell
+from wearflow_app.tables import cell, plain
 
 _TOOLS_A_TABLE = 6
 _COLUMNS_LISTED = 20
@@ -113,7 +113,7 @@ def print_evaluation(console: Console, evaluation: Evaluation) -> None:
 
 def failure_notes(evaluation: Evaluation) -> Iterator[Text]:
     for failure in evaluation.failures:
-        yield _plain(f"No score for {failure.method} ({failure.split}), {failure.problem}", "yellow")
+        yield plain(f"No score for {failure.method} ({failure.split}), {failure.problem}", "yellow")
 
 
 def method_tables(evaluation: Evaluation, split: str) -> Iterator[Table]:
@@ -130,7 +130,7 @@ def legend(evaluation: Evaluation) -> Iterator[Text]:
     columns = evaluation.paper_columns
     more = f" and {len(columns) - _COLUMNS_LISTED} more" if len(columns) > _COLUMNS_LISTED else ""
     yield Text(_LEGEND)
-    yield _plain(f"Columns for the paper's methods: {', '.join(columns[:_COLUMNS_LISTED])}{more}.")
+    yield plain(f"Columns for the paper's methods: {', '.join(columns[:_COLUMNS_LISTED])}{more}.")
 
 
 def _scores(title: str, results: Sequence[MethodResult]) -> Table:
@@ -216,10 +216,5 @@ def _table(title: str, headers: Sequence[str]) -> Table:
     )
     table.add_column("method", no_wrap=True)
     for header in headers:
-        table.add_column(_plain(header), justify="right", overflow="fold")
+        table.add_column(plain(header), justify="right", overflow="fold")
     return table
-
-
-def _plain(text: str, style: str = "") -> Text:
-    """Users' names as text: neither markup nor terminal codes."""
-    return Text("".join(c if c.isprintable() or c == "\n" else "?" for c in text), style)

@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from wearflow.vision.classify.protocol import PaperScore, PaperScores
+from wearflow_app.tables import plain
 
 _SUBSETS = {
     "complete": "Regions along the edge",
@@ -36,7 +37,7 @@ def paper_blocks(scores: PaperScores) -> Iterator[Table | Text]:
         subset = list(group)
         yield _table(subset)
         for classes in dict.fromkeys(score.classes for score in subset):
-            yield _plain(f"{len(classes)} classes: {' | '.join(classes)}")
+            yield plain(f"{len(classes)} classes: {' | '.join(classes)}")
     yield Text(
         "Accuracy is the mean ± standard deviation over the splits. Edges of one insert fall on both "
         "sides of a split, and the masks are given, so these scores flatter."
@@ -66,8 +67,3 @@ def _table(scores: Sequence[PaperScore]) -> Table:
             method, *(f"{100 * score.accuracy:.1f} ± {100 * score.deviation:4.1f}" for score in row)
         )
     return table
-
-
-def _plain(text: str) -> Text:
-    """Users' names as text: neither markup nor terminal codes."""
-    return Text("".join(c if c.isprintable() else "?" for c in text))

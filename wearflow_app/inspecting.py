@@ -63,7 +63,7 @@ def write_outputs(path: Path, job: image.Job, masks: Path | None, overlays: Path
     name = f"{path.stem}.png"
     if masks and not isinstance(job.finding, str):
         masks.mkdir(parents=True, exist_ok=True)
-        (masks / name).write_bytes(encode_png(job.finding.mask.astype("uint8") * 255))
+        (masks / name).write_bytes(encode_png(job.finding.mask))
     elif masks:
         (masks / name).unlink(missing_ok=True)
     if overlays:

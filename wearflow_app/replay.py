@@ -7,7 +7,7 @@ from pathlib import Path
 
 from bytewax.testing import run_main
 
-from connectors.datasets import record_message, tool_messages
+from connectors.datasets import tool_messages
 from connectors.memory import MemorySink, MemorySource
 from flows.force import force_flow
 from flows.life import life_flow
@@ -18,7 +18,7 @@ from wearflow.datasets.wear import read_wear
 from wearflow.errors import InputError
 from wearflow.force.model import ForceModel
 from wearflow.records.base import EARLIEST_TIME
-from wearflow.records.events import ToolEvent
+from wearflow.records.events import ToolEvent, record_message
 from wearflow.records.message import Message, Rejection
 from wearflow.records.results import WearRecord
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from rich import box
 from rich.table import Column, Table
+from rich.text import Text
 
 from wearflow.records.results import WearRecord
 from wearflow.records.samples import MeasuredCut
@@ -17,6 +18,11 @@ INSPECTION_FIELDS = (
 
 def cell(number: float | None, form: str) -> str:
     return "–" if number is None else format(number, form)
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Users' names as text: neither markup nor terminal codes."""
+    return Text("".join(c if c.isprintable() or c == "\n" else "?" for c in text), style)
 
 
 def make_table(

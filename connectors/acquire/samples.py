@@ -7,7 +7,7 @@ import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -35,7 +35,7 @@ class _Stream:
     start: datetime
     next_sample: int = 0
     last: ChunkHeader | None = None
-    lags_s: list[float] = field(default_factory=list)
+    least_lag_s: float = math.inf
 
     def time_of(self, sample: int) -> datetime:
         return self.start + timedelta(seconds=sample / self.rate_hz)
@@ -99,10 +99,10 @@ class SampleStamper:
     def _follow_clock(self, stream: _Stream) -> None:
         """A DAQ's crystal drifts by seconds a day, and tool changes are timed by our clock."""
         lag_s = (datetime.now(UTC) - stream.time_of(stream.next_sample)).total_seconds()
-        stream.lags_s = [min([lag_s, *stream.lags_s])]
+        stream.least_lag_s = min(lag_s, stream.least_lag_s)
         if time.monotonic() - self._checked_s > _CLOCK_CHECK_S:
-            stream.start += timedelta(seconds=max(stream.lags_s.pop(), -0.1))  # never far back, past a cut
-            self._checked_s = time.monotonic()
+            stream.start += timedelta(seconds=max(stream.least_lag_s, -0.1))  # never far back, past a cut
+            stream.least_lag_s, self._checked_s = math.inf, time.monotonic()
 
     def _release(self, hold_s: float) -> None:
         while self._stream and self._held and time.monotonic() - self._held[0][0] >= hold_s:

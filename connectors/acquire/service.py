@@ -18,7 +18,7 @@ from connectors.acquire.photos import PhotoStamper
 from connectors.acquire.samples import SampleStamper
 from connectors.acquire.spool import Spool
 from connectors.acquire.timeline import Timeline
-from connectors.datasets import record_message, sample_message
+from connectors.datasets import sample_message
 from connectors.instruments import Control, ControlState
 from connectors.kafka.history import Follower
 from connectors.monitoring import serve_monitoring
@@ -27,7 +27,7 @@ from connectors.simulator.shop import SimulatedMachine
 from wearflow import metrics
 from wearflow.errors import InputError, explain
 from wearflow.records.base import derive_id
-from wearflow.records.events import Capture, ToolEvent
+from wearflow.records.events import Capture, ToolEvent, record_message
 from wearflow.records.frames import FrameStamp, encode_frame
 from wearflow.records.message import Message
 from wearflow.settings import Settings

@@ -34,7 +34,6 @@ _CONSUMER = {
     "auto.offset.reset": "earliest",
     "queued.max.messages.kbytes": 8192,
     "fetch.queue.backoff.ms": 10,
-    "reconnect.backoff.max.ms": 1000,
     "log_level": 0,
 }
 

@@ -82,7 +82,7 @@ def write_image_dataset(folder: Path, render: Callable[[float, int], Render], to
             shot = render(70 * order * random.uniform(0.8, 1.2), int(random.integers(2**31)))
             name = f"sim-{tool}_{order}.png"
             (folder / "images" / name).write_bytes(encode_png(shot.photo))
-            (folder / "masks" / name).write_bytes(encode_png(shot.mask.astype(np.uint8) * 255))
+            (folder / "masks" / name).write_bytes(encode_png(shot.mask))
             wear_class = "low" if shot.vb_max_um < 100 else "medium" if shot.vb_max_um < 200 else "high"
             table.writerow(
                 [name, f"sim-{tool}", order, wear_class, shot.pixel_size_um, round(shot.vb_max_um, 1)]

@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 import cv2
 from bytewax.testing import TestingSink, TestingSource, run_main
 
-from connectors.datasets import record_message, sample_message
+from connectors.datasets import sample_message
 from connectors.simulator.milling import Process, SimulatedTool
 from connectors.simulator.photos import render_microtool
 from flows.force import force_flow
@@ -15,7 +15,7 @@ from flows.image import image_flow
 from flows.life import life_flow
 from wearflow.catalogue import ByToolType, LifeRules
 from wearflow.force import model as force_model
-from wearflow.records.events import ToolEvent
+from wearflow.records.events import ToolEvent, record_message
 from wearflow.records.frames import FrameStamp, encode_frame
 from wearflow.records.message import Message
 from wearflow.records.samples import ChunkHeader, MeasuredCut, SampleChunk

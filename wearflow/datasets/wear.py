@@ -12,10 +12,10 @@ from wearflow.datasets import phm2010
 from wearflow.datasets.folder import find_table, natural_order
 from wearflow.datasets.tool_names import spelt_as
 from wearflow.errors import InputError
+from wearflow.records.events import MAX_WEAR_UM
 from wearflow.tables.lengths import no_unit_error, split_unit, um_per_unit
 from wearflow.tables.table import Table, column_key, read_table
 
-MAX_WEAR_UM = 10_000.0
 LEAST_WORST_UM = 1.0
 """Readings that all stay below this are millimetres under the wrong name."""
 

@@ -12,8 +12,8 @@ from wearflow.force.model import ForceModel
 from wearflow.force.monitor import watched
 from wearflow.force.monitor.channels import split
 from wearflow.hmm.interface import Observation
-from wearflow.ledger import Entry, Folded, Ledger, State, from_us, to_us
-from wearflow.records.base import MAX_CUT, derive_id
+from wearflow.ledger import Entry, Folded, Ledger, State
+from wearflow.records.base import MAX_CUT, derive_id, from_us, to_us
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Refusal
 from wearflow.records.results import CutRecord

@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from copy import deepcopy
 from dataclasses import asdict, dataclass, field
-from datetime import timedelta
 from typing import Any, Self
 
 import numpy as np
@@ -13,7 +12,7 @@ from wearflow.errors import InputError
 from wearflow.force.cuts.finder import Begin, CutFinder, End, Event
 from wearflow.force.cuts.gate import MIN_CUT_S, PAUSE_S, Gate
 from wearflow.force.cuts.open_cut import OpenCut
-from wearflow.records.base import EARLIEST_TIME, LATEST_TIME
+from wearflow.records.base import EARLIEST_TIME, LATEST_TIME, from_us, to_us
 from wearflow.records.samples import MAX_SAMPLE_VALUE, ChunkHeader, MeasuredCut, SampleChunk, Samples
 
 REMEMBERED_STREAMS = 256
@@ -55,7 +54,7 @@ class _Stream:
 
     def note(self, header: ChunkHeader, first_new: int) -> None:
         """Times follow the sample count, so that a sender's jitter stays out of the results."""
-        clock = (header.first_sample, (header.time - EARLIEST_TIME) // timedelta(microseconds=1))
+        clock = (header.first_sample, to_us(header.time))
         said = {"tool_type": header.tool_type, "conditions": dict(header.conditions), "flutes": header.flutes}
         if self.stamps:
             last = self.stamps[-1]
@@ -77,7 +76,7 @@ class _Stream:
     ) -> OpenCut:
         stamp = next((s for s in reversed(self.stamps) if s["from"] <= first_sample), self.stamps[0])
         said = stamp["said"]
-        time = EARLIEST_TIME + timedelta(microseconds=max(self._time_us(stamp["clock"], first_sample), 0))
+        time = from_us(max(self._time_us(stamp["clock"], first_sample), 0))
         fields = {
             "machine": self.machine,
             "stream": self.name,

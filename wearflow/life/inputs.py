@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from wearflow.ledger import Entry, to_us
+from wearflow.ledger import Entry
+from wearflow.records.base import to_us
 from wearflow.records.events import ToolEvent
 from wearflow.records.results import CutRecord, InspectionRecord
 

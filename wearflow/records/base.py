@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Annotated, Literal
 
 from pydantic import AfterValidator, AwareDatetime, BaseModel, ConfigDict, Field
@@ -37,6 +37,14 @@ class Record(Frozen):
     """A message of a topic. Unknown fields are ignored, so adding one needs no new version."""
 
     schema_version: Literal[1] = 1
+
+
+def to_us(time: datetime) -> int:
+    return (time - EARLIEST_TIME) // timedelta(microseconds=1)
+
+
+def from_us(time_us: int) -> datetime:
+    return EARLIEST_TIME + timedelta(microseconds=time_us)
 
 
 def derive_id(*inputs: str | int) -> str:

@@ -5,6 +5,7 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from wearflow.records.base import CutNumber, Name, Record, Time, derive_id
+from wearflow.records.message import Message
 
 READING_ERROR_UM = 10.0
 MAX_WEAR_UM = 10_000.0
@@ -33,6 +34,10 @@ class ToolEvent(Record):
         return derive_id(
             self.kind, self.tool, self.time.isoformat(), repr((self.cut, self.vb_um, self.machine))
         )
+
+
+def record_message(event: ToolEvent) -> Message:
+    return Message(event.tool, event.model_dump_json().encode())
 
 
 class Capture(Record):

@@ -22,9 +22,8 @@ def check_tool_type(tool_type: str | None, known: Collection[str]) -> None:
 def _send(config: Path | None, as_json: bool, sentence: str, **fields: Any) -> None:
     from datetime import UTC, datetime
 
-    from connectors.datasets import record_message
     from connectors.kafka.sink import send
-    from wearflow.records.events import ToolEvent
+    from wearflow.records.events import ToolEvent, record_message
     from wearflow.settings import load_settings
     from wearflow_app import output
 

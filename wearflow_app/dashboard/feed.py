@@ -9,8 +9,7 @@ from pydantic import SecretStr
 from connectors.kafka import sink
 from connectors.kafka.cluster import BrokerError, partitions_by_topic
 from connectors.kafka.history import Follower
-from wearflow.records.events import ToolEvent
-from wearflow.records.message import Message
+from wearflow.records.events import ToolEvent, record_message
 from wearflow.settings import KafkaSettings
 from wearflow_app.dashboard.api import BROKER_AWAY
 from wearflow_app.dashboard.board import TOPICS, Board
@@ -52,9 +51,8 @@ def send_event(kafka: KafkaSettings, event: ToolEvent) -> None:
     except BrokerError:
         raise BrokerError(BROKER_AWAY) from None
     properties = {"message.timeout.ms": SecretStr("10000"), **kafka.properties}
-    message = Message(event.tool, event.model_dump_json().encode())
     try:
-        sink.send(kafka.model_copy(update={"properties": properties}), "events", message)
+        sink.send(kafka.model_copy(update={"properties": properties}), "events", record_message(event))
     except BrokerError as error:
         log.warning("%s", error)
         raise BrokerError("The broker did not confirm this. See if it shows before you try again.") from None

@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from wearflow.vision.classify.regions import Matrix, Vector
 from wearflow.vision.interface import Mask, Photo
+from wearflow.vision.photo import grey
 
 _SIDE_PX = 360
 """Lengths below are in pixels of a photo with this long side."""
@@ -22,13 +23,13 @@ _CONTRAST = (0.25, 3.0)
 def appearance(photo: Photo, mask: Mask) -> Vector:
     """Roots of the measures, which evens out their spread and keeps zero for no wear."""
     cover = _resized(mask)
-    grey = _resized(cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY) if photo.ndim == 3 else photo)
+    levels = _resized(grey(photo))
     rows, columns = np.nonzero(cover)
     weights = cover[rows, columns]
     points = np.column_stack([rows, columns]) - np.average([rows, columns], axis=1, weights=weights)
     variances, axes = np.linalg.eigh((points.T * weights) @ points / weights.sum())
     shape = [weights.sum(), np.sqrt(abs(variances[0])), _greatest_width(points @ axes[:, 1], weights)]
-    return np.sqrt([*shape, *_texture(grey, cover >= cover.max() / 2, axes[:, 1])])
+    return np.sqrt([*shape, *_texture(levels, cover >= cover.max() / 2, axes[:, 1])])
 
 
 def _resized(image: NDArray[np.generic]) -> Matrix:
@@ -42,13 +43,13 @@ def _greatest_width(along: Vector, weights: Vector) -> float:
     return float(widths.max())
 
 
-def _texture(grey: Matrix, region: Mask, direction: Vector) -> list[float]:
+def _texture(levels: Matrix, region: Mask, direction: Vector) -> list[float]:
     """Chips and cracks make steep slopes of brightness. Even flank wear varies little along the edge."""
     distance = cv2.distanceTransform((~region).astype(np.uint8), cv2.DIST_L2, 5)
     around = distance <= _BORDER_PX
     beside = around & (distance > 2)
     # The upper quartile is on the tool even where half of the border is dark background.
-    contrast = grey / max(float(np.percentile(grey[beside if beside.any() else around], 75)), 1)
+    contrast = levels / max(float(np.percentile(levels[beside if beside.any() else around], 75)), 1)
     tool = ndimage.binary_erosion(contrast > _CONTRAST[0], iterations=3)
     level = np.log(np.clip(contrast, *_CONTRAST))
     down, across = (ndimage.gaussian_filter(level, 1.2, order=order) for order in ((1, 0), (0, 1)))

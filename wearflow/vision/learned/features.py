@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from wearflow.vision.interface import Photo
 from wearflow.vision.learned.trees import Floats
 from wearflow.vision.learned.windows import Belief, Window, redraw
+from wearflow.vision.photo import grey
 
 Map = NDArray[Any]
 
@@ -23,14 +24,14 @@ class Picture:
 
     @classmethod
     def of(cls, photo: Photo, long_side_px: int) -> "Picture":
-        grey: Map = cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY) if photo.ndim == 3 else photo
-        scale = long_side_px / max(grey.shape)
+        levels: Map = grey(photo)
+        scale = long_side_px / max(levels.shape)
         # Crops from one camera differ a little in size, and resampling them would only blur them.
         if not 0.85 < scale < 1.15:
-            size = [max(1, round(side * scale)) for side in grey.shape[::-1]]
-            grey = cv2.resize(grey, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
-        roots = np.sqrt(grey[::4, ::4].astype(np.float32))
-        return cls(grey, max(1.0, float((roots**2).sum() / max(roots.sum(), 1)) ** 2))
+            size = [max(1, round(side * scale)) for side in levels.shape[::-1]]
+            levels = cv2.resize(levels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+        roots = np.sqrt(levels[::4, ::4].astype(np.float32))
+        return cls(levels, max(1.0, float((roots**2).sum() / max(roots.sum(), 1)) ** 2))
 
 
 def describe(

@@ -1,7 +1,7 @@
 """The area of interest: the flank between the main line, the secondary line and the tool's contour."""
 
 from dataclasses import dataclass
-from typing import cast
+from typing import Any, cast
 
 import cv2
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from wearflow.vision.interface import Mask, Photo, UnusablePhoto
 from wearflow.vision.microtool.lines import Grey, Line, Points, edge_map, hough_peaks, outermost, points_of
 from wearflow.vision.microtool.rig import Layout, LineSearch
+from wearflow.vision.photo import grey
 
 COARSE_SIDE_PX = 1280
 MIN_SIDE_PX = 16
@@ -86,19 +87,19 @@ class Area:
 
 
 def frame_of(photo: Photo, long_side_px: int) -> Frame:
-    grey = cv2.cvtColor(photo, cv2.COLOR_BGR2GRAY) if photo.ndim == 3 else photo
-    height, width = (round(side * long_side_px / max(grey.shape)) for side in grey.shape)
+    levels: NDArray[Any] = grey(photo)
+    height, width = (round(side * long_side_px / max(levels.shape)) for side in levels.shape)
     if min(height, width) < MIN_SIDE_PX:
         raise UnusablePhoto(f"the photo is too small or narrow to hold a cutting edge; {CURE}")
-    if (height, width) != grey.shape:
-        grey = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
+    if (height, width) != levels.shape:
+        levels = cv2.resize(levels, (width, height), interpolation=cv2.INTER_AREA)
     step = 1 if long_side_px <= COARSE_SIDE_PX else 2
-    whole = grey[: height // step * step, : width // step * step]
+    whole = levels[: height // step * step, : width // step * step]
     coarse = cv2.GaussianBlur(
         cv2.resize(whole, (width // step, height // step), interpolation=cv2.INTER_AREA), (7, 7), 1
     )
     spread = max(float(cv2.meanStdDev(coarse)[1].item()), MIN_SPREAD)
-    return Frame(cast(Grey, grey), cast(Grey, coarse), step, spread)
+    return Frame(cast(Grey, levels), cast(Grey, coarse), step, spread)
 
 
 def main_peaks(frame: Frame, search: LineSearch) -> list[Line]:
