@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 from timing import Result, race
 
-from wearflow.force.features import FeatureAccumulator
+from wearflow.force.features.accumulator import FeatureAccumulator
 
 REFERENCE = Path(__file__).parents[1] / "tests" / "wearflow" / "force" / "features_reference.py"
 CHANNELS = ("Fx", "Fy", "Fz")

@@ -13,8 +13,10 @@ from threadpoolctl import threadpool_limits
 from timing import Result, race
 
 from connectors.simulator.photos import render_microtool
-from wearflow.vision import learned, microtool
-from wearflow.vision.interface import Example, Mask
+from wearflow.datasets.example import Example
+from wearflow.recordings.photo import Mask
+from wearflow.vision import learned
+from wearflow.vision.papers import microtool
 
 REFERENCE = Path(__file__).parents[1] / "tests" / "wearflow" / "vision" / "microtool_reference.py"
 FULL_SIZE, SMALL_SIZE = (2048, 2448), (360, 480)

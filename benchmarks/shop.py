@@ -12,7 +12,7 @@ from plant import CHANNELS, PROCESS, RATE_HZ, seven_channels
 from connectors.kafka.sink import TopicWriter
 from connectors.simulator.milling import SimulatedTool
 from wearflow.force import model
-from wearflow.force.features import FeatureAccumulator
+from wearflow.force.features.accumulator import FeatureAccumulator
 from wearflow.hmm.interface import ToolHistory
 from wearflow.records.message import Message
 from wearflow.records.samples import ChunkHeader, SampleChunk, encode_samples

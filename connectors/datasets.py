@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import timedelta
 from pathlib import Path
 
+from wearflow.datasets.example import Example
 from wearflow.datasets.force import ForceDataset
 from wearflow.errors import InputError
 from wearflow.records.base import EARLIEST_TIME
 from wearflow.records.frames import MAX_FRAME_BYTES, FrameStamp, Kind, encode_frame
 from wearflow.records.message import Message
 from wearflow.records.samples import MeasuredCut, SampleChunk, encode_samples
-from wearflow.vision.interface import Example
 
 
 def sample_message(item: SampleChunk | MeasuredCut) -> Message:

@@ -8,12 +8,12 @@ from bytewax.outputs import Sink
 
 from connectors.kafka.plant import Topics
 from operators import force, topics
-from wearflow.catalogue import ByToolType, LifeRules, life_rules, load_models
 from wearflow.force import model
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
 from wearflow.records.samples import decode_samples
 from wearflow.settings import Settings, load_settings
+from wearflow.settings.catalogue import ByToolType, LifeRules, life_rules, load_models
 
 
 def force_flow(

@@ -6,10 +6,10 @@ from bytewax.outputs import Sink
 
 from connectors.kafka.plant import Topics
 from operators import image, topics
-from wearflow.catalogue import load_models
 from wearflow.records.frames import decode_part
 from wearflow.records.message import Message
 from wearflow.settings import Settings, load_settings
+from wearflow.settings.catalogue import load_models
 from wearflow.vision import model
 
 

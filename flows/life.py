@@ -6,11 +6,11 @@ from bytewax.outputs import Sink
 
 from connectors.kafka.plant import Topics
 from operators import life, topics
-from wearflow.catalogue import LifeRules, life_rules
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
 from wearflow.records.results import CutRecord, InspectionRecord
 from wearflow.settings import Settings, load_settings
+from wearflow.settings.catalogue import LifeRules, life_rules
 
 
 def life_flow(

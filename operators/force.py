@@ -9,12 +9,12 @@ from bytewax.dataflow import Stream, operator
 from operators.keyed import Snapshot, per_key
 from operators.outcome import Outcome, Traced
 from operators.per_tool import per_tool
-from wearflow.catalogue import ByToolType
 from wearflow.force.model import ForceModel
 from wearflow.force.tracking import ToolTracker
 from wearflow.force.windows import CutWindower
 from wearflow.records.results import CutRecord
 from wearflow.records.samples import MeasuredCut, SampleChunk
+from wearflow.settings.catalogue import ByToolType
 
 
 class _Machine:

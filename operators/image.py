@@ -8,15 +8,15 @@ from bytewax.dataflow import Stream, operator
 
 from operators.keyed import per_key
 from operators.outcome import Outcome, Traced, try_flat_map
-from wearflow.catalogue import ByToolType
+from wearflow.recordings.photo import Photo, decode_photo
 from wearflow.records.frames import FramePart, PartHeader
 from wearflow.records.results import InspectionRecord
+from wearflow.settings.catalogue import ByToolType
 from wearflow.vision import inspection
-from wearflow.vision.assembly import FrameAssembler
 from wearflow.vision.findings import inspection_record
-from wearflow.vision.interface import Photo, UnusablePhoto
+from wearflow.vision.interface import UnusablePhoto
 from wearflow.vision.model import ImageModel
-from wearflow.vision.photo import decode_photo
+from wearflow.vision.photos.assembly import FrameAssembler
 
 ImageModels = Mapping[str, ByToolType[ImageModel]]
 """By kind."""

@@ -8,10 +8,10 @@ from bytewax.dataflow import Stream, operator
 
 from operators.outcome import Traced
 from operators.per_tool import per_tool
-from wearflow.catalogue import LifeRules
 from wearflow.life.keeper import RecordKeeper
 from wearflow.records.message import Rejection
 from wearflow.records.results import Alert, WearRecord
+from wearflow.settings.catalogue import LifeRules
 
 
 @dataclass(frozen=True)

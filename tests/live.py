@@ -14,8 +14,8 @@ from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
 from connectors.kafka.cluster import client_config, topic_name
 from wearflow_app.cli import main
-from wearflow_app.runner import free_ports as free_ports
-from wearflow_app.runner import state_folder
+from wearflow_app.service.runner import free_ports as free_ports
+from wearflow_app.service.runner import state_folder
 
 WEARFLOW = [sys.executable, "-m", "wearflow_app"]
 

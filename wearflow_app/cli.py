@@ -4,7 +4,18 @@ from typing import Any
 
 import click
 
-from wearflow_app.commands import dashboard, kafka, photos, plant, signals, simulation, tools, training
+from wearflow_app.commands import (
+    dashboard,
+    features,
+    photo_training,
+    photos,
+    plant,
+    publish,
+    replay,
+    run,
+    simulation,
+    tools,
+)
 
 
 class _Group(click.Group):
@@ -33,13 +44,13 @@ class _Group(click.Group):
     commands=[
         simulation.demo,
         simulation.simulate,
-        signals.features,
-        signals.replay,
+        features.features,
+        replay.replay,
         photos.inspect,
-        training.train,
-        training.evaluate,
-        kafka.publish,
-        kafka.run,
+        photo_training.train,
+        photo_training.evaluate,
+        publish.publish,
+        run.run,
         dashboard.dashboard,
         plant.init,
         plant.check,

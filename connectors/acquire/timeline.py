@@ -10,9 +10,9 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 from connectors.instruments import ControlState
-from wearflow.catalogue import UNIDENTIFIED
 from wearflow.records.base import EARLIEST_TIME
 from wearflow.records.events import ToolEvent
+from wearflow.settings.catalogue import UNIDENTIFIED
 from wearflow.settings.machines import Machine
 
 GRACE = timedelta(seconds=30)

@@ -8,8 +8,8 @@ from pathlib import Path
 from connectors.instruments import Shot
 from connectors.watched_folder import WatchedFolder
 from wearflow.errors import InputError
+from wearflow.recordings.photo import MAX_PHOTO_BYTES, PHOTO_SUFFIXES, decode_photo
 from wearflow.settings.machines import FolderCamera
-from wearflow.vision.photo import MAX_PHOTO_BYTES, PHOTO_SUFFIXES, decode_photo
 
 log = logging.getLogger(__name__)
 

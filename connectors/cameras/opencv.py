@@ -15,8 +15,8 @@ import cv2
 
 from connectors.instruments import Shot
 from wearflow.errors import InputError
+from wearflow.recordings.photo import encode_png
 from wearflow.settings.machines import OpenCvCamera
-from wearflow.vision.photo import encode_png
 
 TIMEOUT_S = 5.0
 # What is dropped before each photo: frames that were on their way, or that a camera keeps for new viewers.

@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 from connectors.simulator.milling import Process, SimulatedTool
 from connectors.simulator.photos import Render, render_insert_edge, render_microtool
 from wearflow.errors import InputError
-from wearflow.vision.photo import encode_png
+from wearflow.recordings.photo import encode_png
 
 _NOTE = "# Simulated by `wearflow simulate`. Accuracy on it says nothing about real tools.\n"
 

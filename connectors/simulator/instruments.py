@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 from connectors.instruments import Block, ControlState, Shot
 from connectors.simulator.photos import render_microtool
 from connectors.simulator.shop import SimulatedMachine
-from wearflow.vision.photo import encode_png
+from wearflow.recordings.photo import encode_png
 
 PIXEL_SIZE_UM = 4.0
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearflow.errors import InputError
-from wearflow.vision.interface import Mask, Photo
+from wearflow.recordings.photo import Mask, Photo
 
 Field = NDArray[np.float32]
 

@@ -13,12 +13,12 @@ from connectors.simulator.photos import render_microtool
 from flows.force import force_flow
 from flows.image import image_flow
 from flows.life import life_flow
-from wearflow.catalogue import ByToolType, LifeRules
 from wearflow.force import model as force_model
 from wearflow.records.events import ToolEvent, record_message
 from wearflow.records.frames import FrameStamp, encode_frame
 from wearflow.records.message import Message
 from wearflow.records.samples import ChunkHeader, MeasuredCut, SampleChunk
+from wearflow.settings.catalogue import ByToolType, LifeRules
 from wearflow.vision import model as image_model
 
 START = datetime(2026, 3, 2, 6, tzinfo=UTC)

@@ -6,7 +6,7 @@ from tests.wearflow.life.test_keeper import cut, event, final, photo
 from wearflow.records.base import MAX_CUT
 from wearflow.records.frames import MAX_FRAME_BYTES, FramePart, PartHeader
 from wearflow.records.results import CutRecord
-from wearflow.vision.assembly import MAX_OPEN_BYTES, FrameAssembler
+from wearflow.vision.photos.assembly import MAX_OPEN_BYTES, FrameAssembler
 
 WORN_OUT = [cut(n) for n in range(1, 111)]
 

@@ -9,10 +9,10 @@ from bytewax.testing import TestingSink, TestingSource, run_main
 from connectors.datasets import tool_messages
 from flows.force import force_flow
 from tests.live import recovery
-from wearflow.catalogue import ByToolType
 from wearflow.datasets.force import open_force_dataset
 from wearflow.force import model
 from wearflow.records.message import Message
+from wearflow.settings.catalogue import ByToolType
 
 
 @pytest.fixture(scope="module")

@@ -9,8 +9,8 @@ from connectors.memory import MemorySource
 from flows.life import life_flow
 from tests.live import recovery
 from tests.wearflow.life.test_keeper import LIMITS, cut, event, final
-from wearflow.catalogue import LifeRules
 from wearflow.records.message import Message
+from wearflow.settings.catalogue import LifeRules
 
 PAUSE, ABORT = TestingSource.PAUSE, TestingSource.ABORT
 

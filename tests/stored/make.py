@@ -28,13 +28,13 @@ from wearflow.datasets.images import open_image_dataset
 from wearflow.force import model as force_model
 from wearflow.force.histories import load_histories
 from wearflow.force.windows import measure_cuts
+from wearflow.recordings.photo import encode_png
 from wearflow.records import frames
 from wearflow.records.events import Capture, ToolEvent
 from wearflow.records.message import Message
 from wearflow.records.samples import ChunkHeader, SampleChunk, decode_samples, encode_samples
 from wearflow.vision import classify
 from wearflow.vision import model as image_model
-from wearflow.vision.photo import encode_png
 
 PROCESS = Process(sample_rate_hz=2500, cut_s=0.8, life_cuts=12)  # slow and short, to keep the files small
 CHUNK = 250

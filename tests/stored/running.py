@@ -18,10 +18,10 @@ from flows.force import force_flow
 from flows.image import image_flow
 from flows.life import life_flow
 from tests.live import recovery
-from wearflow.catalogue import ByToolType, LifeRules
 from wearflow.force import model as force_model
 from wearflow.records.base import EARLIEST_TIME
 from wearflow.records.message import Message
+from wearflow.settings.catalogue import ByToolType, LifeRules
 from wearflow.settings.machines import Machine
 from wearflow.vision import model as image_model
 

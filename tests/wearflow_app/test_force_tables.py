@@ -7,8 +7,8 @@ import pytest
 from rich.console import Console
 
 from tests.wearflow.hmm.paper.made_up import tool
-from wearflow.force.evaluation import evaluate
-from wearflow_app.force_tables import evaluation_lines, print_evaluation, verdict
+from wearflow.evaluation.force import evaluate
+from wearflow_app.terminal.force_tables import evaluation_lines, print_evaluation, verdict
 
 LONGEST_METHOD = "m2hmm-snph-hard-windowed-printed-flutes"
 

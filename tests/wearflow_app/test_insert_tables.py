@@ -2,8 +2,8 @@ import json
 
 from rich.console import Console
 
-from wearflow.vision.classify.protocol import PaperScore, PaperScores
-from wearflow_app.insert_tables import paper_score_lines, print_paper_scores
+from wearflow.evaluation.insert_paper import PaperScore, PaperScores
+from wearflow_app.terminal.insert_tables import paper_score_lines, print_paper_scores
 
 CLASSES = ("[red]low", "mid\x1b", "high")
 SCORES = PaperScores(

@@ -7,7 +7,7 @@ import pytest
 
 from connectors.simulator.photos import render_insert_edge, render_microtool, render_whole_insert
 from tests.live import json_lines, wearflow
-from wearflow.vision.evaluation_scores import overlap
+from wearflow.evaluation.photo_scores import overlap
 
 
 def save(path, image):

@@ -9,13 +9,13 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+from wearflow.datasets.example import Example
 from wearflow.datasets.folder import entries, find, find_table, natural_order
 from wearflow.errors import InputError
+from wearflow.recordings.photo import PHOTO_SUFFIXES, Mask, read_mask, read_photo, upright_size
 from wearflow.tables.lengths import no_unit_error, split_unit, um_per_unit
 from wearflow.tables.numbers import is_missing
 from wearflow.tables.table import Table, read_table
-from wearflow.vision.interface import Example, Mask
-from wearflow.vision.photo import PHOTO_SUFFIXES, read_mask, read_photo, upright_size
 
 _MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")  # JPEG would leave non-zero specks around the region
 _NO_CLASS = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null"})  # "none" may well be a class

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from wearflow.errors import InputError
+from wearflow.force.features.paper import paper_features
 from wearflow.force.outlook import AHEAD_LIVES, TypicalLife, typical_life
-from wearflow.force.paper_features import paper_features
 from wearflow.hmm import default, paper
 from wearflow.hmm.interface import Estimate, FilterState, Observation, ToolHistory
-from wearflow.modelfile import ModelFile, load_as, write_model
 from wearflow.records.condition import Outlook
+from wearflow.storage.modelfile import ModelFile, load_as, write_model
 
 DEFAULT_METHOD = "default"
 

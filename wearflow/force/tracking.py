@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from wearflow.catalogue import ByToolType
 from wearflow.errors import InputError
 from wearflow.force.assessment import assess
 from wearflow.force.model import ForceModel
 from wearflow.force.monitor import watched
 from wearflow.force.monitor.channels import split
 from wearflow.hmm.interface import Observation
-from wearflow.ledger import Entry, Folded, Ledger, State
 from wearflow.records.base import MAX_CUT, derive_id, from_us, to_us
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Refusal
 from wearflow.records.results import CutRecord
 from wearflow.records.samples import MeasuredCut
+from wearflow.settings.catalogue import ByToolType
+from wearflow.storage.ledger import Entry, Folded, Ledger, State
 
 WHOLE_CUTS = 24
 """Models read a tool against its first cuts, so these keep every feature for a model that takes over."""

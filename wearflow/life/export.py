@@ -7,10 +7,10 @@ from pathlib import Path
 from statistics import fmean, median
 
 from wearflow.errors import InputError
-from wearflow.ledger import Entry, in_order
 from wearflow.life.inputs import read_entry, to_entry
 from wearflow.records.events import ToolEvent
 from wearflow.records.results import CutRecord
+from wearflow.storage.ledger import Entry, in_order
 from wearflow.tables.writing import write_table
 
 

@@ -3,10 +3,10 @@
 import json
 from typing import Any
 
-from wearflow.ledger import Entry
 from wearflow.records.base import to_us
 from wearflow.records.events import ToolEvent
 from wearflow.records.results import CutRecord, InspectionRecord
+from wearflow.storage.ledger import Entry
 
 LifeInput = CutRecord | InspectionRecord | ToolEvent
 

@@ -3,14 +3,14 @@
 from functools import partial
 from typing import Any
 
-from wearflow.catalogue import ByToolType
-from wearflow.ledger import HORIZON, Folded, Ledger, State
 from wearflow.life.alerts import Raised
 from wearflow.life.inputs import LifeInput, to_entry
 from wearflow.life.record import advance
 from wearflow.records.base import derive_id
 from wearflow.records.message import Refusal
 from wearflow.records.results import Alert, WearRecord
+from wearflow.settings.catalogue import ByToolType
+from wearflow.storage.ledger import HORIZON, Folded, Ledger, State
 
 
 class RecordKeeper:

@@ -2,15 +2,15 @@
 
 from typing import Any
 
-from wearflow.catalogue import ByToolType
 from wearflow.hmm.interface import Estimate
-from wearflow.ledger import Entry, State
 from wearflow.life import fusion
 from wearflow.life.alerts import Raised, review_alerts, tool_state
 from wearflow.life.inputs import read_entry
 from wearflow.life.remaining import remaining_cuts
 from wearflow.records.base import from_us
 from wearflow.records.condition import Outlook
+from wearflow.settings.catalogue import ByToolType
+from wearflow.storage.ledger import Entry, State
 
 Facts = dict[str, Any]
 

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d, map_coordinates
 
-from wearflow.vision.interface import Mask, Photo
-from wearflow.vision.photo import grey
+from wearflow.recordings.photo import Mask, Photo, grey
 
 Values = NDArray[np.float64]
 Points = NDArray[np.float64]

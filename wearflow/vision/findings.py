@@ -6,11 +6,11 @@ from typing import Any
 import cv2
 import numpy as np
 
+from wearflow.recordings.photo import Mask, Photo
 from wearflow.records.frames import FrameStamp, PartHeader
 from wearflow.records.results import InspectionRecord
 from wearflow.vision.inspection import Finding
-from wearflow.vision.interface import Mask, Photo
-from wearflow.vision.overlay import draw_overlay
+from wearflow.vision.photos.overlay import draw_overlay
 
 SMALL_OVERLAY_PX = 480
 

@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from wearflow.vision.cropping import EdgeView, split_edges
-from wearflow.vision.interface import Mask, Photo, UnusablePhoto
+from wearflow.recordings.photo import Mask, Photo
+from wearflow.vision.interface import UnusablePhoto
 from wearflow.vision.measure import WearMeasure, measure_wear
 from wearflow.vision.model import ImageModel
+from wearflow.vision.photos.cropping import EdgeView, split_edges
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from scipy.ndimage import median_filter
 
 from wearflow.errors import InputError
+from wearflow.recordings.photo import Mask, Photo
 from wearflow.vision.edge_line import Line, find_edge_line
-from wearflow.vision.interface import Mask, Photo
 
 Point = tuple[float, float]
 Segment = tuple[Point, Point]

@@ -10,13 +10,15 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from wearflow.datasets.example import Example
 from wearflow.errors import InputError
-from wearflow.modelfile import ModelFile, load_as, write_model
-from wearflow.vision import classify, learned, microtool
-from wearflow.vision.cropping import EdgeView, split_edges
-from wearflow.vision.interface import Example, Mask, Parts, Photo
-from wearflow.vision.photo import grey
-from wearflow.vision.quality import PhotoCheck
+from wearflow.recordings.photo import Mask, Photo, grey
+from wearflow.storage.modelfile import ModelFile, load_as, write_model
+from wearflow.vision import classify, learned
+from wearflow.vision.interface import Parts
+from wearflow.vision.papers import microtool
+from wearflow.vision.photos.cropping import EdgeView, split_edges
+from wearflow.vision.photos.quality import PhotoCheck
 
 KINDS = ("insert", "microtool")
 DEFAULT_METHOD = "default"

@@ -28,7 +28,7 @@ def dashboard(host: str, port: int, token_file: Path | None, config: Path | None
     from wearflow.records.events import ToolEvent
     from wearflow.settings import load_settings
     from wearflow_app.dashboard import Board, access, feed, serve
-    from wearflow_app.process import start_logging, stop_event
+    from wearflow_app.service.process import start_logging, stop_event
 
     start_logging()
     settings, token, stop = load_settings(config), access.find_token(token_file), stop_event()

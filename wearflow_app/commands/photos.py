@@ -25,7 +25,8 @@ def inspect(
     """Measure the wear in photos, or in folders of photos."""
     from wearflow.errors import InputError
     from wearflow.vision.model import load
-    from wearflow_app import inspecting, output, tables
+    from wearflow_app.commands import inspecting
+    from wearflow_app.terminal import output, tables
 
     model, photos = load(model_path), inspecting.list_photos(images)
     inspecting.check_outputs(photos, masks, overlays)

@@ -23,7 +23,8 @@ def init(file: Path) -> None:
 @options.as_json
 def check(config: Path | None, as_json: bool) -> None:
     """Try the settings, broker, topics, models and instruments, and say what to mend."""
-    from wearflow_app import checking, output
+    from wearflow_app.commands import checking
+    from wearflow_app.terminal import output
 
     failed = False
     for finding in checking.check_all(config):
@@ -41,7 +42,7 @@ def acquire(seconds: float | None, metrics_port: int | None, config: Path | None
     """Run all configured instruments into Kafka."""
     from connectors.acquire import service
     from wearflow.settings import load_settings
-    from wearflow_app.process import start_logging, stop_event
+    from wearflow_app.service.process import start_logging, stop_event
 
     start_logging()
     settings = load_settings(config)

@@ -18,7 +18,7 @@ from wearflow_app.commands import options
 @options.as_json
 def demo(seconds: float | None, port: int | None, no_browser: bool, as_json: bool) -> None:
     """Watch a simulated shop on the dashboard, with no broker."""
-    from wearflow_app.demo import run_demo
+    from wearflow_app.service.demo import run_demo
 
     run_demo(seconds, port, not no_browser, as_json)
 
@@ -32,7 +32,7 @@ def demo(seconds: float | None, port: int | None, no_browser: bool, as_json: boo
 def simulate(out: Path, tools: int, cuts: int, seed: int, as_json: bool) -> None:
     """Write simulated datasets and a recording to try the other commands on."""
     from connectors.simulator.files import write_simulated
-    from wearflow_app import output
+    from wearflow_app.terminal import output
 
     with output.progress("Simulating") as bar:
         written = write_simulated(out, tools, cuts, seed, bar.update)

@@ -25,7 +25,7 @@ def _send(config: Path | None, as_json: bool, sentence: str, **fields: Any) -> N
     from connectors.kafka.sink import send
     from wearflow.records.events import ToolEvent, record_message
     from wearflow.settings import load_settings
-    from wearflow_app import output
+    from wearflow_app.terminal import output
 
     event, settings = ToolEvent(time=datetime.now(UTC), **fields), load_settings(config)
     check_tool_type(event.tool_type, settings.tool_types)
@@ -96,7 +96,7 @@ def export(out: Path, tool_type: str | None, config: Path | None, as_json: bool)
     from wearflow.records.events import ToolEvent
     from wearflow.records.results import CutRecord
     from wearflow.settings import load_settings
-    from wearflow_app import output
+    from wearflow_app.terminal import output
 
     kafka = load_settings(config).kafka
     items = itertools.chain[CutRecord | ToolEvent](

@@ -6,10 +6,12 @@ import click
 
 from wearflow_app.commands import options
 
-_dataset = click.argument("folder", metavar="DIR", type=options.FOLDER)
-_out = click.option("--out", required=True, type=options.NEW_FILE, help="The model file to write.")
-_methods = click.option("--method", "methods", multiple=True, help="Score only this method; may be repeated.")
-_report = click.option(
+dataset_argument = click.argument("folder", metavar="DIR", type=options.FOLDER)
+out_option = click.option("--out", required=True, type=options.NEW_FILE, help="The model file to write.")
+methods_option = click.option(
+    "--method", "methods", multiple=True, help="Score only this method; may be repeated."
+)
+report_option = click.option(
     "--report", type=options.NEW_FILE, help="Also write a report with charts, as one HTML file."
 )
 _features = click.option(
@@ -31,8 +33,8 @@ def evaluate() -> None:
 
 
 @train.command("force", epilog=options.example("wearflow train force shop/force --out force.model"))
-@_dataset
-@_out
+@dataset_argument
+@out_option
 @click.option(
     "--method",
     default="default",
@@ -45,7 +47,7 @@ def train_force(folder: Path, out: Path, method: str, features: list[str] | None
     """Fit a wear filter to a force dataset."""
     from wearflow.force import model
     from wearflow.force.histories import load_histories
-    from wearflow_app import output
+    from wearflow_app.terminal import output
 
     with output.progress("Reading cuts") as bar:
         histories = load_histories(folder, bar.update)
@@ -63,13 +65,13 @@ def train_force(folder: Path, out: Path, method: str, features: list[str] | None
 
 
 @evaluate.command("force", epilog=options.example("wearflow evaluate force shop/force --report force.html"))
-@_dataset
-@_methods
+@dataset_argument
+@methods_option
 @_features
 @click.option(
     "--limit-um", type=options.POSITIVE, help="For remaining life.  [default: one that most tools reach]"
 )
-@_report
+@report_option
 @options.as_json
 def evaluate_force(
     folder: Path,
@@ -80,56 +82,6 @@ def evaluate_force(
     as_json: bool,
 ) -> None:
     """Compare the wear filters with counting cuts."""
-    from wearflow_app.evaluating import evaluate_cuts
+    from wearflow_app.commands.evaluating import evaluate_cuts
 
     evaluate_cuts(folder, methods, features, limit_um, as_json, report)
-
-
-def _add_image_commands(kind: str, subject: str, methods: str) -> None:
-    @train.command(
-        kind,
-        help=f"Fit a segmenter, and a classifier if there are classes, to marked photos of {subject}.",
-        epilog=options.example(f"wearflow train {kind} shop/{kind} --out {kind}.model"),
-    )
-    @_dataset
-    @_out
-    @click.option("--method", default="default", show_default=True, help=f"Or one of the paper's: {methods}.")
-    @options.as_json
-    def train_images(folder: Path, out: Path, method: str, as_json: bool) -> None:
-        from wearflow.datasets.images import open_image_dataset
-        from wearflow.vision import model
-        from wearflow_app import output
-
-        examples = open_image_dataset(folder)
-        with output.progress("Training") as bar:
-            trained = model.train(examples, kind, method, bar.update)
-        model.save(trained, out)
-        classes = trained.classifier.classes if trained.classifier else ()
-        output.report(
-            as_json,
-            {"model": str(out), "method": method, "photos": len(examples), "classes": classes},
-            f"Wrote {out}: method {method}, from {len(examples)} photos, "
-            + (f"with the classes {', '.join(classes)}." if classes else "with no wear classes."),
-        )
-
-    @evaluate.command(
-        kind,
-        help=f"Score the methods on marked photos of {subject}.",
-        epilog=options.example(f"wearflow evaluate {kind} shop/{kind} --report {kind}.html"),
-    )
-    @_dataset
-    @_methods
-    @_report
-    @options.as_json
-    def evaluate_images(folder: Path, methods: tuple[str, ...], report: Path | None, as_json: bool) -> None:
-        from wearflow_app.evaluating import evaluate_photos
-
-        evaluate_photos(folder, kind, methods, as_json, report)
-
-
-_add_image_commands(
-    "insert",
-    "inserts",
-    "shapefeat, borchiz, azibo, zmeg, hog, shape-context, early-fusion, co-transduction, late-fusion",
-)
-_add_image_commands("microtool", "end mills and micro tools", "edges, kmeans, otsu")

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from wearflow.force.evaluation_scores import COUNTER, ToolCurves, ToolLife
+from wearflow.evaluation.force_scores import COUNTER, ToolCurves, ToolLife
 
 # From Okabe and Ito's colour-blind safe palette, as in report.css. The marks differ in form too.
 _ESTIMATE, _BAND, _COUNTER, _INK = "#0072b2", "#c4def0", "#d55e00", "#1c2430"

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wearflow.errors import InputError
-from wearflow_app import output
+from wearflow_app.terminal import output
 
 
 def check_writable(path: Path) -> None:

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from wearflow.force.evaluation_scores import HALVES, LEAVE_ONE_OUT, Evaluation
-from wearflow_app import force_tables as tables
+from wearflow.evaluation.force_scores import HALVES, LEAVE_ONE_OUT, Evaluation
 from wearflow_app.report import charts
 from wearflow_app.report.page import render
+from wearflow_app.terminal import force_tables as tables
 
 
 def force_page(evaluation: Evaluation, dataset: Path, tool_drawn: Callable[[], None] = lambda: None) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from rich.table import Table
 
-from wearflow_app.tables import cell
+from wearflow_app.terminal.tables import cell
 
 
 def render(template: str, dataset: Path, **content: Any) -> str:

@@ -3,10 +3,10 @@
 from collections import Counter
 from pathlib import Path
 
-from wearflow.vision.classify.protocol import PaperScores
-from wearflow.vision.evaluation_scores import ImageEvaluation
-from wearflow_app import image_tables, insert_tables
+from wearflow.evaluation.insert_paper import PaperScores
+from wearflow.evaluation.photo_scores import ImageEvaluation
 from wearflow_app.report.page import render
+from wearflow_app.terminal import image_tables, insert_tables
 
 _OVERLAYS = 6
 _SUBJECTS = {"insert": "inserts", "microtool": "end mills and micro tools"}

@@ -10,8 +10,8 @@ import pytest
 
 from connectors.cameras import genicam as driver
 from wearflow.errors import InputError
+from wearflow.recordings.photo import decode_photo
 from wearflow.settings.machines import GenicamCamera
-from wearflow.vision.photo import decode_photo
 
 pytest.importorskip("harvesters")
 VIKY = Path(pytest.importorskip("genicam").__file__).with_name("viky.cti")

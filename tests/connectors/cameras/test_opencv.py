@@ -16,8 +16,8 @@ import pytest
 
 from connectors.cameras import opencv
 from wearflow.errors import InputError
+from wearflow.recordings.photo import decode_photo, grey
 from wearflow.settings.machines import OpenCvCamera
-from wearflow.vision.photo import decode_photo, grey
 
 FRAME_S = 0.04
 END = "\r\n"

@@ -3,7 +3,7 @@ import pytest
 
 from wearflow.datasets.images import open_image_dataset, photo_path
 from wearflow.errors import InputError
-from wearflow.vision.photo import encode_png
+from wearflow.recordings.photo import encode_png
 
 PHOTO = np.arange(20 * 30).reshape(20, 30).astype(np.uint8)
 

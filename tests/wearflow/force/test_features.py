@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.wearflow.force.features_reference import reference_features
-from wearflow.force.features import FeatureAccumulator
-from wearflow.force.paper_features import paper_features
+from wearflow.force.features.accumulator import FeatureAccumulator
+from wearflow.force.features.paper import paper_features
 
 CHANNELS = ("Fx", "Fy", "Fz")
 SETUPS = [

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from connectors.simulator.milling import Process, SimulatedTool
-from wearflow.force.features import FeatureAccumulator
+from wearflow.force.features.accumulator import FeatureAccumulator
 from wearflow.force.histories import load_histories
 from wearflow.force.monitor import watch, watched, without_faults
 from wearflow.hmm.interface import Observation

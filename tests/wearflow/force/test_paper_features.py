@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from wearflow.errors import InputError
-from wearflow.force.features import FeatureAccumulator
-from wearflow.force.paper_features import paper_features
+from wearflow.force.features.accumulator import FeatureAccumulator
+from wearflow.force.features.paper import paper_features
 
 
 def names(channels, rpm=6_000.0):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wearflow.force.preview import PreviewBuilder
+from wearflow.force.features.preview import PreviewBuilder
 
 
 @given(st.integers(1, 300) | st.integers(1, 50_000), st.data())

@@ -4,13 +4,13 @@ from datetime import timedelta
 
 import pytest
 
-from wearflow.catalogue import ByToolType
 from wearflow.errors import InputError
 from wearflow.force import model
 from wearflow.force.histories import load_histories
 from wearflow.force.tracking import ToolTracker
 from wearflow.records.base import EARLIEST_TIME
 from wearflow.records.samples import MeasuredCut
+from wearflow.settings.catalogue import ByToolType
 
 
 @pytest.fixture(scope="module")

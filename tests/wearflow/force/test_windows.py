@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from tests.wearflow.force.streams import START, chunk, chunks, signal, spans
 from wearflow.errors import InputError
-from wearflow.force.features import FeatureAccumulator
+from wearflow.force.features.accumulator import FeatureAccumulator
 from wearflow.force.windows import REMEMBERED_STREAMS, CutWindower, measure_cuts
 
 X = np.random.default_rng(0).normal(50, 5, (2, 1000)).astype(np.float32)

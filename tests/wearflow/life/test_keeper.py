@@ -4,13 +4,13 @@ from datetime import timedelta
 
 import pytest
 
-from wearflow.catalogue import ByToolType
 from wearflow.errors import InputError
 from wearflow.life.keeper import RecordKeeper
 from wearflow.records.base import EARLIEST_TIME
 from wearflow.records.condition import Outlook, SignalHealth
 from wearflow.records.events import ToolEvent
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
+from wearflow.settings.catalogue import ByToolType
 
 LIMITS = ByToolType(200.0, {"finisher": 60.0})
 OUTLOOK = Outlook(life_cuts=100, limit_um=250, ahead_cuts=(0, 100), growth_um=(0, 200))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from wearflow.records.base import EARLIEST_TIME
 from wearflow.records.frames import PART_BYTES, FramePart, FrameStamp, decode_part, encode_frame
 from wearflow.records.message import MAX_MESSAGE_BYTES
-from wearflow.vision.assembly import MAX_OPEN_FRAMES, FrameAssembler
+from wearflow.vision.photos.assembly import MAX_OPEN_FRAMES, FrameAssembler
 
 FILE = random.Random(0).randbytes(2 * PART_BYTES + 5)
 

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from connectors.simulator.photos import render_insert_edge, render_microtool, render_whole_insert
 from wearflow.datasets.images import open_image_dataset
-from wearflow.vision.cropping import split_edges
-from wearflow.vision.photo import grey
+from wearflow.recordings.photo import grey
+from wearflow.vision.photos.cropping import split_edges
 
 SIDE_PX = 300
 

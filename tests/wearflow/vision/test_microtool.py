@@ -14,12 +14,13 @@ from sklearn.cluster import KMeans
 
 from connectors.simulator.photos import render_microtool
 from tests.wearflow.vision.microtool_reference import reference_segment
+from wearflow.datasets.example import Example
 from wearflow.datasets.images import open_image_dataset
 from wearflow.errors import InputError
-from wearflow.vision.interface import Example, UnusablePhoto
-from wearflow.vision.microtool import METHODS, RigSegmenter, train
-from wearflow.vision.microtool.gaps import close_gaps
-from wearflow.vision.microtool.levels import kmeans_classes, otsu_classes
+from wearflow.vision.interface import UnusablePhoto
+from wearflow.vision.papers.microtool import METHODS, RigSegmenter, train
+from wearflow.vision.papers.microtool.gaps import close_gaps
+from wearflow.vision.papers.microtool.levels import kmeans_classes, otsu_classes
 
 render = cache(render_microtool)
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from connectors.simulator.photos import render_microtool
 from wearflow.vision.measure import measure_wear
-from wearflow.vision.overlay import EDGE, REGION, draw_overlay
+from wearflow.vision.photos.overlay import EDGE, REGION, draw_overlay
 
 TOOL = render_microtool(200, 1)
 MEASURE = measure_wear(TOOL.photo, TOOL.mask)

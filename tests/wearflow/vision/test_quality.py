@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from connectors.simulator.photos import render_insert_edge, render_microtool
+from wearflow.datasets.example import Example
 from wearflow.datasets.images import open_image_dataset
-from wearflow.vision.interface import Example
-from wearflow.vision.photo import grey
-from wearflow.vision.quality import BLACK, BLOWN_OUT, BLURRED, NO_TOOL, PhotoCheck
+from wearflow.recordings.photo import grey
+from wearflow.vision.photos.quality import BLACK, BLOWN_OUT, BLURRED, NO_TOOL, PhotoCheck
 
 
 def rendered(render):

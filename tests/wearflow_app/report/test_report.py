@@ -12,16 +12,16 @@ from click.testing import CliRunner
 
 from tests.wearflow.hmm.paper.made_up import tool
 from wearflow.errors import InputError
-from wearflow.force.evaluation import evaluate
-from wearflow.force.evaluation_scores import Curve, ToolCurves
-from wearflow.vision.classify.protocol import PaperScore, PaperScores
-from wearflow.vision.evaluation_scores import ImageEvaluation, Overlap, PhotoScore, class_result, mask_result
-from wearflow_app import force_tables, image_tables
+from wearflow.evaluation.force import evaluate
+from wearflow.evaluation.force_scores import Curve, ToolCurves
+from wearflow.evaluation.insert_paper import PaperScore, PaperScores
+from wearflow.evaluation.photo_scores import ImageEvaluation, Overlap, PhotoScore, class_result, mask_result
 from wearflow_app.commands import training
 from wearflow_app.report.charts import wear_chart
 from wearflow_app.report.destination import check_writable
 from wearflow_app.report.force import force_page
 from wearflow_app.report.photos import photos_page
+from wearflow_app.terminal import force_tables, image_tables
 
 NAME = '<script>"$\\frac$ & [/b] 刀'
 CLASSES = ("low", NAME)
@@ -117,8 +117,8 @@ def test_few_photos_are_shown_once_and_unworn_ones_last():
 @pytest.mark.parametrize("kind", ["force", "insert", "microtool"])
 def test_a_report_is_written_beside_json(kind, evaluation, monkeypatch, tmp_path):
     monkeypatch.setattr("wearflow.force.histories.load_histories", lambda *_: [])
-    monkeypatch.setattr("wearflow.force.evaluation.evaluate", lambda *_: evaluation)
-    monkeypatch.setattr("wearflow.vision.evaluation.evaluate", lambda *_: photo_scores())
+    monkeypatch.setattr("wearflow.evaluation.force.evaluate", lambda *_: evaluation)
+    monkeypatch.setattr("wearflow.evaluation.photos.evaluate", lambda *_: photo_scores())
     monkeypatch.setattr("wearflow.datasets.images.open_image_dataset", lambda _: [])
     report = tmp_path / "report.html"
     arguments = [kind, str(tmp_path), "--json", "--method", "default", "--report", str(report)]
@@ -143,5 +143,5 @@ def test_the_check_keeps_an_earlier_report_and_leaves_no_file(tmp_path):
 
 
 def test_the_reports_libraries_load_only_for_a_report():
-    code = "import sys, wearflow_app.evaluating; print({'jinja2', 'matplotlib'} & set(sys.modules))"
+    code = "import sys, wearflow_app.commands.evaluating; print({'jinja2', 'matplotlib'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.force.features import FeatureAccumulator
-from wearflow.force.preview import PreviewBuilder
+from wearflow.force.features.accumulator import FeatureAccumulator
+from wearflow.force.features.preview import PreviewBuilder
 from wearflow.records.samples import MeasuredCut, Samples
 
 

@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from wearflow.recordings.photo import Mask, Photo, grey
 from wearflow.vision.classify.regions import Matrix, Vector
-from wearflow.vision.interface import Mask, Photo
-from wearflow.vision.photo import grey
 
 _SIDE_PX = 360
 """Lengths below are in pixels of a photo with this long side."""

@@ -8,13 +8,15 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field
 
+from wearflow.datasets.example import Example
 from wearflow.errors import InputError
+from wearflow.recordings.photo import Mask, Photo
 from wearflow.vision.classify.descriptors import METHODS, READS, Descriptors, describe, length
 from wearflow.vision.classify.ordinal import OrdinalModel, alarm_level
 from wearflow.vision.classify.regions import Labels, Matrix
 from wearflow.vision.classify.svm import IntersectionSvm
 from wearflow.vision.classify.transduction import CoTransduction
-from wearflow.vision.interface import Example, Mask, Parts, Photo
+from wearflow.vision.interface import Parts
 
 Learner = OrdinalModel | IntersectionSvm | CoTransduction
 _LEARNERS: dict[str, type[Learner]] = {"default": OrdinalModel, "co-transduction": CoTransduction}

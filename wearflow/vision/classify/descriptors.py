@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 
+from wearflow.recordings.photo import Mask, Photo
 from wearflow.vision.classify import contours, shapes
 from wearflow.vision.classify.appearance import appearance
 from wearflow.vision.classify.regions import Vector
-from wearflow.vision.interface import Mask, Photo
 
 Descriptors = dict[str, Vector]
 """By name. An empty mask has none."""

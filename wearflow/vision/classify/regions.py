@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.vision.interface import Mask
+from wearflow.recordings.photo import Mask
 
 Vector = NDArray[np.float64]
 Matrix = NDArray[np.float64]

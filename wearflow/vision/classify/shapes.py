@@ -4,8 +4,8 @@ import numpy as np
 from skimage.feature import hog
 from skimage.measure import regionprops
 
+from wearflow.recordings.photo import Mask
 from wearflow.vision.classify.regions import Vector, cropped, outline_points, outlines, squared
-from wearflow.vision.interface import Mask
 
 SHAPE_FEATURES = (
     "convex area",

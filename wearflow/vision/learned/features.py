@@ -8,10 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.vision.interface import Photo
+from wearflow.recordings.photo import Photo, grey
 from wearflow.vision.learned.trees import Floats
 from wearflow.vision.learned.windows import Belief, Window, redraw
-from wearflow.vision.photo import grey
 
 Map = NDArray[Any]
 

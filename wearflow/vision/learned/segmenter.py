@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from wearflow.vision.interface import Mask, Parts, Photo
+from wearflow.recordings.photo import Mask, Photo
+from wearflow.vision.interface import Parts
 from wearflow.vision.learned.features import Picture, describe
 from wearflow.vision.learned.network import Network
 from wearflow.vision.learned.trees import Floats, Trees

@@ -11,8 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from threadpoolctl import threadpool_limits
 
+from wearflow.datasets.example import Example
 from wearflow.errors import InputError
-from wearflow.vision.interface import Example, Mask
+from wearflow.recordings.photo import Mask
 from wearflow.vision.learned.features import Picture, describe
 from wearflow.vision.learned.network import fit_network
 from wearflow.vision.learned.segmenter import (

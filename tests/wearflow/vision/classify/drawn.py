@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from wearflow.vision.interface import Example
+from wearflow.datasets.example import Example
 
 WIDTHS = {"zz fresh": 3, "Mittel": 8, "a: kaputt": 16}
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.svm import SVC
 
+from wearflow.evaluation.insert_paper import rank_features
 from wearflow.vision.classify.ordinal import OrdinalModel, alarm_level
-from wearflow.vision.classify.protocol import rank_features
 from wearflow.vision.classify.svm import intersection, pairwise_machines
 from wearflow.vision.classify.transduction import CoTransduction
 from wearflow.vision.classify.tuning import inner_folds

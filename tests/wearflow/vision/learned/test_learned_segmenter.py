@@ -4,9 +4,9 @@ import cv2
 import numpy as np
 import pytest
 
+from wearflow.datasets.example import Example
 from wearflow.datasets.images import open_image_dataset
 from wearflow.errors import InputError
-from wearflow.vision.interface import Example
 from wearflow.vision.learned import LearnedSegmenter, train, training
 
 

@@ -1,0 +1,109 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.stats import ttest_rel
+
+from tests.wearflow.hmm.paper.made_up import run, tool
+from wearflow.errors import InputError
+from wearflow.evaluation.force import count_cuts, evaluate
+from wearflow.evaluation.force_scores import Curve, Score, score_curve, scored_readings
+from wearflow.force import model
+from wearflow.force.histories import load_histories
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+TOOLS = [tool(seed, 30) for seed in range(4)]
+
+
+def with_readings(history, cuts, wear_um):
+    return replace(history, reading_cuts=np.array(cuts, int), readings_um=np.array(wear_um, float)[:, None])
+
+
+def test_scores_are_those_of_a_model_trained_without_the_tool():
+    calls = []
+    methods = ["pshmco", "m2hmm-bh-hard", "m2hmm-bh", "default"]
+    evaluation = evaluate(
+        TOOLS, ["f0", "f2"], methods, sweeps=False, progress=lambda *call: calls.append(call)
+    )
+    default, counter, pshmco, hard, *_ = evaluation.results
+    assert [result.method for result in (default, counter, pshmco)] == ["default", "counter", "pshmco"]
+    assert {(result.split, result.trials) for result in evaluation.results} == {
+        ("leave-one-out", 4),
+        ("halves", 6),
+    }
+    assert calls == [(done, 50) for done in range(1, 51)]
+    assert set(hard.tests) == {"counter", "pshmco", "m2hmm-bh"}
+
+    for result, features in ((default, None), (pshmco, ["f0", "f2"])):
+        mse_um2 = []
+        for left_out, kept in zip(TOOLS, evaluation.tools, strict=True):
+            trained = model.train([t for t in TOOLS if t is not left_out], result.method, features)
+            wear_um = [estimate.wear_um for estimate in run(trained.hmm, left_out.observations())[1]]
+            assert kept.curves[result.method].wear_um.tolist() == wear_um
+            mse_um2.append(np.mean((wear_um - left_out.worst_um) ** 2))
+        assert result.score.rmse_um == pytest.approx(np.mean(np.sqrt(mse_um2)))
+        expected = ttest_rel(mse_um2, [score.mse_um2 for score in counter.tools.values()])
+        assert result.tests["counter"].p_mse == pytest.approx(expected.pvalue)
+
+
+def test_a_sweep_passes_its_setting_to_the_method():
+    evaluation = evaluate([*TOOLS[:2], tool(9, 30)], methods=["m2hmm-snph"])
+    by_r = {p.value: p.score for p in evaluation.sweeps if (p.parameter, p.split) == ("r", "leave-one-out")}
+    assert by_r[10] == evaluation.results[1].score != by_r[1]
+    assert {point.parameter for point in evaluation.sweeps} == {"r", "window"}
+
+
+def test_a_reading_meets_the_latest_estimate_before_it():
+    history = with_readings(replace(TOOLS[0], cuts=np.array([2, 4, 6])), [1, 2, 5, 6], [999, 0, 50, 100])
+    wear_um = np.array([10.0, 40.0, 140.0])
+    score = score_curve(history, Curve(history.cuts, wear_um, wear_um - 20, wear_um + 20))
+    assert score == Score(np.sqrt(600), 600, pytest.approx(0.3), 2 / 3, 40)
+
+
+def test_only_long_lives_skip_their_first_cuts():
+    assert scored_readings(tool(0, 99)).all()
+    assert np.flatnonzero(scored_readings(tool(0, 100)))[0] + 1 == 20
+    assert scored_readings(with_readings(tool(0, 100), [5], [40])).all()
+
+
+def test_the_counter_joins_sparse_readings_and_holds_the_last():
+    tools = [with_readings(TOOLS[0], [10, 20], [100, 120]), with_readings(TOOLS[1], [40], [80])]
+    unread = with_readings(TOOLS[2], [], [])
+    assert count_cuts([*tools, unread], np.array([5, 15, 99])).tolist() == [30, 70, 100]
+
+
+def test_many_tools_take_twenty_trials_and_each_is_left_out():
+    tools = [tool(seed, 6) for seed in range(45)]
+    first, again = (evaluate(tools, methods=["pshmco"], sweeps=False).results for _ in range(2))
+    assert first == again
+    assert [result.trials for result in first] == [20] * 4
+    assert len(first[1].tools) == 45
+
+
+def test_a_method_that_cannot_train_is_reported_without_a_score():
+    flat = replace(TOOLS[0], features=np.ones((30, 3)))
+    evaluation = evaluate([flat, TOOLS[1]], methods=["pshmco"], sweeps=False)
+    assert [result.method for result in evaluation.results] == ["counter"]
+    assert evaluation.failures[0].problem.startswith("without t1: none of the chosen features varies")
+    assert [list(kept.curves) for kept in evaluation.tools] == [["counter"], ["counter"]]
+
+
+@pytest.mark.parametrize(
+    ("tools", "options", "message"),
+    [
+        ([TOOLS[0], with_readings(TOOLS[1], [], [])], {}, "at least 2 tools"),
+        (TOOLS, {"methods": ["best"]}, "unknown method"),
+        (TOOLS, {"limit_um": float("nan")}, "a number above 0"),
+        (TOOLS, {"features": ["force"]}, "no feature 'force'"),
+    ],
+)
+def test_bad_input_is_explained(tools, options, message):
+    with pytest.raises(InputError, match=message):
+        evaluate(tools, **options)
+
+
+@pytest.mark.parametrize(("dataset", "rmse_um"), [("phm2010_features", 25.6), ("nuaa", 58.5)])
+def test_the_counter_on_real_cutters(real_data, dataset, rmse_um):
+    evaluation = evaluate(load_histories(real_data / "force" / dataset), methods=["counter"], sweeps=False)
+    assert evaluation.results[0].score.rmse_um == pytest.approx(rmse_um, abs=0.05)

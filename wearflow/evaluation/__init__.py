@@ -1,0 +1,1 @@
+"""Scores of the signal and photo methods, on tools that they did not train on."""

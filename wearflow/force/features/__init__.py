@@ -1,0 +1,1 @@
+"""The numbers that a cut's samples are reduced to."""

@@ -1,0 +1,1 @@
+"""What is kept between runs: models, state and their migrations."""

@@ -1,0 +1,1 @@
+"""The methods of the insert paper and the micro-tool paper."""

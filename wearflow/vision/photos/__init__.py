@@ -1,0 +1,1 @@
+"""A photo before and after the methods: joined, checked, cropped and drawn on."""

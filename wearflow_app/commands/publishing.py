@@ -1,0 +1,87 @@
+"""The work of `wearflow publish`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from connectors.datasets import frame_messages, frame_stamps, sample_message, tool_messages
+from connectors.kafka.cluster import ensure_topics
+from connectors.kafka.sink import TopicWriter
+from wearflow.datasets.force import open_force_dataset
+from wearflow.datasets.images import open_image_dataset, photo_path
+from wearflow.errors import InputError
+from wearflow.force.windows import CutWindower
+from wearflow.recordings.chunking import pieces, start_time
+from wearflow.records.frames import Kind
+from wearflow.records.message import Message
+from wearflow.settings import KafkaSettings
+from wearflow_app.commands.recording_options import RecordingOptions
+from wearflow_app.terminal import output
+
+
+def publish_recording(
+    path: Path,
+    how: RecordingOptions,
+    machine: str | None,
+    tool: str | None,
+    kafka: KafkaSettings,
+    as_json: bool,
+) -> None:
+    recording = how.open(path)
+    # Read through first, so that nothing is sent of a damaged file. Its time orders a tool's recordings.
+    length = max(offset + samples.shape[1] for offset, samples in pieces(recording))
+    chunks = how.chunks(
+        recording, machine=machine, tool=tool, time=start_time(path, length / recording.rate_hz)
+    )
+    first = next(chunks)  # a wrong name is reported before any wait for the broker
+    ensure_topics(kafka)
+    counts: Counter[str] = Counter()
+
+    def messages(bar: output.Bar) -> Iterator[Message]:
+        windower = CutWindower()  # only to say what the flow will find
+        for chunk in chain([first], chunks):
+            counts.update(cut.tool for cut in windower.push(chunk))
+            yield sample_message(chunk)
+            bar.advance()
+
+    with output.progress(f"Publishing {path.name}") as bar:
+        TopicWriter(kafka, "samples").write_batch(messages(bar))
+    for name, cuts in counts.items():
+        output.report(as_json, {"tool": name, "cuts": cuts}, f"Published {cuts} cuts of {name}.")
+    if not counts:
+        output.say(f"{path} was published, but no cut was found in it. Try options with `wearflow features`.")
+
+
+def publish_cuts(path: Path, tools: Sequence[str], kafka: KafkaSettings, as_json: bool) -> None:
+    dataset = open_force_dataset(path)
+    chosen = _choose(path, dataset.tools, tools)
+    ensure_topics(kafka)
+    writer = TopicWriter(kafka, "samples")
+    for tool in chosen:
+        cuts = dataset.cut_count(tool)
+        with output.progress(f"Publishing {tool}", cuts) as bar:
+            writer.write_batch(tool_messages(dataset, tool, bar.advance))
+        output.report(as_json, {"tool": tool, "cuts": cuts}, f"Published {cuts} cuts of {tool}.")
+
+
+def publish_photos(
+    path: Path, tools: Sequence[str], kind: Kind | None, kafka: KafkaSettings, as_json: bool
+) -> None:
+    examples = open_image_dataset(path, need_masks=False)
+    chosen = set(_choose(path, list(dict.fromkeys(example.tool for example in examples)), tools))
+    stamped = zip(examples, frame_stamps(examples, kind), strict=True)
+    photos = sorted((pair for pair in stamped if pair[0].tool in chosen), key=lambda pair: pair[1].time)
+    ensure_topics(kafka)
+    writer = TopicWriter(kafka, "frames")
+    with output.progress("Publishing", len(photos)) as bar:
+        for example, stamp in photos:
+            writer.write_batch(frame_messages(stamp, photo_path(path, example)))
+            bar.advance()
+    output.report(as_json, {"photos": len(photos)}, f"Published {len(photos)} photos.")
+
+
+def _choose(path: Path, known: Sequence[str], asked: Sequence[str]) -> Sequence[str]:
+    if unknown := [tool for tool in asked if tool not in known]:
+        raise InputError(f"{path} has no tool {unknown[0]}; it has {', '.join(known[:20])}")
+    return asked or known

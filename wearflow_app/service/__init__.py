@@ -1,0 +1,1 @@
+"""Long-running processes: the flows' supervisor and workers, and the demo."""

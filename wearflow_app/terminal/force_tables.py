@@ -1,0 +1,220 @@
+"""An evaluation of force methods, as tables for people and as lines for programs."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from wearflow.evaluation.force_scores import (
+    COUNTER,
+    HALVES,
+    LEAVE_ONE_OUT,
+    Evaluation,
+    MethodResult,
+    SweepPoint,
+)
+from wearflow_app.terminal.tables import cell, plain
+
+_TOOLS_A_TABLE = 6
+_COLUMNS_LISTED = 20
+_FEW_TOOLS = 10
+_SPLIT_TITLES = {LEAVE_ONE_OUT: "Each tool left out in turn", HALVES: "Trained on half of the tools"}
+_LEGEND = (
+    "Scores are means over tools. MRE: mean relative error. In 90%: the share of readings inside the "
+    "interval. p: paired t-test of the MSE against that method, or against the same method with soft "
+    "switching. Trials share tools, so the p-values flatter."
+)
+
+
+def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
+    """Lines of the kinds `score`, `life`, `corrected`, `sweep` and `failure`, in that order."""
+    for result in evaluation.results:
+        yield {
+            "kind": "score",
+            "method": result.method,
+            "split": result.split,
+            **asdict(result.score),
+            "trials": result.trials,
+            "tools": {tool: asdict(score) for tool, score in result.tools.items()},
+            "tests": {rival: asdict(test) for rival, test in result.tests.items()},
+            "features": None if result.method in (COUNTER, "default") else list(evaluation.paper_columns),
+        }
+    if life := evaluation.life:
+        rules = {"limit_um": life.limit_um, "change_um": life.change_um, "change_cuts": life.change_cuts}
+        lives = {tool.tool: tool.life_cuts for tool in life.tools}
+        for scored in life.results:
+            yield {"kind": "life", **asdict(scored), **rules, "life_cuts": lives}
+    for corrected in evaluation.corrected:
+        yield {
+            "kind": "corrected",
+            "method": corrected.method,
+            "noise_um": corrected.noise_um,
+            **asdict(corrected.score),
+            "tools": {tool: asdict(score) for tool, score in corrected.tools.items()},
+        }
+    for point in evaluation.sweeps:
+        setting = {"parameter": point.parameter, "value": point.value}
+        yield {
+            "kind": "sweep",
+            "method": point.method,
+            "split": point.split,
+            **setting,
+            **asdict(point.score),
+        }
+    for failure in evaluation.failures:
+        yield {"kind": "failure", **asdict(failure)}
+
+
+def contenders(evaluation: Evaluation) -> tuple[MethodResult | None, MethodResult]:
+    """The first method with a leave-one-out score, as a rule the default, and the counter."""
+    results = {result.method: result for result in evaluation.results if result.split == LEAVE_ONE_OUT}
+    counter = results.pop(COUNTER)
+    return next(iter(results.values()), None), counter
+
+
+def verdict(evaluation: Evaluation) -> str:
+    first, counter = contenders(evaluation)
+    counting = f"{counter.score.rmse_um:.1f} µm"
+    if first is None:
+        return f"Only counting cuts has a score: it is off by {counting} (RMSE)."
+    ours = f"{first.score.rmse_um:.1f} µm"
+    outcome = "beats" if first.score.rmse_um < counter.score.rmse_um else "loses to"
+    if ours == counting:
+        outcome = "ties with"
+    wins = sum(score.rmse_um < counter.tools[tool].rmse_um for tool, score in first.tools.items())
+    return (
+        f"The {first.method} method {outcome} counting cuts: RMSE {ours} "
+        f"against {counting}, and better on {wins} of {len(first.tools)} tools that it did not train on."
+    )
+
+
+def print_evaluation(console: Console, evaluation: Evaluation) -> None:
+    console.print(Text(verdict(evaluation), style="bold"))
+    for note in failure_notes(evaluation):
+        console.print(note)
+    for block in (
+        *method_tables(evaluation, LEAVE_ONE_OUT),
+        *_by_tool([result for result in evaluation.results if result.split == LEAVE_ONE_OUT]),
+        *sweep_tables(evaluation, LEAVE_ONE_OUT),
+        *method_tables(evaluation, HALVES),
+        *sweep_tables(evaluation, HALVES),
+        *corrected_tables(evaluation),
+        *life_blocks(evaluation),
+        *legend(evaluation),
+    ):
+        console.print()
+        console.print(block)
+
+
+def failure_notes(evaluation: Evaluation) -> Iterator[Text]:
+    for failure in evaluation.failures:
+        yield plain(f"No score for {failure.method} ({failure.split}), {failure.problem}", "yellow")
+
+
+def method_tables(evaluation: Evaluation, split: str) -> Iterator[Table]:
+    if results := [result for result in evaluation.results if result.split == split]:
+        yield _scores(f"{_SPLIT_TITLES[split]} ({results[0].trials} trials)", results)
+
+
+def sweep_tables(evaluation: Evaluation, split: str) -> Iterator[Table]:
+    if points := [point for point in evaluation.sweeps if point.split == split]:
+        yield _sweeps(f"{_SPLIT_TITLES[split]}: RMSE in µm as a setting varies, in cuts", points)
+
+
+def legend(evaluation: Evaluation) -> Iterator[Text]:
+    columns = evaluation.paper_columns
+    more = f" and {len(columns) - _COLUMNS_LISTED} more" if len(columns) > _COLUMNS_LISTED else ""
+    yield Text(_LEGEND)
+    yield plain(f"Columns for the paper's methods: {', '.join(columns[:_COLUMNS_LISTED])}{more}.")
+
+
+def _scores(title: str, results: Sequence[MethodResult]) -> Table:
+    headers = ("RMSE\nµm", "MSE\nµm²", "MRE", "in\n90%", "width\nµm", "p\ncounter", "p\npshmco", "p\nsoft")
+    table = _table(title, headers)
+    for result in results:
+        score = result.score
+        soft = result.method.replace("-hard", "")
+        tests = (result.tests.get(rival) for rival in (COUNTER, "pshmco", soft))
+        table.add_row(
+            result.method,
+            f"{score.rmse_um:.1f}",
+            f"{score.mse_um2:.0f}",
+            cell(score.mre, ".3f"),
+            cell(score.coverage, ".0%"),
+            cell(score.width_um, ".0f"),
+            *(cell(test.p_mse if test else None, ".3f").replace("0.000", "<.001") for test in tests),
+        )
+    return table
+
+
+def corrected_tables(evaluation: Evaluation) -> Iterator[Table]:
+    if not (results := evaluation.corrected):
+        return
+    title = f"With a reading every sixth of a life ({results[0].noise_um:g} µm of noise)"
+    table = _table(title, ("RMSE\nµm", "in\n90%", "width\nµm"))
+    table.min_width = len(title)
+    for result in results:
+        score = result.score
+        table.add_row(
+            result.method, f"{score.rmse_um:.1f}", cell(score.coverage, ".0%"), cell(score.width_um, ".0f")
+        )
+    yield table
+
+
+def life_blocks(evaluation: Evaluation) -> Iterator[Table | Text]:
+    if not (life := evaluation.life):
+        return
+    if not life.results:
+        yield Text(f"Remaining life has no score: no tool was seen to reach {life.limit_um:g} µm.")
+        return
+    title = f"Life to {life.limit_um:g} µm, which {len(life.tools)} of {len(evaluation.tools)} tools reached"
+    table = _table(title, ("cuts left:\nmean error", "in\n90%", "life\nused", "tools past\nthe limit"))
+    for result in life.results:
+        table.add_row(
+            result.method,
+            f"{result.error_cuts:.1f}",
+            cell(result.coverage, ".0%"),
+            f"{result.life_used:.0%}",
+            str(result.passed_limit),
+        )
+    yield table
+    few = " With so few tools, this is a rough guide only." if len(life.tools) < _FEW_TOOLS else ""
+    yield Text(
+        f"Life used: the default changes a tool at an estimate of {life.change_um:.0f} µm, the counter "
+        f"after {life.change_cuts} cuts. Both are set in hindsight, as late as lets at most one tool in "
+        f"ten pass the limit.{few}"
+    )
+
+
+def _by_tool(results: Sequence[MethodResult]) -> Iterator[Table]:
+    tools = list(results[0].tools)
+    for first in range(0, len(tools), _TOOLS_A_TABLE):
+        shown = tools[first : first + _TOOLS_A_TABLE]
+        table = _table("RMSE in µm of each tool", shown)
+        for result in results:
+            table.add_row(result.method, *(f"{result.tools[tool].rmse_um:.1f}" for tool in shown))
+        yield table
+
+
+def _sweeps(title: str, points: Sequence[SweepPoint]) -> Table:
+    values = sorted({point.value for point in points})
+    table = _table(title, ("setting", *map(str, values)))
+    for (method, parameter), row in itertools.groupby(points, lambda point: (point.method, point.parameter)):
+        rmse_um = {point.value: point.score.rmse_um for point in row}
+        table.add_row(method, parameter, *(cell(rmse_um.get(value), ".1f") for value in values))
+    return table
+
+
+def _table(title: str, headers: Sequence[str]) -> Table:
+    table = Table(
+        title=title, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True
+    )
+    table.add_column("method", no_wrap=True)
+    for header in headers:
+        table.add_column(plain(header), justify="right", overflow="fold")
+    return table
