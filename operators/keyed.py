@@ -13,7 +13,7 @@ from wearflow.errors import InputError
 Snapshot = dict[str, Any]
 
 
-STATE_VERSION = 1
+STATE_VERSION = 2
 
 
 def readable(stored: Snapshot | None) -> Snapshot | None:

@@ -24,6 +24,7 @@ TOPICS: dict[str, dict[str, str]] = {
     "cuts": {"retention.ms": str(365 * _DAY_MS)},
     "events": {"retention.ms": str(365 * _DAY_MS)},
     "commands": {"retention.ms": str(_DAY_MS)},
+    "heartbeats": {"cleanup.policy": "compact", "segment.ms": "600000"},  # a stopped part's last one stays
     "alerts": {"retention.ms": str(365 * _DAY_MS)},
     "wear": {"retention.ms": str(365 * _DAY_MS)},
     "rejected": {"retention.ms": str(30 * _DAY_MS)},

@@ -24,7 +24,7 @@ from wearflow.hmm.default.curves import wear_curve
 from wearflow.hmm.interface import Estimate, ToolHistory
 from wearflow.life import fusion
 from wearflow.life.remaining import remaining_cuts
-from wearflow.records.condition import Outlook
+from wearflow.records.outlook import Outlook
 
 READING_NOISE_UM = 10.0
 _READINGS_A_LIFE = 6

@@ -11,7 +11,7 @@ from wearflow.force.features.paper import paper_features
 from wearflow.force.outlook import AHEAD_LIVES, TypicalLife, typical_life
 from wearflow.hmm import default, paper
 from wearflow.hmm.interface import Estimate, FilterState, Observation, ToolHistory
-from wearflow.records.condition import Outlook
+from wearflow.records.outlook import Outlook
 from wearflow.storage.modelfile import ModelFile, load_as, write_model
 
 DEFAULT_METHOD = "default"

@@ -17,7 +17,7 @@ from wearflow.records.message import Refusal
 from wearflow.records.results import CutRecord
 from wearflow.records.samples import MeasuredCut
 from wearflow.settings.catalogue import ByToolType
-from wearflow.storage.ledger import Entry, Folded, Ledger, State
+from wearflow.storage.untyped_ledger import Entry, Folded, Ledger, State
 
 WHOLE_CUTS = 24
 """Models read a tool against its first cuts, so these keep every feature for a model that takes over."""

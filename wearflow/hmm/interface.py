@@ -18,8 +18,21 @@ class Observation:
     cut: int
     """Rises from one observation to the next, but may skip and may start above 1."""
     features: Mapping[str, float]
-    """Finite values. A feature that could not be measured is absent."""
+    """Finite values, as if every cut were the tool's first operation and no gain had ever changed.
+
+    A feature that could not be measured or comes from a faulty channel is absent, and an odd cut has none.
+    """
     conditions: Mapping[str, float] = field(default_factory=dict)
+    reference: Mapping[str, float] = field(default_factory=dict)
+    """The same features when the tool was first seen."""
+    learning: bool = False
+    """This cut is one of those that make `reference`, so it shows no change yet."""
+    cutting_s: float | None = None
+    load: float = 1.0
+    """How hard this cut's operation is, as its signal's size over that of the tool's first operation."""
+    used_cuts: int = 0
+    """What the tool had done before it was first seen, where someone has said so."""
+    used_s: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,9 @@ class ToolHistory:
     readings_um: NDArray[np.float64]
     """Shape (R, flutes); NaN for a flute that was not read. Every row has at least one number."""
     conditions: Mapping[str, float] = field(default_factory=dict)
+    """The tool's usual ones."""
+    relative: tuple[Observation, ...] = ()
+    """Each of `cuts` as live use gives it to a filter. Once it is set, `features` holds the same values."""
 
     @property
     def worst_um(self) -> NDArray[np.float64]:
@@ -58,6 +74,9 @@ class ToolHistory:
         return np.fmax.reduce(self.readings_um, axis=1)
 
     def observations(self) -> Iterator[Observation]:
+        if self.relative:
+            yield from self.relative
+            return
         for cut, row in zip(self.cuts.tolist(), self.features.tolist(), strict=True):
             known = {name: x for name, x in zip(self.feature_names, row, strict=True) if x == x}
             yield Observation(cut, known, self.conditions)

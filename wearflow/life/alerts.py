@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from wearflow.hmm.interface import Estimate
-from wearflow.storage.ledger import State
+from wearflow.storage.untyped_ledger import State
 
 WARNING_SHARE = 0.8
 """Of the limit."""

@@ -10,7 +10,7 @@ from wearflow.errors import InputError
 from wearflow.life.inputs import read_entry, to_entry
 from wearflow.records.events import ToolEvent
 from wearflow.records.results import CutRecord
-from wearflow.storage.ledger import Entry, in_order
+from wearflow.storage.untyped_ledger import Entry, in_order
 from wearflow.tables.writing import write_table
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from wearflow.records.base import to_us
 from wearflow.records.events import ToolEvent
 from wearflow.records.results import CutRecord, InspectionRecord
-from wearflow.storage.ledger import Entry
+from wearflow.storage.untyped_ledger import Entry
 
 LifeInput = CutRecord | InspectionRecord | ToolEvent
 

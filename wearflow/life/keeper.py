@@ -10,7 +10,7 @@ from wearflow.records.base import derive_id
 from wearflow.records.message import Refusal
 from wearflow.records.results import Alert, WearRecord
 from wearflow.settings.catalogue import ByToolType
-from wearflow.storage.ledger import HORIZON, Folded, Ledger, State
+from wearflow.storage.untyped_ledger import HORIZON, Folded, Ledger, State
 
 
 class RecordKeeper:

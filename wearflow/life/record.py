@@ -8,9 +8,9 @@ from wearflow.life.alerts import Raised, review_alerts, tool_state
 from wearflow.life.inputs import read_entry
 from wearflow.life.remaining import remaining_cuts
 from wearflow.records.base import from_us
-from wearflow.records.condition import Outlook
+from wearflow.records.outlook import Outlook
 from wearflow.settings.catalogue import ByToolType
-from wearflow.storage.ledger import Entry, State
+from wearflow.storage.untyped_ledger import Entry, State
 
 Facts = dict[str, Any]
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from wearflow.hmm.interface import Estimate
-from wearflow.records.condition import Outlook
+from wearflow.records.outlook import Outlook
 
 _RATE_FACTOR = 1.5
 """How much faster or slower than its outlook a tool is taken to wear."""

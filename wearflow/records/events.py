@@ -4,7 +4,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from wearflow.records.base import CutNumber, Name, Record, Time, derive_id
+from wearflow.records.base import MAX_CUT, CutNumber, Name, Record, Time, derive_id
 from wearflow.records.message import Message
 
 READING_ERROR_UM = 10.0
@@ -12,7 +12,7 @@ MAX_WEAR_UM = 10_000.0
 
 
 class ToolEvent(Record):
-    kind: Literal["mounted", "retired", "reading"]
+    kind: Literal["mounted", "retired", "reading", "age", "confirm", "undo"]
     tool: Name
     time: Time
     tool_type: Name | None = None
@@ -22,6 +22,17 @@ class ToolEvent(Record):
     )
     vb_um: float | None = Field(None, ge=0, le=MAX_WEAR_UM, description="A reading of the worst flute.")
     error_um: float = Field(READING_ERROR_UM, ge=0.01, le=MAX_WEAR_UM, description="One standard deviation.")
+    entered: Time | None = Field(None, description="When a person entered it; `time` may be dated back.")
+    entry: Name | None = Field(
+        None, description="Of undo and confirm: the `point` of the entry that is meant."
+    )
+    replaces: Name | None = Field(
+        None, description="Of a mounting: the tool that it takes the place of, and whose later cuts it gets."
+    )
+    age_unknown: bool = Field(False, description="Of a mounting: it was found in its pocket, already in use.")
+    used_cuts: int | None = Field(None, ge=0, le=MAX_CUT, description="Of an age: before it was first seen.")
+    used_minutes: float | None = Field(None, ge=0, le=1e6, description="The same, in minutes of cutting.")
+    used_parts: int | None = Field(None, ge=0, le=MAX_CUT, description="The same, in parts.")
 
     @model_validator(mode="after")
     def _only_readings_have_wear(self) -> Self:
@@ -31,9 +42,10 @@ class ToolEvent(Record):
 
     @property
     def id(self) -> str:
-        return derive_id(
-            self.kind, self.tool, self.time.isoformat(), repr((self.cut, self.vb_um, self.machine))
-        )
+        said = repr((self.cut, self.vb_um, self.machine))
+        # A mounting that was undone may be entered again, dated back to the same time.
+        entered = [self.entered.isoformat()] if self.entered else []
+        return derive_id(self.kind, self.tool, self.time.isoformat(), said, *entered)
 
 
 def record_message(event: ToolEvent) -> Message:

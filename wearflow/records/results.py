@@ -5,8 +5,9 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from wearflow.records.base import CutNumber, Name, Record, Time
-from wearflow.records.condition import AlertKind, Outlook, SignalHealth
+from wearflow.records.condition import AlertKind, SignalHealth
 from wearflow.records.frames import FrameStamp
+from wearflow.records.outlook import Outlook
 from wearflow.records.samples import MeasuredCut
 
 Wear = Annotated[float, Field(ge=0, le=1e9)]
@@ -33,6 +34,10 @@ class CutRecord(MeasuredCut):
     wear_low_um: Wear | None = Field(None, description="Lower end of the 90% interval.")
     wear_high_um: Wear | None = Field(None, description="Upper end of the 90% interval.")
     out_of_range: bool = Field(False, description="Signals or conditions are outside the training range.")
+    counting: bool = Field(
+        False, description="The model reads no signal here, and only counts the work done."
+    )
+    withdrawn: bool = Field(False, description="This cut proved to be another tool's. Drop it from this one.")
     outlook: Outlook | None = None
     health: SignalHealth = SignalHealth()
     notes: Notes = Field((), max_length=32)
@@ -61,6 +66,7 @@ class InspectionRecord(FrameStamp):
     vb_max_px: float | None = None
     vb_mean_um: Wear | None = None
     vb_max_um: Wear | None = Field(None, description="Null without a pixel size.")
+    vb_error_um: Wear | None = Field(None, description="One standard deviation of vb_max_um.")
     edge_line: list[tuple[float, float]] | None = Field(None, description="Two x, y of the original edge.")
     outline: list[list[tuple[int, int]]] | None = Field(None, description="Polygons of x, y in the photo.")
     overlay_jpeg: str | None = Field(None, description="A small picture of the result, in base64.")
@@ -84,7 +90,10 @@ class WearRecord(Record):
         description="The highest is the tool's record now; for one point, the highest wins."
     )
     point: str = Field(description="The input that this follows. A late input revises the points after it.")
-    source: Literal["mounted", "cut", "photo", "reading", "retired"]
+    source: Literal["mounted", "cut", "photo", "reading", "retired", "age", "confirm"]
+    withdrawn: bool = Field(
+        False, description="Drop this point. If this is the highest revision, nothing is left of the tool."
+    )
     cut: int = Field(description="The tool's last cut; 0 before its first.")
     state: Literal["ok", "unknown", "warning", "worn_out", "broken", "retired"]
     wear_um: float | None = Field(description="Flank wear of the worst flute; null if unknown.")
@@ -94,6 +103,22 @@ class WearRecord(Record):
     remaining_cuts: float | None = Field(description="To the limit.")
     remaining_low_cuts: float | None = Field(description="Lower end of the 90% interval.")
     remaining_high_cuts: float | None = Field(description="Upper end of the 90% interval.")
+    operation: Name | None = Field(None, description="Of the tool's last cut.")
+    used_minutes: float | None = Field(None, description="Of cutting; null if the cuts have no length.")
+    used_parts: int | None = None
+    remaining_minutes: float | None = None
+    remaining_low_minutes: float | None = None
+    remaining_high_minutes: float | None = None
+    remaining_parts: float | None = None
+    remaining_low_parts: float | None = None
+    remaining_high_parts: float | None = None
+    counting: bool = Field(False, description="No signal stands behind the estimate, only the work done.")
+    age_unknown: bool = Field(
+        False, description="It was in use when first seen, and nobody has said how long."
+    )
+    held: str | None = Field(
+        None, description="The point of a measurement far below the estimate, which waits to be confirmed."
+    )
     measured_um: float | None = Field(description="What this reading or photo said.")
     wear_class: str | None = Field(description="Of the worst edge at the last inspection.")
     load_growth: float | None = Field(description="0.25 is 25% above the tool's first cuts.")

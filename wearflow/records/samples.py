@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
 from wearflow.errors import InputError
-from wearflow.records.base import Conditions, CutNumber, Frozen, Name, Record, Time
+from wearflow.records.base import MAX_CUT, Conditions, CutNumber, Frozen, Name, Record, Time
+from wearflow.records.roles import Role
 
 MAX_RATE_HZ = 110_000.0  # 100 kHz, with room for devices that round it up to 102.4 kHz
 MAX_CHANNELS = 64
@@ -40,6 +41,14 @@ class Stamp(Record):
     tool_type: Name | None = Field(None, description="Picks the model and the wear limit.")
     conditions: Conditions = Field({}, description="Cutting conditions where known, such as spindle_rpm.")
     cut: CutNumber | None = Field(None, description="Counts this tool's cuts from 1, where known.")
+    operation: Name | None = Field(None, description="The cut's place in the part program, where known.")
+    part: int | None = Field(
+        None, ge=0, le=MAX_CUT, description="Counts runs of the part program, where known."
+    )
+    roles: dict[Name, Role] = Field(
+        {}, max_length=MAX_FEATURES, description="By channel. One that is left out is guessed from its name."
+    )
+    age_unknown: bool = Field(False, description="The tool was already in use when it was first seen.")
     first_sample: int = Field(ge=0, lt=2**53, description="Index within the stream.")
     time: Time = Field(description="Of the first sample.")
 
@@ -90,6 +99,9 @@ class MeasuredCut(Stamp):
 
     start_s: float = Field(0.0, ge=0, description="From the stream's sample 0.")
     end_s: float = Field(0.0, ge=0)
+    cutting_s: float | None = Field(None, ge=0, le=1e7, description="How long it cut; null if unknown.")
+    sample_rate_hz: float | None = Field(None, gt=0, description="Of the samples behind the features.")
+    zeroed: bool | None = Field(None, description="Whether the level in air was subtracted; null if unknown.")
     missing_samples: int = Field(0, ge=0, description="Lost inside the cut. No feature spans a gap.")
     truncated: bool = Field(False, description="A gap hides the cut's true start or end.")
     clipped: tuple[Name, ...] = Field((), max_length=MAX_CHANNELS, description="Channels that clipped in it.")

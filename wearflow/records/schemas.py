@@ -9,6 +9,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from wearflow.records.base import Record
 from wearflow.records.events import Capture, ToolEvent
 from wearflow.records.frames import PartHeader
+from wearflow.records.heartbeats import Heartbeat
 from wearflow.records.message import Rejection
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
 from wearflow.records.samples import ChunkHeader, MeasuredCut
@@ -21,6 +22,7 @@ RECORDS: dict[str, type[Record]] = {
     "cuts": CutRecord,
     "events": ToolEvent,
     "commands": Capture,
+    "heartbeats": Heartbeat,
     "alerts": Alert,
     "wear": WearRecord,
     "rejected": Rejection,

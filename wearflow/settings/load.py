@@ -50,6 +50,9 @@ class KafkaSettings(Section):
 class ToolType(Section):
     models: _Paths = ()
     limit_um: float | None = Field(None, gt=0, le=10_000)
+    life_minutes: float | None = Field(None, gt=0, le=1e6)
+    """The minutes of cutting after which the shop changes such a tool."""
+    life_parts: int | None = Field(None, ge=1, le=10**9)
 
 
 class Settings(BaseSettings):

@@ -6,6 +6,7 @@ from pydantic import Field, SecretStr, model_validator
 
 from wearflow.records.base import Conditions, Name
 from wearflow.records.frames import Kind
+from wearflow.records.roles import Role
 from wearflow.records.samples import MAX_CHANNELS, MAX_RATE_HZ
 from wearflow.settings.section import FilePath, Section
 
@@ -114,6 +115,8 @@ class Machine(Section):
     tool_types: dict[str, Name] = {}
     """By the control's tool number; `tool_type` serves the rest."""
     flutes: int | None = Field(None, ge=1, le=200)
+    roles: dict[Name, Role] = {}
+    """By channel, in place of the guess from its name and unit."""
     conditions: Conditions = {}
     """Fixed ones. The control's speed and feed override them."""
     simulated_life_cuts: int = Field(60, ge=2, le=10_000)

@@ -1,132 +1,175 @@
-"""One tool's inputs in event order, so that no result depends on the order in which they arrived."""
+"""One key's inputs in event order, so that no result depends on the order in which they arrived."""
 
 import logging
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, TypeVar
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar
 
 from wearflow.errors import InputError
 from wearflow.records.message import Refusal
 
 HORIZON = 5_000
-"""A late input may precede at most this many of its tool's inputs."""
+"""A late input may precede at most this many of its key's inputs."""
 _TRIM = 250
 _MOST_PENDING = 1_000
 
-State = dict[str, Any]
+S = TypeVar("S")
+D = TypeVar("D")
 R = TypeVar("R")
 
 log = logging.getLogger("wearflow")
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Entry(Generic[D]):
+    """One input, with what places it among the others."""
+
     time_us: int
     rank: int
     """Orders the kinds of input at one time."""
     id: str
-    data: Any
-    """Plain data."""
+    data: D
     cut: int = 0
     """The cut that this is, where it has a number."""
     follows: int = 0
     """The cut that this comes after, whatever its time."""
     revision: int = 1
     """A higher one replaces the entry of the same id."""
+    withdrawn: bool = False
+    """It is never folded. It stays, so that its lower revisions stay out whenever they come."""
+
+    @property
+    def place(self) -> tuple[int, int, str]:
+        return self.time_us, self.rank, self.id
 
 
 @dataclass(frozen=True)
-class Folded(Generic[R]):
-    entry: Entry
-    result: R
+class Base(Generic[S]):
+    """What is left of the entries that have passed the horizon."""
+
+    state: S | None = None
+    weight: int = 0
+    place: tuple[int, int, str] = (-1, 0, "")
+    cut: int = 0
+
+
+@dataclass(frozen=True)
+class LedgerState(Generic[S, D]):
+    """A ledger as it is stored."""
+
+    base: Base[S]
+    head: S | None
+    """The state after all of `entries`."""
+    weight: int
+    entries: tuple[Entry[D], ...]
+    pending: tuple[Entry[D], ...]
+
+
+@dataclass(frozen=True)
+class Folded(Generic[D, R]):
+    """An entry with its result, which is None if the entry is withdrawn."""
+
+    entry: Entry[D]
+    result: R | None
     weight: int
     """The sum of the revisions up to here, which only grows as inputs arrive."""
 
 
-def in_order(entries: Iterable[Entry]) -> list[Entry]:
+Fold = Callable[[S | None, Entry[D]], tuple[S, R]]
+"""A pure step from the state before an entry, None at first, to the state after it and a result."""
+
+
+def in_order(entries: Iterable[Entry[D]]) -> list[Entry[D]]:
     """By time, kind and id. One that follows cut N goes just before the first cut above N."""
-    by_time = sorted(entries, key=lambda entry: entry[:3])
+    by_time = sorted(entries, key=lambda entry: entry.place)
     waiting = sorted((entry for entry in by_time if entry.follows), key=lambda entry: entry.follows)[::-1]
     ordered = []
     for entry in by_time:
-        while waiting and waiting[-1].follows < entry.cut:
+        while waiting and waiting[-1].follows < entry.cut and not entry.withdrawn:
             ordered.append(waiting.pop())
         if not entry.follows:
             ordered.append(entry)
     return ordered + waiting[::-1]
 
 
-class Ledger:
+class Ledger(Generic[S, D]):
     """An input in order costs one step of the fold. A late one costs a new fold of the entries kept."""
 
-    def __init__(self, stored: State | None, horizon: float = HORIZON) -> None:
-        stored = stored or {}
-        self._horizon = horizon
-        self.entries = [Entry(*entry) for entry in stored.get("entries", ())]
-        self.pending = {entry[2]: Entry(*entry) for entry in stored.get("pending", ())}
-        self.head: State | None = stored.get("head")
-        self.weight: int = stored.get("weight", 0)
-        self._base: State = stored.get("base", {"state": None, "weight": 0, "key": (), "cut": 0})
-        self._revisions = {entry.id: entry.revision for entry in (*self.entries, *self.pending.values())}
+    def __init__(self, stored: LedgerState[S, D] | None = None, horizon: float = HORIZON) -> None:
+        stored = stored or LedgerState(Base(), None, 0, (), ())
+        self._horizon, self._base = horizon, stored.base
+        self.head, self.weight = stored.head, stored.weight
+        self.entries = list(stored.entries)
+        self.pending = {entry.id: entry for entry in stored.pending}
+        self._latest = {entry.id: entry for entry in (*stored.entries, *stored.pending)}
 
-    def snapshot(self) -> State:
-        """Folds make new states and change no old one, so those need no copy."""
-        return {
-            "entries": list(map(tuple, self.entries)),
-            "pending": list(map(tuple, self.pending.values())),
-            "head": self.head,
-            "weight": self.weight,
-            "base": self._base,
-        }
+    @property
+    def state(self) -> LedgerState[S, D]:
+        return LedgerState(
+            self._base, self.head, self.weight, tuple(self.entries), tuple(self.pending.values())
+        )
 
-    def has(self, entry: Entry) -> bool:
-        return self._revisions.get(entry.id, 0) >= entry.revision
+    def find(self, id: str) -> Entry[D] | None:
+        return self._latest.get(id)
 
-    def add(self, entry: Entry) -> None:
+    def has(self, entry: Entry[D]) -> bool:
+        return entry.id in self._latest and self._latest[entry.id].revision >= entry.revision
+
+    def add(self, entry: Entry[D]) -> None:
         if self.has(entry):
             return
-        if entry.follows < self._base["cut"] if entry.follows else entry[:3] <= self._base["key"]:
-            raise InputError(f"it is older than the tool's last {self._horizon} inputs, and comes too late")
-        self.pending[entry.id] = entry
-        self._revisions[entry.id] = entry.revision
+        if entry.follows < self._base.cut if entry.follows else entry.place <= self._base.place:
+            raise InputError(f"it is older than the last {self._horizon} inputs, and comes too late")
+        self.pending[entry.id] = self._latest[entry.id] = entry
 
     def revises(self) -> bool:
-        """Whether something pending belongs before an entry that has been folded."""
-        return not self._appends() and self._shared(self._merged()) < len(self.entries)
+        """Whether something pending changes what has been folded."""
+        return not self._appends() and self._unchanged(self._merged()) < len(self.entries)
 
     def wait_s(self) -> float:
         """How long to let more late inputs gather, so that a backlog out of order needs few new folds."""
-        return (
-            0.2 + 0.002 * len(self.entries) if len(self.pending) < _MOST_PENDING and self.revises() else 0.0
-        )
+        gathers = len(self.pending) < _MOST_PENDING and self.revises()
+        return 0.2 + 0.002 * len(self.entries) if gathers else 0.0
 
-    def settle(
-        self, fold: Callable[[State | None, Entry], tuple[State, R]], afresh: bool = False
-    ) -> list[Folded[R] | Refusal]:
-        """Takes in what is pending. Returns the result at each entry from the first that has changed."""
+    def settle(self, fold: Fold[S, D, R], afresh: bool = False) -> list[Folded[D, R] | Refusal]:
+        """Takes in what is pending, and gives the result at each entry from the first that has changed.
+
+        After a withdrawal that includes the last entry that still stands, with the whole ledger's weight.
+        `afresh` folds all again, as for another model, and gives no more results for that.
+        """
         if self._appends() and not afresh:
             kept, todo, changed = self.entries, in_order(self.pending.values()), 0
         else:
             todo = self._merged()
-            changed = self._shared(todo)
+            changed = self._unchanged(todo)
             if changed == len(self.entries) and not afresh:
                 kept, todo, changed = self.entries, todo[changed:], 0
             else:
-                kept, self.head, self.weight = [], self._base["state"], self._base["weight"]
-        results: list[Folded[R] | Refusal] = []
+                kept, self.head, self.weight = [], self._base.state, self._base.weight
+        results: list[Folded[D, R] | Refusal] = []
         for index, entry in enumerate(todo):
+            result = None
             try:
-                self.head, result = fold(self.head, entry)
+                if not entry.withdrawn:
+                    self.head, result = fold(self.head, entry)
             except Exception as error:  # kept, it would fail again at every later input
                 log.exception("could not fold %s", entry.id)
                 results.append(Refusal(f"the input {entry.id} was dropped: {error!r}"))
-                del self._revisions[entry.id]
+                del self._latest[entry.id]
                 continue
             kept.append(entry)
             self.weight += entry.revision
-            if index >= changed:
+            if entry.id in self.pending if entry.withdrawn else index >= changed:
                 results.append(Folded(entry, result, self.weight))
         self.entries, self.pending = kept, {}
         self._trim(fold)
+        return self._weighed(results)
+
+    def _weighed(self, results: list[Folded[D, R] | Refusal]) -> list[Folded[D, R] | Refusal]:
+        for at in reversed(range(len(results))):
+            if isinstance(step := results[at], Folded) and not step.entry.withdrawn:
+                results[at] = replace(step, weight=self.weight)
+                break
         return results
 
     def _appends(self) -> bool:
@@ -134,24 +177,35 @@ class Ledger:
         if not self.entries:
             return True
         last = self.entries[-1]
-        return not last.follows and all(not e.follows and e[:3] > last[:3] for e in self.pending.values())
+        return not last.follows and all(
+            e.place > last.place and not (e.follows or e.withdrawn) and not self._replaces(e)
+            for e in self.pending.values()
+        )
 
-    def _merged(self) -> list[Entry]:
+    def _replaces(self, entry: Entry[D]) -> bool:
+        return entry.revision > 1 and any(folded.id == entry.id for folded in self.entries)
+
+    def _merged(self) -> list[Entry[D]]:
         return in_order([*(e for e in self.entries if e.id not in self.pending), *self.pending.values()])
 
-    def _shared(self, merged: list[Entry]) -> int:
-        differing = (
-            n for n, (old, new) in enumerate(zip(self.entries, merged, strict=False)) if old is not new
-        )
-        return next(differing, len(self.entries))
+    def _unchanged(self, merged: list[Entry[D]]) -> int:
+        """How many entries from the start need no new result."""
+        pairs = enumerate(zip(self.entries, merged, strict=False))
+        shared = next((n for n, (old, new) in pairs if old is not new), len(self.entries))
+        if any(entry.withdrawn for entry in self.pending.values()):
+            return min(shared, max((n for n, e in enumerate(merged) if not e.withdrawn), default=0))
+        return shared
 
-    def _trim(self, fold: Callable[[State | None, Entry], tuple[State, R]]) -> None:
+    def _trim(self, fold: Fold[S, D, R]) -> None:
         if len(self.entries) < self._horizon + _TRIM:
             return
-        base, excess = dict(self._base), len(self.entries) - int(self._horizon)
+        base, excess = self._base, len(self.entries) - int(self._horizon)
         for entry in self.entries[:excess]:
-            base["state"], _ = fold(base["state"], entry)
-            base["weight"] += self._revisions.pop(entry.id)
-            base["cut"] = max(base["cut"], entry.cut)
-            base["key"] = base["key"] if entry.follows else entry[:3]
+            del self._latest[entry.id]
+            base = Base(
+                base.state if entry.withdrawn else fold(base.state, entry)[0],
+                base.weight + entry.revision,
+                base.place if entry.follows else entry.place,
+                base.cut if entry.withdrawn else max(base.cut, entry.cut),
+            )
         self._base, self.entries = base, self.entries[excess:]

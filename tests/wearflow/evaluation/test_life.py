@@ -7,7 +7,7 @@ from wearflow.evaluation.force import evaluate
 from wearflow.evaluation.life import Replay, common_limit_um, score_corrected, score_life
 from wearflow.force.histories import load_histories
 from wearflow.hmm.interface import Estimate
-from wearflow.records.condition import Outlook
+from wearflow.records.outlook import Outlook
 
 
 def steady(rate_um, cuts=100):

@@ -7,8 +7,9 @@ import pytest
 from wearflow.errors import InputError
 from wearflow.life.keeper import RecordKeeper
 from wearflow.records.base import EARLIEST_TIME
-from wearflow.records.condition import Outlook, SignalHealth
+from wearflow.records.condition import SignalHealth
 from wearflow.records.events import ToolEvent
+from wearflow.records.outlook import Outlook
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
 from wearflow.settings.catalogue import ByToolType
 

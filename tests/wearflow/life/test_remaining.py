@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from wearflow.hmm.interface import Estimate
 from wearflow.life.remaining import remaining_cuts
-from wearflow.records.condition import Outlook
+from wearflow.records.outlook import Outlook
 
 OUTLOOK = Outlook(life_cuts=300, limit_um=200, ahead_cuts=(0, 100, 150), growth_um=(0, 50, 100))
 WEAR = Estimate(100.0, 90.0, 110.0)

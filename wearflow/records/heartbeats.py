@@ -1,0 +1,22 @@
+"""`wearflow.heartbeats`: how far each part of the pipeline has got. A stopped part only looks quiet."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from wearflow.records.base import Name, Record, Time
+
+EVERY_S = 2.0
+
+
+class Heartbeat(Record):
+    """The latest of each `part` and `source` counts."""
+
+    part: Literal["acquire", "force", "image", "life"]
+    source: Name = Field(description="Of acquire, a machine. Of a flow, an input such as `samples/0`.")
+    sources: int = Field(1, ge=1, description="Of a flow: the partitions of that input's topic.")
+    time: Time
+    behind_s: float = Field(0.0, ge=0, description="How long its oldest input has waited; 0 if none does.")
+    down: tuple[Name, ...] = Field(
+        (), max_length=64, description="Of acquire: the instruments that give nothing, such as `DAQ`."
+    )
