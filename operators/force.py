@@ -6,7 +6,7 @@ from typing import Any
 import bytewax.operators as op
 from bytewax.dataflow import Stream, operator
 
-from operators.keyed import Snapshot, per_key
+from operators.keyed import per_key
 from operators.outcome import Outcome, Traced
 from operators.per_tool import per_tool
 from wearflow.force.model import ForceModel
@@ -15,15 +15,16 @@ from wearflow.force.windows import CutWindower
 from wearflow.records.results import CutRecord
 from wearflow.records.samples import MeasuredCut, SampleChunk
 from wearflow.settings.catalogue import ByToolType
+from wearflow.storage.migrations import Plain
 
 
 class _Machine:
     """A machine's cut windows. Cuts that were measured elsewhere pass straight through."""
 
-    def __init__(self, stored: Snapshot | None) -> None:
+    def __init__(self, stored: Plain | None) -> None:
         self._windower = CutWindower.restore(stored) if stored else CutWindower()
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> Plain:
         return {**self._windower.snapshot(), "version": 1}
 
     def push(self, message: SampleChunk | MeasuredCut) -> list[MeasuredCut]:

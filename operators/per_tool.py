@@ -11,15 +11,17 @@ import bytewax.operators as op
 from bytewax.dataflow import Stream, operator
 from bytewax.operators import StatefulBatchLogic
 
-from operators.keyed import Snapshot, readable
+from operators.keyed import S_co
 from operators.outcome import Outcome, Traced, attempt, split
 from wearflow.errors import InputError
 from wearflow.records.message import Origin
+from wearflow.storage.codec import Format
+from wearflow.storage.migrations import Plain
 
-TOMBSTONE: Snapshot = {"version": 1, "tombstone": True}
+TOMBSTONE: Plain = {"version": 1, "tombstone": True}
 
 
-class ToolKeeper(Protocol):
+class ToolKeeper(Protocol[S_co]):
     def push(self, item: Any, /) -> None:
         """Refuses an item by raising `ValueError`, before it changes anything."""
 
@@ -27,14 +29,18 @@ class ToolKeeper(Protocol):
 
     def settle(self) -> Iterable[Any]: ...
 
-    def snapshot(self) -> Snapshot: ...
+    @property
+    def state(self) -> S_co: ...
 
     @property
     def retired(self) -> bool: ...
 
 
-class _Logic(StatefulBatchLogic[Traced[Any], Any, Snapshot]):
-    def __init__(self, step_id: str, keeper: ToolKeeper | None, keep_retired: timedelta) -> None:
+class _Logic(StatefulBatchLogic[Traced[Any], Any, Plain]):
+    def __init__(
+        self, step_id: str, keeper: Any, keep_retired: timedelta, stored_as: Format[Any] | None
+    ) -> None:
+        self._stored_as = stored_as
         self._step_id, self._keeper, self._keep_retired = step_id, keeper, keep_retired
         self._last: Traced[Any] = Traced(None, "", Origin())
         self._heard_at = datetime.now(UTC)
@@ -66,8 +72,10 @@ class _Logic(StatefulBatchLogic[Traced[Any], Any, Snapshot]):
         retired = self._keeper and self._keeper.retired
         return self._settle_at or (self._heard_at + self._keep_retired if retired else None)
 
-    def snapshot(self) -> Snapshot:
-        return self._keeper.snapshot() if self._keeper else TOMBSTONE
+    def snapshot(self) -> Plain:
+        if self._keeper is None:
+            return TOMBSTONE
+        return self._stored_as.encode(self._keeper.state) if self._stored_as else self._keeper.snapshot()
 
     def _push(self, item: Any) -> tuple[()]:
         if self._keeper is None:
@@ -86,13 +94,15 @@ class _Logic(StatefulBatchLogic[Traced[Any], Any, Snapshot]):
 def per_tool(
     step_id: str,
     up: Stream[Traced[Any]],
-    build: Callable[[Snapshot | None], ToolKeeper],
+    build: Callable[[Any], Any],
     keep_retired: timedelta,
+    stored_as: Format[Any] | None = None,
 ) -> Outcome[Any]:
-    def logic(stored: Snapshot | None) -> _Logic:
-        return _Logic(
-            step_id, None if stored and stored.get("tombstone") else build(readable(stored)), keep_retired
-        )
+    def logic(stored: Plain | None) -> _Logic:
+        if stored and stored.get("tombstone"):
+            return _Logic(step_id, None, keep_retired, stored_as)
+        keeper = build(stored_as.decode(stored) if stored and stored_as else stored)
+        return _Logic(step_id, keeper, keep_retired, stored_as)
 
     keyed = op.key_on("key", up, lambda traced: traced.item.tool)
     return split("split", op.key_rm("unkey", op.stateful_batch("state", keyed, logic)))
