@@ -28,6 +28,8 @@ class Situation:
     conditions: Mapping[str, float]
     sure: bool
     """False while the last known tool is only assumed to be there."""
+    age_unknown: bool = False
+    """The tool was found in its pocket, already in use."""
 
 
 class Timeline:
