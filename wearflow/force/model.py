@@ -10,11 +10,15 @@ from wearflow.errors import InputError
 from wearflow.force.features.paper import paper_features
 from wearflow.force.outlook import AHEAD_LIVES, TypicalLife, typical_life
 from wearflow.hmm import default, paper
-from wearflow.hmm.interface import Estimate, FilterState, Observation, ToolHistory
+from wearflow.hmm.interface import Estimate, Observation, ToolHistory
 from wearflow.records.outlook import Outlook
-from wearflow.storage.modelfile import ModelFile, load_as, write_model
+from wearflow.storage.codec import Format
+from wearflow.storage.modelfile import load_model, pack, write_model
 
 DEFAULT_METHOD = "default"
+
+FilterState = default.DefaultState | paper.PaperState
+"""What a model keeps of one tool. It is of bounded size, and the codec stores it."""
 
 
 @dataclass(frozen=True)
@@ -22,27 +26,24 @@ class ForceModel:
     method: str
     hmm: default.DefaultModel | paper.PaperModel
     life: TypicalLife
+    converted_id: str | None = None
+    """The id that the model had in the release that trained it, if that stored it in an earlier form."""
 
     @property
     def feature_names(self) -> tuple[str, ...]:
         return tuple(self.hmm.feature_names)
 
+    @property
+    def reference_cuts(self) -> int:
+        """How many of a tool's first cuts make its reference. The paper's methods read no reference."""
+        return self.hmm.index.first_cuts if isinstance(self.hmm, default.DefaultModel) else 2
+
     @cached_property
     def id(self) -> str:
-        return self.to_file().id
+        return self.converted_id or pack("force", FORMAT, self).id
 
-    def to_file(self) -> ModelFile:
-        description, arrays = self.hmm.to_parts()
-        return ModelFile(
-            "force", {"method": self.method, "hmm": description, "life": self.life.model_dump()}, arrays
-        )
 
-    @classmethod
-    def from_file(cls, file: ModelFile) -> "ForceModel":
-        method = file.description["method"]
-        family = default.DefaultModel if method == DEFAULT_METHOD else paper.PaperModel
-        hmm = family.from_parts(file.description["hmm"], file.arrays)
-        return cls(method, hmm, TypicalLife.model_validate(file.description["life"]))
+FORMAT = Format("force_model", ForceModel)
 
 
 def train(
@@ -67,13 +68,15 @@ def step(
     model: ForceModel, state: FilterState | None, observation: Observation
 ) -> tuple[FilterState, Estimate]:
     """The one pure step behind live use, replay and evaluation. A new tool's state is `None`."""
-    return model.hmm.step(state, observation)
+    if isinstance(model.hmm, default.DefaultModel):
+        return model.hmm.step(state if isinstance(state, default.DefaultState) else None, observation)
+    return model.hmm.step(state if isinstance(state, paper.PaperState) else None, observation)
 
 
 def outlook(model: ForceModel, state: FilterState, observation: Observation) -> Outlook:
     """How the tool is expected to wear on. `state` is the one that `step` returned for `observation`."""
     ahead_cuts = AHEAD_LIVES * model.life.life_cuts
-    if isinstance(model.hmm, default.DefaultModel):
+    if isinstance(model.hmm, default.DefaultModel) and isinstance(state, default.DefaultState):
         growth_um = model.hmm.growth_um(state, ahead_cuts, observation.conditions)
     else:
         growth_um = model.life.growth_um(observation.cut, ahead_cuts)
@@ -106,8 +109,8 @@ def _known(names: Sequence[str], features: Sequence[str]) -> tuple[str, ...]:
 
 
 def save(model: ForceModel, path: Path) -> None:
-    write_model(path, model.to_file())
+    write_model(path, pack("force", FORMAT, model))
 
 
 def load(path: Path) -> ForceModel:
-    return load_as(path, ["force"], ForceModel.from_file)
+    return load_model(path, ["force"], FORMAT)

@@ -2,13 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-FilterState = dict[str, Any]
-"""Plain data (numbers, strings, lists, dicts, arrays) of bounded size. Recovery stores it as it is."""
 
 
 @dataclass(frozen=True)
@@ -46,6 +42,8 @@ class Estimate:
     """The estimate is at the top of what the model can say, so the true wear may be higher."""
     out_of_range: bool = False
     """Signals or cutting conditions have left the training range, so the estimate leans on the counter."""
+    counting: bool = False
+    """No signal stands behind the estimate: it follows from the work done alone."""
 
 
 @dataclass(frozen=True)

@@ -12,14 +12,18 @@ _SLOWEST_LIVES = 10.0  # a tool that seems not to wear gets this many lives to u
 
 
 def remaining_cuts(
-    outlook: Outlook | None, cut: int, wear: Estimate, limit_um: float
+    outlook: Outlook | None, cut: int, wear: Estimate, limit_um: float, rate: float = 1.0
 ) -> tuple[float, float, float] | None:
-    """The estimate, then the low and high ends of a 90% interval. None if there is no rate to go by."""
+    """The estimate, then the low and high ends of a 90% interval. None if there is no rate to go by.
+
+    `rate` is how many times faster than its outlook the tool is known to wear.
+    """
     left_um = limit_um - wear.wear_um
     if left_um <= 0:
         return 0.0, 0.0, 0.0
     if outlook:
         ahead_cuts, growth_um = outlook.ahead_cuts, outlook.growth_um
+        growth_um = tuple(rate * um for um in growth_um)
         life_cuts, factor = outlook.life_cuts, _RATE_FACTOR
     elif cut > 0:
         ahead_cuts, growth_um = (0.0, cut), (0.0, wear.wear_um)

@@ -1,4 +1,4 @@
-"""A model on disk: a NumPy `.npz` of arrays and one JSON description. Loading runs no code from it."""
+"""A model on disk: a zip of one JSON description and `.npy` arrays. Loading runs no code from it."""
 
 import hashlib
 import io
@@ -15,24 +15,31 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearflow.errors import InputError, explain
+from wearflow.storage.codec import Format
+from wearflow.storage.migrations import VERSION, Plain
 
 T = TypeVar("T")
 
-FORMAT_VERSION = 1
 MAX_UNPACKED_BYTES = 1_000_000_000
 _DESCRIPTION = "wearflow.json"
+_ARRAY = "$array"
+"""In the description, `{"$array": name}` stands where the member `name.npy` belongs."""
+_BAD_CONTENT = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
 @dataclass(frozen=True)
 class ModelFile:
+    """The contents of a model's file, not yet checked against the model's type."""
+
     kind: str
     """`force`, `insert` or `microtool`."""
     description: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
+    version: int = 1
 
     def to_bytes(self) -> bytes:
         """The same model always gives the same bytes."""
-        header = {"format_version": FORMAT_VERSION, "kind": self.kind, "description": self.description}
+        header = {"format_version": self.version, "kind": self.kind, "description": self.description}
         packed = io.BytesIO()
         with zipfile.ZipFile(packed, "w") as archive:
             archive.writestr(zipfile.ZipInfo(_DESCRIPTION), json.dumps(header, indent=1))
@@ -49,6 +56,43 @@ class ModelFile:
         for name, array in sorted(self.arrays.items()):  # not the zip's bytes, which differ between systems
             digest.update(name.encode() + array.tobytes())
         return digest.hexdigest()[:16]
+
+
+def pack(kind: str, format: Format[T], model: T) -> ModelFile:
+    """A model as the contents of its file, for `write_model` or for its `id`."""
+    arrays: dict[str, NDArray[Any]] = {}
+
+    def described(value: Any) -> Any:
+        if isinstance(value, np.ndarray):
+            name = str(len(arrays))
+            arrays[name] = value
+            return {_ARRAY: name}
+        if isinstance(value, dict):
+            return {key: described(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [described(item) for item in value]
+        return value.item() if isinstance(value, np.generic) else value
+
+    stored = format.encode(model)
+    return ModelFile(kind, described(stored["value"]), arrays, stored["version"])
+
+
+def unpack(file: ModelFile, format: Format[T]) -> T:
+    """The model that a file of any version holds. A model's type checks itself in `__post_init__`."""
+
+    def filled(value: Any) -> Any:
+        if isinstance(value, dict):
+            if _ARRAY in value:
+                return file.arrays[value[_ARRAY]]
+            return {key: filled(item) for key, item in value.items()}
+        return [filled(item) for item in value] if isinstance(value, list) else value
+
+    stored: Plain = (
+        {"kind": file.kind, "description": file.description, "arrays": file.arrays, "id": file.id}
+        if file.version == 1
+        else {"value": filled(file.description)}
+    )
+    return format.decode({"version": file.version, **stored})
 
 
 def write_model(path: Path, model: ModelFile) -> None:
@@ -68,23 +112,30 @@ def read_model(path: Path) -> ModelFile:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path}: the model unpacks to more than {MAX_UNPACKED_BYTES} bytes")
             header = json.loads(archive.read(_DESCRIPTION))
-            if header["format_version"] != FORMAT_VERSION:
+            if header["format_version"] not in range(1, VERSION + 1):
                 raise InputError(
-                    f"{path}: the model has format version {header['format_version']}, and this wearflow "
-                    f"reads version {FORMAT_VERSION}; upgrade wearflow"
+                    f"{path}: the model has format version {header['format_version']!r:.20}, and this "
+                    f"wearflow reads up to version {VERSION}; upgrade wearflow"
                 )
             arrays = {
-                name.removesuffix(".npy"): np.load(archive.open(name), allow_pickle=False)
+                name.removesuffix(".npy"): np.lib.format.read_array(archive.open(name), allow_pickle=False)
                 for name in archive.namelist()
                 if name != _DESCRIPTION
             }
-            return ModelFile(str(header["kind"]), dict(header["description"]), arrays)
+            return ModelFile(
+                str(header["kind"]), dict(header["description"]), arrays, int(header["format_version"])
+            )
     except InputError:
         raise
     except FileNotFoundError:
         raise InputError(f"{path}: no such model file; `wearflow train` makes one") from None
-    except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, EOFError, MemoryError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, MemoryError, RuntimeError, *_BAD_CONTENT) as error:
         raise InputError(f"{path}: not a wearflow model, or a damaged one ({error})") from None
+
+
+def load_model(path: Path, kinds: Sequence[str], format: Format[T]) -> T:
+    """Opens a model of one of these kinds, or says why it cannot."""
+    return load_as(path, kinds, lambda file: unpack(file, format))
 
 
 def load_as(path: Path, kinds: Sequence[str], build: Callable[[ModelFile], T]) -> T:
@@ -93,5 +144,6 @@ def load_as(path: Path, kinds: Sequence[str], build: Callable[[ModelFile], T]) -
         raise InputError(f"{path}: this model's kind is {file.kind}, and {' or '.join(kinds)} is needed here")
     try:
         return build(file)
-    except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: the model is damaged ({explain(error)})") from None
+    except _BAD_CONTENT as error:
+        cause = f"it lacks {error}" if isinstance(error, KeyError) else explain(error)
+        raise InputError(f"{path}: the model is damaged ({cause})") from None

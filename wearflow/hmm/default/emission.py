@@ -1,6 +1,7 @@
 """From one tool's cuts to the likelihood of each wear state."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,6 @@ from wearflow.hmm.default.index import (
     plausible_start_um,
 )
 from wearflow.hmm.default.scale import Scale
-from wearflow.hmm.interface import FilterState
 
 TAIL = 4.0
 """Degrees of freedom of the Student t emissions."""
@@ -38,7 +38,7 @@ class Emission:
 
 
 def emission(
-    index: HealthIndex, scale: Scale, signals: FilterState, grid_um: Floats, foreseen_um: float
+    index: HealthIndex, scale: Scale, signals: dict[str, Any], grid_um: Floats, foreseen_um: float
 ) -> Emission:
     silent = np.ones(len(grid_um))
     lost = index.lost(signals["recent"])

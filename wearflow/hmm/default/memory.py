@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from wearflow.hmm.default.index import FEWEST_FOR_A_MEDIAN, LARGEST_FEATURE, HealthIndex
 from wearflow.hmm.default.scale import RUNNING_IN, Scale
-from wearflow.hmm.interface import FilterState, Observation
+from wearflow.hmm.interface import Observation
 
 SAME_CONDITION = 0.03
 """A feed or speed that moves by less than this share has not changed."""
@@ -17,11 +18,11 @@ MOST_CONDITION_SETS = 4
 def remember(
     index: HealthIndex,
     scale: Scale,
-    memories: Sequence[FilterState],
+    memories: Sequence[dict[str, Any]],
     observation: Observation,
     counted_um: float,
     foreseen_um: float,
-) -> list[FilterState]:
+) -> list[dict[str, Any]]:
     """The memory for this cut's conditions comes first. New conditions start a new baseline.
 
     A tool's first baseline is `fresh`. The wear during a later one is what the filter foresaw.
@@ -30,7 +31,7 @@ def remember(
     signals = next(same, None) or _empty(len(index.names), fresh=not memories)
     values = np.array([observation.features.get(name, math.nan) for name in index.names], dtype=np.float64)
     values[np.abs(values) > LARGEST_FEATURE] = np.nan
-    after: FilterState = signals | {
+    after: dict[str, Any] = signals | {
         "conditions": signals["conditions"] or dict(observation.conditions),
         "recent": np.vstack([signals["recent"][1 - FEWEST_FOR_A_MEDIAN :], values]),
         "recent_cuts": [*signals["recent_cuts"][1 - FEWEST_FOR_A_MEDIAN :], int(observation.cut)],
@@ -49,7 +50,7 @@ def remember(
     return [after, *(memory for memory in memories if memory is not signals)][:MOST_CONDITION_SETS]
 
 
-def _empty(features: int, fresh: bool) -> FilterState:
+def _empty(features: int, fresh: bool) -> dict[str, Any]:
     return {
         "conditions": {},
         "fresh": fresh,

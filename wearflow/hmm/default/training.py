@@ -70,7 +70,7 @@ def _trial(model: DefaultModel, curve: WearCurve) -> Trial:
     state, estimates_um = None, []
     for observation in thinned.observations():
         state, estimate = model.step(state, observation)
-        estimates_um.append((estimate.wear_um, model.chains.counted_um(state["clock"])))
+        estimates_um.append((estimate.wear_um, model.chains.counted_um(state.clock)))
     filtered_um, counted_um = np.array(estimates_um)[np.isin(rows, scored)].T
     cuts = history.cuts[scored].astype(np.float64)
     return Trial(filtered_um, counted_um, curve.at(cuts), curve.doubt_um(cuts))

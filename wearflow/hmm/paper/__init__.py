@@ -1,7 +1,7 @@
 """The m2HMM paper's methods. Equation numbers here are the paper's; docs/m2hmm.md lists departures."""
 
 from wearflow.hmm.paper.methods import METHODS
-from wearflow.hmm.paper.model import PaperModel
+from wearflow.hmm.paper.model import PaperModel, PaperState
 from wearflow.hmm.paper.training import train
 
-__all__ = ["METHODS", "PaperModel", "train"]
+__all__ = ["METHODS", "PaperModel", "PaperState", "train"]

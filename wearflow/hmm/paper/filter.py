@@ -3,11 +3,13 @@
 A skipped cut number is a cut at which nothing was seen: the chain moves on, and the hindsight counts it.
 """
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 from scipy.special import logsumexp
 
-from wearflow.hmm.interface import Estimate, FilterState
-from wearflow.hmm.paper.kernels import Floats, forward, look_back, smooth_first
+from wearflow.hmm.interface import Estimate
+from wearflow.hmm.paper.kernels import Flags, Floats, forward, look_back, smooth_first
 from wearflow.hmm.paper.methods import Method
 from wearflow.hmm.paper.modes import Modes
 from wearflow.hmm.paper.weights import mode_weights, switch
@@ -15,23 +17,31 @@ from wearflow.hmm.paper.weights import mode_weights, switch
 _INTERVAL = np.array([0.05, 0.95])
 
 
-def start(method: Method, modes: Modes) -> FilterState:
+@dataclass(frozen=True, eq=False)
+class BankState:
+    """What a bank of modes keeps of one tool. Shapes: T recent cuts, M modes, S states, F features."""
+
+    log_prior: Floats
+    """The forward vector for the next cut or, in a windowed form, for the window's first, (M, S)."""
+    recent: Floats
+    """The features that the hindsight looks at, (T, F)."""
+    log_emissions: Floats
+    """Of the window's cuts, (T, M, S). Only the windowed forms keep any."""
+    log_best: Floats
+    """The Viterbi vector, (M, S). Only the full forms use it and the two below."""
+    entered: Floats
+    best_entered: Flags
+
+
+def start(modes: Modes) -> BankState:
     """Before the first cut, every state is equally likely."""
-    no_cuts = (0, *modes.stay.shape)
-    uniform = np.zeros(modes.stay.shape)
-    state = {"log_prior": uniform, "recent": np.empty((0, modes.means.shape[2]))}
-    if method.windowed:
-        return state | {"log_emissions": np.empty(no_cuts)}
-    return state | {
-        "log_best": uniform,
-        "entered": np.empty(no_cuts),
-        "best_entered": np.empty(no_cuts, bool),
-    }
+    uniform, no_cuts = np.zeros(modes.stay.shape), np.empty((0, *modes.stay.shape))
+    return BankState(uniform, np.empty((0, modes.means.shape[2])), no_cuts, uniform, no_cuts, no_cuts > 0)
 
 
 def step(
-    method: Method, modes: Modes, state: FilterState, z: Floats, skipped: int
-) -> tuple[FilterState, Estimate]:
+    method: Method, modes: Modes, state: BankState, z: Floats, skipped: int
+) -> tuple[BankState, Estimate]:
     """Takes in the cut with features `z`, which follows `skipped` unseen cuts."""
     kept = (method.window if method.windowed else method.hindsight_cuts) - 1
     blanks = min(skipped, kept)
@@ -39,37 +49,37 @@ def step(
     if blanks:
         log_emissions = np.concatenate((np.zeros((blanks, *modes.stay.shape)), log_emissions))
         rows = np.concatenate((np.full((blanks, len(z)), np.nan), rows))
-    recent = np.concatenate((state["recent"], rows))[-kept - 1 :]
+    recent = np.concatenate((state.recent, rows))[-kept - 1 :]
     advance = _windowed if method.windowed else _full
     state, posterior = advance(method, modes, state, log_emissions, recent, skipped - blanks)
-    return state | {"recent": recent}, _estimate(modes, posterior)
+    return replace(state, recent=recent), _estimate(modes, posterior)
 
 
 def _full(
-    method: Method, modes: Modes, state: FilterState, log_emissions: Floats, recent: Floats, jump: int
-) -> tuple[FilterState, Floats]:
+    method: Method, modes: Modes, state: BankState, log_emissions: Floats, recent: Floats, jump: int
+) -> tuple[BankState, Floats]:
     """Carries both recursions on, which gives what they would give over the tool's whole life."""
-    log_prior, log_best = state["log_prior"], state["log_best"]
+    log_prior, log_best = state.log_prior, state.log_best
     if jump:
         log_prior, log_best = _jump_prior(modes, log_prior, jump), _jump_best(modes, log_best, jump)
     posteriors, ends, log_prior, log_best, entered, best_entered = forward(
         log_prior, log_best, log_emissions, *modes.log_transitions
     )
-    entered = np.concatenate((state["entered"], entered))[-len(recent) :]
-    best_entered = np.concatenate((state["best_entered"], best_entered))[-len(recent) :]
+    entered = np.concatenate((state.entered, entered))[-len(recent) :]
+    best_entered = np.concatenate((state.best_entered, best_entered))[-len(recent) :]
     # The last transition leads to the cut to come.
     paths, on_path = look_back(posteriors, ends, entered[:-1], best_entered[:-1])
     weights = mode_weights(method, modes, paths, on_path, recent)
-    after = {"log_prior": log_prior, "log_best": log_best, "entered": entered, "best_entered": best_entered}
+    after = replace(state, log_prior=log_prior, log_best=log_best, entered=entered, best_entered=best_entered)
     return after, switch(method, weights, posteriors)
 
 
 def _windowed(
-    method: Method, modes: Modes, state: FilterState, log_emissions: Floats, recent: Floats, jump: int
-) -> tuple[FilterState, Floats]:
+    method: Method, modes: Modes, state: BankState, log_emissions: Floats, recent: Floats, jump: int
+) -> tuple[BankState, Floats]:
     """Runs both recursions over the window alone, from a prior that stands for all earlier cuts."""
-    log_prior = state["log_prior"]
-    log_emissions = np.concatenate((state["log_emissions"], log_emissions))
+    log_prior = state.log_prior
+    log_emissions = np.concatenate((state.log_emissions, log_emissions))
     left, window = log_emissions[: -method.window], log_emissions[-method.window :]
     if len(left):
         log_prior = forward(log_prior, log_prior, left, *modes.log_transitions)[2]
@@ -85,7 +95,7 @@ def _windowed(
         oldest = smooth_first(log_prior, window, *modes.log_transitions)[counted]
         mixture = np.logaddexp.reduce(oldest + np.log(weights[counted, None]))
         log_prior, window = np.tile(mixture, (len(weights), 1)), window[1:]
-    return {"log_prior": log_prior, "log_emissions": window}, switch(method, weights, posteriors)
+    return replace(state, log_prior=log_prior, log_emissions=window), switch(method, weights, posteriors)
 
 
 def _estimate(modes: Modes, posterior: Floats) -> Estimate:

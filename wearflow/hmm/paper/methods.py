@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from wearflow.errors import InputError
 
@@ -26,26 +27,58 @@ METHODS = (
 
 MAX_HINDSIGHT_CUTS = 1000
 _SIGMAS_KEPT = 8  # beyond this, eq 11's discount is under 1e-13
-_NAME = re.compile(
-    r"(?:pshmco|m2hmm-equal|m2hmm-(?P<hindsight>bh|dh|snph)(?P<hard>-hard)?)"
-    r"(?P<windowed>-windowed(?P<printed>-printed)?)?(?P<flutes>-flutes)?"
-)
+_NAME = re.compile(r"(pshmco|m2hmm-equal|m2hmm-(bh|dh|snph)(-hard)?)(-windowed(-printed)?)?(-flutes)?")
 
 
 @dataclass(frozen=True)
 class Method:
+    """One of the paper's methods, with its hyperparameters under the paper's names."""
+
     name: str
-    multimodal: bool
-    hindsight: str | None
-    """`bh`, `dh`, `snph`, or None for equal weights."""
-    hard: bool
-    windowed: bool
-    printed: bool
-    per_flute: bool
     window: int
     delta: int
     sigma: float
     r: int
+
+    def __post_init__(self) -> None:
+        if not _NAME.fullmatch(self.name):
+            raise InputError(
+                f"unknown method {self.name!r}; the paper's are pshmco, m2hmm-equal, m2hmm-bh, m2hmm-dh and "
+                "m2hmm-snph. Add, in this order, any of: -hard (to the last three), -windowed or "
+                "-windowed-printed, -flutes"
+            )
+        for setting, cuts in (("window", self.window), ("delta", self.delta), ("r", self.r)):
+            if cuts not in range(1, MAX_HINDSIGHT_CUTS + 1):
+                raise InputError(f"{setting} is {cuts!r}; give a whole number from 1 to {MAX_HINDSIGHT_CUTS}")
+        if not 0.01 <= self.sigma <= MAX_HINDSIGHT_CUTS / 4:
+            raise InputError(
+                f"sigma is {self.sigma!r}; give a number from 0.01 to {MAX_HINDSIGHT_CUTS / 4:g}"
+            )
+
+    @cached_property
+    def hindsight(self) -> str | None:
+        """`bh`, `dh`, `snph`, or None for equal weights."""
+        return next((word for word in self.name.split("-") if word in ("bh", "dh", "snph")), None)
+
+    @property
+    def multimodal(self) -> bool:
+        return self.name.startswith("m2hmm")
+
+    @property
+    def hard(self) -> bool:
+        return "-hard" in self.name
+
+    @property
+    def windowed(self) -> bool:
+        return "-windowed" in self.name
+
+    @property
+    def printed(self) -> bool:
+        return "-printed" in self.name
+
+    @property
+    def per_flute(self) -> bool:
+        return "-flutes" in self.name
 
     @property
     def hindsight_cuts(self) -> int:
@@ -59,29 +92,12 @@ def parse_method(
     name: str, window: int = 13, delta: int | None = None, sigma: float | None = None, r: int | None = None
 ) -> Method:
     """A setting that is not given takes the paper's value, which for a windowed form follows the window."""
-    parts = _NAME.fullmatch(name)
-    if not parts:
-        raise InputError(
-            f"unknown method {name!r}; the paper's are pshmco, m2hmm-equal, m2hmm-bh, m2hmm-dh and "
-            "m2hmm-snph. Add, in this order, any of: -hard (to the last three), -windowed or "
-            "-windowed-printed, -flutes"
-        )
-    for setting, cuts in (("window", window), ("delta", delta), ("r", r)):
-        if cuts is not None and cuts not in range(1, MAX_HINDSIGHT_CUTS + 1):
-            raise InputError(f"{setting} is {cuts!r}; give a whole number from 1 to {MAX_HINDSIGHT_CUTS}")
-    if sigma is not None and not 0.01 <= sigma <= MAX_HINDSIGHT_CUTS / 4:
-        raise InputError(f"sigma is {sigma!r}; give a number from 0.01 to {MAX_HINDSIGHT_CUTS / 4:g}")
-    usual_cuts = window if parts["windowed"] else 10
-    return Method(
-        name=name,
-        multimodal=name.startswith("m2hmm"),
-        hindsight=parts["hindsight"],
-        hard=bool(parts["hard"]),
-        windowed=bool(parts["windowed"]),
-        printed=bool(parts["printed"]),
-        per_flute=bool(parts["flutes"]),
-        window=int(window),
-        delta=int(delta or usual_cuts),
-        sigma=float(sigma or usual_cuts / 4),
-        r=int(r or usual_cuts),
+    usual_cuts = window if "-windowed" in name else 10
+    given = Method(
+        name,
+        window,
+        usual_cuts if delta is None else delta,
+        usual_cuts / 4 if sigma is None else sigma,
+        usual_cuts if r is None else r,
     )
+    return Method(name, int(given.window), int(given.delta), float(given.sigma), int(given.r))

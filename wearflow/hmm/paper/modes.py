@@ -1,13 +1,11 @@
 """A bank of PSHMCOs on one grid of wear states: their parameters, and what follows from these."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from wearflow.hmm.arrays import check_array
 from wearflow.hmm.paper.kernels import Flags, Floats, Ints, log_gaussians
 
 MAX_Z_SCORE = 1e4
@@ -33,40 +31,24 @@ class Modes:
     bounds: Ints
     """Each tool's first row of `exemplars` in each state, then its end, (Q, S + 1)."""
 
-    @classmethod
-    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], features: int) -> Self:
+    def __post_init__(self) -> None:
         """Raises ValueError for anything that would take a kernel out of bounds or give no number."""
-        dtypes = dict.fromkeys(("edges_um", "stay", "means", "covariances", "exemplars"), "float64")
-        dtypes |= {"members": "bool", "bounds": "int64"}
-        modes = cls(
-            **{name: arrays[name].astype(to, order="C", casting="safe") for name, to in dtypes.items()}
-        )
-        (count, states), (tools, _), (rows, _) = modes.stay.shape, modes.bounds.shape, modes.exemplars.shape
-        shapes: dict[str, list[tuple[int, ...]]] = {
-            "edges_um": [(states + 1,)],
-            "means": [(count, states, features)],
-            "covariances": [(count, states, features), (count, states, features, features)],
-            "members": [(count, tools)],
-            "exemplars": [(rows, features)],
-            "bounds": [(tools, states + 1)],
-        }
-        for name, allowed in shapes.items():
-            if arrays[name].shape not in allowed:
-                raise ValueError(f"{name} has shape {arrays[name].shape}, not {allowed[-1]}")
-            if not (np.abs(arrays[name]) < 1e100).all():
-                raise ValueError(f"{name} has values that are not finite")
-        if not count or not states or (np.diff(modes.edges_um) <= 0).any():
+        count, states, features = check_array("means", self.means, (None, None, None))
+        tools, _ = check_array("bounds", self.bounds, (None, states + 1), low=0, dtype=np.int64)
+        rows, _ = check_array("exemplars", self.exemplars, (None, features))
+        check_array("edges_um", self.edges_um, (states + 1,))
+        check_array("stay", self.stay, (count, states))
+        check_array("members", self.members, (count, tools), dtype=np.bool_)
+        full = self.covariances.ndim > 3
+        check_array("covariances", self.covariances, (*self.means.shape, *[features] * full))
+        if not count or not states or (np.diff(self.edges_um) <= 0).any():
             raise ValueError("there are no rising wear states")
-        if not ((modes.stay > 0) & (modes.stay <= 1)).all() or (modes.stay[:, -1] != 1).any():
+        if not ((self.stay > 0) & (self.stay <= 1)).all() or (self.stay[:, -1] != 1).any():
             raise ValueError("stay does not hold the probabilities of a chain that ends in its top state")
-        if (np.diff(modes.bounds, prepend=0, append=rows) < 0).any() or (modes.bounds < 0).any():
+        if (np.diff(self.bounds, prepend=0, append=rows) < 0).any():
             raise ValueError("bounds points outside exemplars")
-        variances = (
-            modes.covariances if modes.covariances.ndim == 3 else np.linalg.eigvalsh(modes.covariances)
-        )
-        if (variances < 1e-12).any():
+        if ((np.linalg.eigvalsh(self.covariances) if full else self.covariances) < 1e-12).any():
             raise ValueError("covariances are not positive definite")
-        return modes
 
     @cached_property
     def levels_um(self) -> Floats:
