@@ -3,9 +3,11 @@
 import hashlib
 import logging
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,9 +16,14 @@ from wearflow.datasets.tool_names import spelt_alike
 from wearflow.datasets.wear import names_wear
 from wearflow.errors import InputError
 from wearflow.records.samples import MAX_FEATURES
-from wearflow.tables.table import read_table
+from wearflow.tables.table import Table, column_key, read_table
 
 MAX_NAME_LENGTH = 300
+MAX_CUTTING_S = 1e7
+
+_Key = tuple[str, int]
+"""A tool and a cut."""
+_Cell = TypeVar("_Cell")
 
 log = logging.getLogger(__name__)
 
@@ -28,18 +35,25 @@ class FeatureRows:
     cuts: tuple[int, ...]
     names: tuple[str, ...]
     values: NDArray[np.float64]
+    operations: tuple[str | None, ...]
+    parts: tuple[int | None, ...]
+    cutting_s: tuple[float | None, ...]
+    units: dict[str, str]
+    """By channel, in the order of `names`; empty where the table gives none."""
 
     def digest(self) -> str:
-        return hashlib.sha256(repr((self.cuts, self.names)).encode() + self.values.tobytes()).hexdigest()
+        said = (self.cuts, self.names, self.operations, self.parts, self.cutting_s, self.units)
+        return hashlib.sha256(repr(said).encode() + self.values.tobytes()).hexdigest()
 
-    def features(self) -> Iterator[tuple[int, dict[str, float]]]:
-        for cut, row in zip(self.cuts, self.values, strict=True):
-            yield cut, {name: x for name, x in zip(self.names, row.tolist(), strict=True) if math.isfinite(x)}
+    def features(self, row: int) -> dict[str, float]:
+        values = self.values[row].tolist()
+        return {name: x for name, x in zip(self.names, values, strict=True) if math.isfinite(x)}
 
 
-def read_features(path: Path) -> dict[str, FeatureRows]:
-    table = read_table(path, ["tool", "cut"])
-    columns = [column for column in table.other_columns("tool", "cut") if table.holds_numbers(column)]
+def read_features(path: Path, encoding: str | None) -> dict[str, FeatureRows]:
+    table = read_table(path, ["tool", "cut"], encoding)
+    others = table.other_columns("tool", "cut", "operation", "part", "cutting_s")
+    columns = [column for column in others if table.holds_numbers(column)]
     # A model that was handed the answer would score perfectly, and fail on the first unmeasured tool.
     for column in [at for at in columns if names_wear(table.columns[at], table.unit(at))]:
         log.warning("%s: the column %r is wear, so it is not used as a feature", path, table.columns[column])
@@ -56,12 +70,42 @@ def read_features(path: Path) -> dict[str, FeatureRows]:
             f"{header}: keep to {MAX_FEATURES} features, with names of {MAX_NAME_LENGTH} characters"
         )
     tools, numbered = table.names(table.find("tool")), table.cut_numbers(table.find("cut"))
-    keys = zip(spelt_alike(tools, numbered), numbered, strict=True)
+    keys = list(zip(spelt_alike(tools, numbered), numbered, strict=True))
     rows = table.merge_repeats(keys, table.numbers(columns), columns)
-    cuts: dict[str, list[int]] = {}
-    for tool, cut in sorted(rows):
-        cuts.setdefault(tool, []).append(cut)
-    return {
-        tool: FeatureRows(tuple(numbers), names, np.array([rows[tool, cut] for cut in numbers]))
-        for tool, numbers in cuts.items()
-    }
+    operations = _by_cut(table, keys, "operation", [name or None for name in table.labels("operation")])
+    parts = _by_cut(table, keys, "part", table.counts("part"))
+    cutting_s = _by_cut(table, keys, "cutting_s", _cutting_s(table))
+    units: dict[str, str] = {}
+    for name, column in zip(names, columns, strict=True):
+        channel = (name.rpartition("__")[0] or name)[:200]
+        units[channel] = units.get(channel) or table.unit(column).strip("[]()")
+    found = {}
+    for tool, group in groupby(sorted(rows), key=lambda key: key[0]):
+        own = list(group)
+        found[tool] = FeatureRows(
+            cuts=tuple(cut for _, cut in own),
+            names=names,
+            values=np.array([rows[key] for key in own]),
+            operations=tuple(map(operations.get, own)),
+            parts=tuple(map(parts.get, own)),
+            cutting_s=tuple(map(cutting_s.get, own)),
+            units=units,
+        )
+    return found
+
+
+def _cutting_s(table: Table) -> list[float | None]:
+    if "cutting_s" not in map(column_key, table.columns):
+        return [None] * len(table.rows)
+    seconds = table.numbers([column := table.find("cutting_s")])[:, 0]
+    if (wrong := (seconds < 0) | (seconds > MAX_CUTTING_S)).any():
+        raise table.error(int(wrong.argmax()), column, "impossible; give the seconds that this one cut took")
+    return [None if math.isnan(value) else value for value in seconds.tolist()]
+
+
+def _by_cut(table: Table, keys: list[_Key], name: str, cells: Sequence[_Cell | None]) -> dict[_Key, _Cell]:
+    found: dict[_Key, _Cell] = {}
+    for row, (key, cell) in enumerate(zip(keys, cells, strict=True)):
+        if cell is not None and found.setdefault(key, cell) != cell:
+            raise table.error(row, table.find(name), f"{key} is also on an earlier line, with another value")
+    return found

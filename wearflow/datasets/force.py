@@ -3,22 +3,23 @@
 import logging
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
 from wearflow.datasets import phm2010
+from wearflow.datasets.conditions import ToolConditions, read_conditions
 from wearflow.datasets.features import FeatureRows, read_features
 from wearflow.datasets.folder import find, find_table, natural_order
-from wearflow.datasets.setup import Setup, read_conditions, read_setup
+from wearflow.datasets.setup import Setup, read_setup
 from wearflow.datasets.signals import CutFiles, Signals, find_signals, number_cuts
 from wearflow.datasets.tool_names import misspelt
 from wearflow.errors import InputError
 from wearflow.recordings.chunking import stamped_chunks
 from wearflow.recordings.columns import listing
 from wearflow.recordings.reader import FORMATS
-from wearflow.recordings.recording import RATE_TOLERANCE, Recording
+from wearflow.recordings.recording import RATE_TOLERANCE, Recording, roles_of
 from wearflow.records.base import EARLIEST_TIME, derive_id
 from wearflow.records.samples import MeasuredCut, SampleChunk
 
@@ -32,7 +33,7 @@ class ForceDataset:
     path: Path
     setup: Setup
     sources: Mapping[str, Source]
-    tool_conditions: Mapping[str, Mapping[str, float]]
+    tool_conditions: Mapping[str, ToolConditions]
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -41,21 +42,44 @@ class ForceDataset:
     def cut_count(self, tool: str) -> int:
         return len(self.sources[tool].cuts)
 
-    def conditions(self, tool: str) -> dict[str, float]:
-        """The tool's row of conditions.csv, over the spindle speed of dataset.toml."""
+    def conditions(self, tool: str, cut: int | None = None, operation: str | None = None) -> dict[str, float]:
+        """Those of conditions.csv at that cut, by default the first, over the speed of dataset.toml."""
         shared = {"spindle_rpm": self.setup.spindle_rpm} if self.setup.spindle_rpm else {}
-        return {**shared, **self.tool_conditions.get(tool, {})}
+        rows = self.tool_conditions.get(tool)
+        if rows and cut is None:
+            cut, operation = self.sources[tool].cuts[0], ""
+        return shared | (rows.at(cut, operation) if rows and cut else {})
 
     def messages(self, tool: str) -> Iterator[SampleChunk | MeasuredCut]:
         """The tool's cuts in order, as a stream of a machine that has the tool's name."""
-        source, conditions = self.sources[tool], self.conditions(tool)
-        stream = derive_id(tool, source.digest(), self.setup.model_dump_json(), repr(conditions))
-        stamp: dict[str, Any] = {"machine": tool, "tool": tool, "stream": stream, "conditions": conditions}
+        source, rows = self.sources[tool], self.tool_conditions.get(tool)
+        stream = derive_id(tool, source.digest(), self.setup.model_dump_json(), repr(rows and rows.changes))
         if isinstance(source, FeatureRows):
-            for index, (cut, features) in enumerate(source.features()):
-                place = {"cut": cut, "first_sample": index, "time": EARLIEST_TIME + timedelta(seconds=index)}
-                yield MeasuredCut.model_validate({**stamp, **place, "features": features})
-            return
+            return self._measured_cuts(tool, stream, source)
+        return self._chunks(tool, stream, source)
+
+    def _measured_cuts(self, tool: str, stream: str, rows: FeatureRows) -> Iterator[MeasuredCut]:
+        roles = roles_of(rows.units, self.setup.roles)
+        for row, cut in enumerate(rows.cuts):
+            yield MeasuredCut(
+                machine=tool,
+                tool=tool,
+                stream=stream,
+                cut=cut,
+                operation=rows.operations[row],
+                part=rows.parts[row],
+                conditions=self.conditions(tool, cut, rows.operations[row]),
+                roles=roles,
+                first_sample=row,
+                time=EARLIEST_TIME + timedelta(seconds=row),
+                cutting_s=rows.cutting_s[row],
+                sample_rate_hz=self.setup.sample_rate_hz,
+                zeroed=self.setup.zeroed,
+                features=rows.features(row),
+            )
+
+    def _chunks(self, tool: str, stream: str, source: Signals) -> Iterator[SampleChunk]:
+        stamp: dict[str, Any] = {"machine": tool, "tool": tool, "stream": stream}
         first_sample, time, last_cut = 0, EARLIEST_TIME, source.cuts[-1]
         before: Recording | None = None
         for cut, recording in source.recordings(self.setup.sample_rate_hz):
@@ -63,10 +87,13 @@ class ForceDataset:
                 stamp["stream"], first_sample = derive_id(stream, cut), 0
             before = recording
             length = yield from stamped_chunks(
-                recording,
+                replace(recording, given_roles=self.setup.roles),
                 **stamp,
                 flutes=self.setup.flutes,
                 cut=cut,
+                operation=recording.operation,
+                part=recording.part,
+                conditions=self.conditions(tool, cut, recording.operation),
                 first_sample=first_sample,
                 time=time,
                 end_of_cut=True,
@@ -86,7 +113,7 @@ def _needs_new_stream(before: Recording, recording: Recording) -> bool:
     return (before.rate_hz, before.channels) != (recording.rate_hz, recording.channels)
 
 
-def open_force_dataset(path: Path) -> ForceDataset:
+def open_force_dataset(path: Path, encoding: str | None = None) -> ForceDataset:
     setup_file, conditions_file = find(path, "dataset.toml"), find_table(path, "conditions")
     setup = read_setup(setup_file) if setup_file else Setup()
     features_file, signals_folder = find_table(path, "features"), find(path, "signals")
@@ -96,17 +123,17 @@ def open_force_dataset(path: Path) -> ForceDataset:
             f"{path}: has both {features_file.name} and signals/; move one of them out of the folder"
         )
     if features_file:
-        sources = read_features(features_file)
+        sources = read_features(features_file, encoding)
     elif not sources and (files := phm2010.cut_files(path)):
         sources = {tool: CutFiles(number_cuts(paths), phm2010.open_cut) for tool, paths in files.items()}
         known = Setup(sample_rate_hz=phm2010.RATE_HZ, spindle_rpm=phm2010.SPINDLE_RPM, flutes=phm2010.FLUTES)
-        setup = known.model_copy(update=setup.model_dump(exclude_none=True))
+        setup = known.model_copy(update=setup.model_dump(exclude_unset=True))
     if not sources:
         raise InputError(
             f"{path}: no cuts found; add features.csv, or signals/<tool>.parquet, or signals/<tool>/ with "
             f"a numbered file a cut ({', '.join(FORMATS)})"
         )
-    conditions = read_conditions(conditions_file, sources) if conditions_file else {}
+    conditions = read_conditions(conditions_file, sources, encoding) if conditions_file else {}
     if conditions_file:
         _check_listed(conditions_file, conditions, sources)
     return ForceDataset(path, setup, sources, conditions)

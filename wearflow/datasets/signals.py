@@ -76,7 +76,13 @@ class ToolFile:
                 first, count = spans[cut]
                 read = partial(self._batches, rows, start if scattered else first, count)
                 columns = arrow_columns(self.path, file.schema_arrow, read)
-                yield cut, recording_from(Path(f"{self.path}, cut {cut}"), columns, rate_hz)
+                recording = recording_from(Path(f"{self.path}, cut {cut}"), columns, rate_hz)
+                row = {column_key(name): cell for name, cell in next(read())[:1].to_pylist()[0].items()}
+                operation, part = row.get("operation"), row.get("part")
+                yield (
+                    cut,
+                    replace(recording, operation=None if operation is None else str(operation), part=part),
+                )
                 start += count
 
     def _batches(self, rows: "_Rows", first: int, count: int) -> Iterator[pa.RecordBatch]:

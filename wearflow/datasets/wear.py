@@ -39,25 +39,25 @@ def names_wear(name: str, unit: str) -> bool:
     return bool(_MEANT_AS_WEAR.fullmatch(stem) and (scale or _ends_in_length(unit) or "wear" in stem))
 
 
-def read_wear(path: Path, tools: Collection[str] = ()) -> Readings:
+def read_wear(path: Path, tools: Collection[str] = (), encoding: str | None = None) -> Readings:
     """`path` is a table of readings, or a dataset's folder. Rows and tools with no reading are left out.
 
     A tool that is one of `tools` in another letter case gets that spelling.
     """
     if not path.is_dir():
-        return _read_file(path, tools)
+        return _read_file(path, tools, encoding)
     if wear_file := find_table(path, "wear"):
-        return _read_file(wear_file, tools)
+        return _read_file(wear_file, tools, encoding)
     if files := phm2010.wear_files(path):
-        return {tool: cuts for file in files for tool, cuts in _read_file(file, tools).items()}
+        return {tool: cuts for file in files for tool, cuts in _read_file(file, tools, encoding).items()}
     raise InputError(
         f"{path}: wear.csv is missing; add it or wear.xlsx, with columns such as tool, cut and wear_um"
     )
 
 
-def _read_file(path: Path, tools: Collection[str]) -> Readings:
+def _read_file(path: Path, tools: Collection[str], encoding: str | None) -> Readings:
     phm_name = phm2010.WEAR_FILE.fullmatch(path.name)
-    table = read_table(path, ["cut"] if phm_name else ["tool", "cut"])
+    table = read_table(path, ["cut"] if phm_name else ["tool", "cut"], encoding)
     if phm_name and "tool" not in map(column_key, table.columns):
         return _readings(table, [phm_name[1].lower()] * len(table.rows), _wear_columns(table, 1.0))
     return _readings(table, spelt_as(table.names(table.find("tool")), tools), _wear_columns(table, None))

@@ -61,7 +61,8 @@ def stamped_chunks(
     """
     gating = gating or Gating(recording.channels, None, None)
     try:
-        start = ChunkHeader(sample_rate_hz=recording.rate_hz, channels=gating.channels, **fields)
+        roles = {name: role for name, role in recording.roles.items() if name in gating.channels}
+        start = ChunkHeader(sample_rate_hz=recording.rate_hz, channels=gating.channels, roles=roles, **fields)
     except ValidationError as error:
         raise InputError(f"{recording.path}: {explain(error)}") from error
 

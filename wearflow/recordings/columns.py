@@ -28,7 +28,7 @@ _TIME = re.compile(
 )
 _MENTIONS_TIME = re.compile(r"(.*_)?(time|timestamp|\w*zeit)(_.*|\d+)?")
 _NOT_A_SIGNAL = re.compile(
-    r"|unnamed_\d+|index(_level_\d+)?|samples?(_(no|number|index))?|row|idx|n[or]|scan|cut|tool|date"
+    r"|unnamed_\d+|index(_level_\d+)?|samples?(_(no|number|index))?|row|idx|n[or]|scan|cut|operation|part|tool|date"
     r"|comments?|notes?|remarks?|(taco|tach|tacho|tachometer|keyphasor)(_.*|\d+)?"
     r"|(flank_|tool_)?wear(_[um]m)?|(vb|flute)_?(max|\d*)_[um]m"  # the answer must not pass for a signal
 )

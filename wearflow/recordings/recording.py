@@ -1,7 +1,8 @@
 """A recording: the signals among a file's columns, and their rate. The same rules serve every format."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,11 +14,13 @@ from wearflow.recordings.columns import (
     Columns,
     is_signal,
     is_time,
+    matches,
     mentions_time,
     pick,
     seconds_per_unit,
 )
 from wearflow.recordings.timebase import Timebase, counts_evenly, measure_timebase, sorted_by_time, with_gaps
+from wearflow.records.roles import Role, guess_role
 from wearflow.records.samples import MAX_CHANNELS, MAX_RATE_HZ, MAX_SAMPLE_VALUE, Samples
 
 MIN_RATE_HZ = 0.01
@@ -31,6 +34,24 @@ class Recording:
     rate_hz: float
     blocks: Callable[[], Iterator[Samples]] = field(repr=False)
     """Streams (channels, n) arrays from the start, anew at each call. Lost samples are NaN."""
+    units: Mapping[str, str] = field(default_factory=dict)
+    """By channel, where the file gives one."""
+    given_roles: Mapping[str, Role] = field(default_factory=dict)
+    """By channel, in place of the guess."""
+    operation: str | None = None
+    """Of a recording that is one cut of a dataset."""
+    part: int | None = None
+
+    @property
+    def roles(self) -> dict[str, Role]:
+        return roles_of({name: self.units.get(name, "") for name in self.channels}, self.given_roles)
+
+
+def roles_of(units: Mapping[str, str], given: Mapping[str, Role]) -> dict[str, Role]:
+    """Each channel's role: the one that is given, in any letter case, or the guess from its name and unit."""
+    channels = list(units)
+    chosen = {channels[at]: role for name, role in given.items() for at in matches(name, channels)}
+    return {name: chosen.get(name) or guess_role(name, unit or None) for name, unit in units.items()}
 
 
 def recording_from(
@@ -62,9 +83,9 @@ def recording_from(
                 yield samples
 
     unit_s = None if time is None else seconds_per_unit(columns.names[time], columns.time_unit)
-    return Recording(
-        path, channels, _rate_hz(path, rate_hz, columns.stated_rate_hz, timebase, unit_s), blocks
-    )
+    rate_hz = _rate_hz(path, rate_hz, columns.stated_rate_hz, timebase, unit_s)
+    units = {name: match[1] for name in channels if (match := re.search(r"[\[(]([^\[(]+)[\])]$", name))}
+    return Recording(path, channels, rate_hz, blocks, units)
 
 
 def _time_and_signals(path: Path, columns: Columns) -> tuple[int | None, list[int]]:

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wearflow.errors import InputError
+from wearflow.tables.text import open_text
 
 SEPARATORS = ",;\t"
 MAX_TABLE_BYTES = 500_000_000
@@ -16,16 +17,11 @@ Row = tuple[int, list[str]]
 """A line number, from 1, and the line's cells without their padding."""
 
 
-def read_text(path: Path) -> str:
-    try:
+def read_text(path: Path, encoding: str | None = None) -> str:
+    with open_text(path, encoding) as file:
         if path.stat().st_size > MAX_TABLE_BYTES:
             raise InputError(f"{path}: a table may have {MAX_TABLE_BYTES // 10**6} MB at most; split it")
-        return path.read_text(encoding="utf-8-sig")
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(f"{path}, line {line}: the text is not UTF-8; save the file as UTF-8") from error
+        return file.read().removeprefix("\ufeff")
 
 
 def split_rows(path: Path, text: str, separator: str, first_line: int = 1) -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """A table with named columns, whose errors point at a line."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Sequence
@@ -16,6 +17,7 @@ from wearflow.errors import InputError
 from wearflow.records.base import MAX_CUT
 from wearflow.tables.delimited import SEPARATORS, Row, read_text, split_rows
 from wearflow.tables.numbers import decimal_mark, is_missing, meant_as_number, parse_number
+from wearflow.tables.text import check_decoded
 from wearflow.tables.workbook import is_workbook, read_sheets
 
 MAX_TITLE_LINES = 100
@@ -76,9 +78,30 @@ class Table:
         for row, name in enumerate(names):
             if not name:
                 raise self.error(row, column, "the cell is empty; fill it in on every row")
+            check_decoded(f"{self.path}, line {self.rows[row][0]}", name)
             if not _NAME.fullmatch(name):
                 raise self.error(row, column, "a name must be one line of at most 200 characters")
         return [unicodedata.normalize("NFC", name) for name in names]
+
+    def labels(self, key: str) -> list[str]:
+        """Text that a row may have, such as its operation; empty where it has none, or the table lacks it."""
+        if key not in map(column_key, self.columns):
+            return [""] * len(self.rows)
+        labels = self.text(column := self.find(key))
+        for row, label in enumerate(labels):
+            if label and not _NAME.fullmatch(label):
+                raise self.error(row, column, "a name must be one line of at most 200 characters")
+        return [unicodedata.normalize("NFC", label) for label in labels]
+
+    def counts(self, key: str) -> list[int | None]:
+        """Whole numbers that a row may have, such as its part."""
+        if key not in map(column_key, self.columns):
+            return [None] * len(self.rows)
+        values = self.numbers([column := self.find(key)])[:, 0].tolist()
+        for row, value in enumerate(values):
+            if not (math.isnan(value) or (0 <= value <= MAX_CUT and value.is_integer())):
+                raise self.error(row, column, f"{value:g} is not a {key} number; count {key}s 1, 2, 3, …")
+        return [None if math.isnan(value) else int(value) for value in values]
 
     def holds_numbers(self, column: int) -> bool:
         """False for remarks, dates and empty columns. A mistyped cell does not make a column text."""
@@ -126,17 +149,20 @@ class Table:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        columns = self.other_columns("tool", "file")  # a tool named 1.1 says nothing about numbers
+        columns = self.other_columns(
+            "tool", "file", "operation"
+        )  # a tool named 1.1 says nothing about numbers
         return decimal_mark((cells[at] for _, cells in self.rows for at in columns), self.separator)
 
 
-def read_table(path: Path, required: Sequence[str]) -> Table:
+def read_table(path: Path, required: Sequence[str], encoding: str | None = None) -> Table:
     """The header is the first row that has all `required` columns, given as `column_key` spells them."""
-    sheets = read_sheets(path) if is_workbook(path) else {"": read_text(path)}
+    sheets = read_sheets(path) if is_workbook(path) else {"": read_text(path, encoding)}
     tables = {name: table for name, text in sheets.items() if (table := _find_table(path, text, required))}
     if len(tables) > 1:
         raise InputError(f"{path}: the sheets {', '.join(tables)} each hold such a table; join them in one")
     if not tables:
+        check_decoded(str(path), *(text[:1000] for text in sheets.values()))
         how = "" if is_workbook(path) else ", separated by commas, semicolons or tabs"
         raise InputError(
             f"{path}: no row in the first {MAX_TITLE_LINES} lines has the column names "
@@ -163,6 +189,7 @@ def _table(
 ) -> Table:
     while not columns[-1]:
         columns.pop()
+    check_decoded(f"{path}, line {header_line}", *columns)
     seen = set()
     for name in filter(None, columns):
         # Features such as F and f may differ by case alone; the columns that name a row may not.

@@ -26,22 +26,24 @@ def features(file: Path, whole: bool, as_json: bool, **given: Any) -> None:
     from rich.text import Text
 
     from wearflow.force.windows import measure_cuts
-    from wearflow_app.terminal import output, tables
+    from wearflow_app.terminal import output
+    from wearflow_app.terminal.recording_tables import features_table
 
     how = RecordingOptions(**given)
     if whole and how.gate:
         raise click.UsageError("--whole and --gate both say where the cuts are; give one")
-    chunks = how.chunks(how.open(file))
+    recording = how.open(file)
+    chunks = how.chunks(recording)
     if whole:
         chunks = (replace(chunk, header=chunk.header.model_copy(update={"cut": 1})) for chunk in chunks)
-    fields = {"start_s", "end_s", "missing_samples", "truncated", "features"}
+    fields = {"start_s", "end_s", "missing_samples", "truncated", "roles", "features"}
     found = 0
     for found, cut in enumerate(measure_cuts(chunks), 1):
         if as_json:
             output.print_json(cut.model_dump(include=fields | {"tool"} if how.tool_number else fields))
         else:
             channels = list(dict.fromkeys(name.rpartition("__")[0] for name in cut.features))
-            table = tables.features_table(found, cut, channels)
+            table = features_table(found, cut, channels)
             if how.tool_number:
                 table.title = Text(f"{table.title}, tool {cut.tool}")
                 table.min_width = min(len(table.title), 80)

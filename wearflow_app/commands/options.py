@@ -2,7 +2,7 @@
 
 import math
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
@@ -17,7 +17,34 @@ class _Positive(click.types.FloatParamType):
         return number
 
 
+class _ChannelRole(click.ParamType[tuple[str, str]]):
+    name = "name=role"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> tuple[str, str]:
+        from wearflow.records.roles import Role
+
+        name, _, role = value.rpartition("=")
+        if not name.strip() or role.strip().lower() not in get_args(Role):
+            self.fail(f"write NAME=ROLE, where ROLE is one of {', '.join(get_args(Role))}", param, ctx)
+        return name.strip(), role.strip().lower()
+
+
+class _Encoding(click.ParamType[str]):
+    name = "name"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        from wearflow.tables.text import known_encoding
+
+        try:
+            return known_encoding(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
 POSITIVE = _Positive()
+ROLE = _ChannelRole()
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
@@ -25,6 +52,9 @@ NEW_FOLDER = click.Path(file_okay=False, path_type=Path)
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON Lines instead of a table.")
 config = click.option("--config", type=FILE, help="The settings file.  [default: ./wearflow.toml]")
+encoding = click.option(
+    "--encoding", type=_Encoding(), help="Of text files, such as cp1252 or utf-16.  [default: UTF-8]"
+)
 metrics_port = click.option(
     "--metrics-port", type=click.IntRange(1, 65_000), help="Serve /metrics and /healthz on this port."
 )

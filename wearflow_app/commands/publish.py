@@ -52,8 +52,9 @@ def publish(
             raise click.UsageError("a recording takes one --tool, or else --tool-number")
         tool = tools[0] if tools else None
         publishing.publish_recording(path, RecordingOptions(**given), machine, tool, kafka, as_json)
-    elif stray := [name for name, value in {"machine": machine, **given}.items() if value is not None]:
-        raise click.UsageError(f"--{stray[0].replace('_', '-')} is for a recording, and {path} is a folder")
+    elif stray := [name for name, value in {"machine": machine, **given}.items() if value]:
+        option = stray[0].replace("_", "-").replace("roles", "role")
+        raise click.UsageError(f"--{option} is for a recording, and {path} is a folder")
     elif find(path, "images"):
         publishing.publish_photos(path, tools, kind, kafka, as_json)
     else:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +12,7 @@ from wearflow_app.commands import options
 
 if TYPE_CHECKING:
     from wearflow.recordings.recording import Recording
+    from wearflow.records.roles import Role
     from wearflow.records.samples import SampleChunk
 
 _OPTIONS = (
@@ -23,6 +24,13 @@ _OPTIONS = (
     click.option("--gate", metavar="NAME", help="The channel that is high while the tool cuts."),
     click.option("--tool-number", metavar="NAME", help="The channel that carries the tool number."),
     click.option("--channels", metavar="A,B", help="Use only these signals."),
+    click.option(
+        "--role",
+        "roles",
+        type=options.ROLE,
+        multiple=True,
+        help="What a channel is: force, vibration, drive or other. May be repeated.",
+    ),
 )
 
 
@@ -40,8 +48,16 @@ class RecordingOptions:
     gate: str | None
     tool_number: str | None
     channels: str | None
+    roles: Sequence[tuple[str, "Role"]] = ()
 
     def open(self, path: Path) -> "Recording":
+        from wearflow.recordings.columns import pick
+
+        recording = self._open(path)
+        pick(path, dict(enumerate(recording.channels)), [name for name, _ in self.roles])
+        return replace(recording, given_roles=dict(self.roles))
+
+    def _open(self, path: Path) -> "Recording":
         from wearflow.errors import InputError
         from wearflow.recordings.reader import open_recording
 

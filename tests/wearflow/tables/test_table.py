@@ -56,12 +56,13 @@ def test_three_decimals_are_read_where_the_file_shows_its_mark(tmp_path, text, v
         ('tool,x,note\na,1,"oops\nb,2,\nc,3,', "line 2: a quotation mark"),
         ("tool,x,Tool\na,1,b", "two columns are named 'Tool'"),
         ("name,x\na,1", "no row.*has the column names tool"),
-        ("tool,x\nFräser,1".encode("cp1252"), "line 2.*UTF-8"),
+        ("tool,x\nFräser,1".encode("cp1252"), "line 2.*--encoding"),
     ],
 )
 def test_what_is_ambiguous_is_named(tmp_path, text, message):
     with pytest.raises(InputError, match=f"table.csv.*{message}"):
-        table_of(tmp_path, text).numbers([1])
+        table = table_of(tmp_path, text)
+        table.names(0), table.numbers([1])
 
 
 def test_text_columns_are_told_from_badly_spelt_numbers(tmp_path):
