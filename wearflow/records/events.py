@@ -40,12 +40,19 @@ class ToolEvent(Record):
             raise ValueError("a reading needs vb_um, and no other event may have it")
         return self
 
+    @model_validator(mode="after")
+    def _an_age_says_how_old(self) -> Self:
+        if self.kind == "age" and (self.used_cuts, self.used_minutes, self.used_parts) == (None, None, None):
+            raise ValueError("an age needs used_cuts, used_minutes or used_parts")
+        return self
+
     @property
     def id(self) -> str:
         said = repr((self.cut, self.vb_um, self.machine))
         # A mounting that was undone may be entered again, dated back to the same time.
         entered = [self.entered.isoformat()] if self.entered else []
-        return derive_id(self.kind, self.tool, self.time.isoformat(), said, *entered)
+        meant = [self.entry] if self.entry else []
+        return derive_id(self.kind, self.tool, self.time.isoformat(), said, *entered, *meant)
 
 
 def record_message(event: ToolEvent) -> Message:

@@ -119,6 +119,10 @@ class WearRecord(Record):
     held: str | None = Field(
         None, description="The point of a measurement far below the estimate, which waits to be confirmed."
     )
+    open_from: Time | None = Field(
+        None, description="Of a long history: it is too late to add or undo an entry from before this time."
+    )
+    open_from_cut: int = Field(0, description="The same, as a cut.")
     measured_um: float | None = Field(description="What this reading or photo said.")
     wear_class: str | None = Field(description="Of the worst edge at the last inspection.")
     load_growth: float | None = Field(description="0.25 is 25% above the tool's first cuts.")

@@ -16,6 +16,14 @@ T = TypeVar("T")
 UNIDENTIFIED = "unidentified"
 """The type of whatever cuts while nobody has said which tool it is. No model or limit serves it."""
 
+KEEP_READINGS = timedelta(days=30)
+"""A retired tool takes readings for at least this long, as worn tools often wait for the microscope."""
+
+
+def unidentified_tool(machine: str) -> str:
+    """The name that a machine's cuts go to while nobody has said which tool is in it."""
+    return f"{machine[:180]} (tool unknown)"
+
 
 @dataclass(frozen=True)
 class ByToolType(Generic[T]):
@@ -27,15 +35,38 @@ class ByToolType(Generic[T]):
 
 
 @dataclass(frozen=True)
+class PlannedLife:
+    """The use after which the shop changes a type of tool; whichever comes first."""
+
+    minutes: float | None = None
+    parts: int | None = None
+
+
+@dataclass(frozen=True)
 class LifeRules:
+    """All that the life flow takes from the settings."""
+
     limits_um: ByToolType[float] = field(default_factory=ByToolType)
     keep_retired: timedelta = timedelta(hours=KEEP_RETIRED_HOURS)
     horizon: float = HORIZON
+    lives: ByToolType[PlannedLife] = field(default_factory=ByToolType)
+    keep_readings: timedelta = KEEP_READINGS
+
+    @property
+    def keep_record(self) -> timedelta:
+        """How long a retired tool's record stays open after its last input."""
+        return max(self.keep_retired, self.keep_readings)
 
 
 def life_rules(settings: Settings) -> LifeRules:
-    by_type = {name: kind.limit_um for name, kind in settings.tool_types.items() if kind.limit_um}
-    return LifeRules(ByToolType(settings.limit_um, by_type), timedelta(hours=settings.keep_retired_hours))
+    types = settings.tool_types.items()
+    limits_um = {name: kind.limit_um for name, kind in types if kind.limit_um}
+    lives = {name: PlannedLife(kind.life_minutes, kind.life_parts) for name, kind in types}
+    return LifeRules(
+        ByToolType(settings.limit_um, limits_um),
+        timedelta(hours=settings.keep_retired_hours),
+        lives=ByToolType(None, lives),
+    )
 
 
 def load_models(settings: Settings, kind: str, load: Callable[[Path], T]) -> ByToolType[T]:

@@ -1,0 +1,144 @@
+"""The check of a person's entry against what is known, so that what is accepted is not rejected later."""
+
+from datetime import datetime
+
+from wearflow.errors import InputError
+from wearflow.life import names
+from wearflow.life.known import ShopFacts
+from wearflow.records.events import ToolEvent
+from wearflow.settings import Settings
+from wearflow.settings.catalogue import life_rules
+
+_SHORTEST_ID = 4
+
+
+class Doubt(InputError):
+    """An entry that is probably a mistake, but that a person who is sure may make all the same."""
+
+
+class KnownTools(ShopFacts):
+    """What the commands and the dashboard know of the shop when someone makes an entry."""
+
+    def accept(self, event: ToolEvent, settings: Settings, sure: bool = False) -> ToolEvent:
+        """The event as it is to be sent, with `entered`, `replaces`, `machine` and `entry` filled in.
+
+        Raises `InputError` with words for a person. `sure` passes over what is only a `Doubt`.
+        """
+        now = event.entered or event.time
+        event = event.model_copy(update={"entered": now})
+        if event.time > now:
+            raise InputError(f"{_when(event.time)} has not come yet; an entry can only be dated back.")
+        if not event.tool.strip():
+            raise InputError("The tool needs a name.")
+        names.check_tool_type(event.tool_type, settings.tool_types)
+        if event.kind == "mounted":
+            return self._mounting(event, settings, sure)
+        if event.kind == "reading":
+            _check_unit(event)
+        if not self.knows(event.tool) and not (sure and event.kind == "reading"):
+            raise (Doubt if event.kind == "reading" else InputError)(
+                f"There is no tool {event.tool}."
+                + (names.suggestion(event.tool, self.tools()) or " Check its name, or mount it first.")
+            )
+        retired_at, record = self.retired_at(event.tool), self.record(event.tool)
+        if retired_at and now - retired_at > life_rules(settings).keep_record:
+            raise InputError(f"{event.tool} was retired on {_when(retired_at)}, and its record is closed.")
+        if event.kind == "undo":
+            return self._undo(event, settings)
+        if retired_at and event.kind in ("retired", "age"):
+            raise InputError(f"{event.tool} is retired already, since {_when(retired_at)}.")
+        self._check_reach(event.tool, event)
+        if event.kind == "confirm":
+            if not record or not record.held or event.entry not in (None, record.held):
+                raise InputError(f"No such measurement of {event.tool} is waiting to be confirmed.")
+            return event.model_copy(update={"entry": record.held})
+        if (event.cut or 0) > (last := self.last_cut(event.tool)) and not sure:
+            made = f"is at cut {last}" if last else "has no cuts yet"
+            raise Doubt(f"{event.tool} {made}, so no reading can follow cut {event.cut}. Leave the cut out.")
+        return event
+
+    def _mounting(self, event: ToolEvent, settings: Settings, sure: bool) -> ToolEvent:
+        if not event.machine or not event.machine.strip():
+            raise InputError("Say which machine the tool is in.")
+        if retired_at := self.retired_at(event.tool):
+            raise InputError(
+                f"{event.tool} was retired on {_when(retired_at)}. A new or reground cutter needs a new "
+                "name. If it was retired by mistake, undo that."
+            )
+        replaced = self.tool_in(event.machine, event.time)
+        if not sure:
+            self._check_machine(event.machine, settings)
+            self._check_name(event, replaced)
+        self._check_reach(event.tool, event)
+        self._check_reach(replaced, event)
+        return event.model_copy(update={"replaces": None if replaced == event.tool else replaced})
+
+    def _check_machine(self, machine: str, settings: Settings) -> None:
+        """With no machines in these settings, a name unlike any other may be one that starts later."""
+        running, named = {*settings.machines, *self.acquiring}, self.machines()
+        if machine in running or (machine in named and not names.twin(machine, running)):
+            return
+        if meant := names.misspelling(machine, running) or names.misspelling(machine, named):
+            raise Doubt(f"There is no machine {machine}. Did you mean {meant}?")
+        if settings.machines:
+            raise Doubt(f"There is no machine {machine}.{names.suggestion(machine, running | named)}")
+
+    def _check_name(self, event: ToolEvent, replaced: str) -> None:
+        """A tool may be put back or moved, but a new cutter under its name would inherit its wear."""
+        tool, record = event.tool, self.record(event.tool)
+        if not self.knows(tool) and (meant := names.twin(tool, self.tools())):
+            raise Doubt(f"There is a tool {meant} already. Spell it so, or give a new cutter another name.")
+        retyped = event.tool_type not in (None, record and record.tool_type)
+        if record and record.state in ("worn_out", "broken") and not retyped:
+            raise Doubt(f"{tool} is {record.state.replace('_', ' ')}. A new cutter needs a new name.")
+        if replaced == tool and self.last_cut(tool) and not retyped:
+            raise Doubt(
+                f"{tool} is in {event.machine} already, at cut {self.last_cut(tool)}. "
+                "A new cutter needs a new name."
+            )
+
+    def _undo(self, event: ToolEvent, settings: Settings) -> ToolEvent:
+        entries, named = self.entries(event.tool), event.entry
+        if named:
+            entries = [
+                entry for entry in entries if entry.id.startswith(named) and len(named) >= _SHORTEST_ID
+            ]
+        if not entries or (named and len(entries) > 1):
+            raise InputError(f"{event.tool} has no entry {f'{named} ' if named else ''}to undo.")
+        entry = entries[-1]
+        self._check_reach(event.tool, entry)
+        retired_at = self.retired_at(event.tool)
+        freed = retired_at and event.time - retired_at > life_rules(settings).keep_retired
+        if freed and entry.kind in ("retired", "mounted"):
+            raise InputError(
+                f"{event.tool} was retired over {settings.keep_retired_hours:g} hours ago, and its cuts are "
+                "no longer kept. To use it again, mount it under a new name and enter a reading."
+            )
+        if entry.kind != "mounted":
+            return event.model_copy(update={"entry": entry.id})
+        self._check_reach(entry.replaces or event.tool, entry)
+        return event.model_copy(
+            update={"entry": entry.id, "machine": entry.machine, "replaces": entry.replaces}
+        )
+
+    def _check_reach(self, tool: str, entry: ToolEvent) -> None:
+        """The flows keep only a tool's last few thousand inputs, and can revise nothing before those."""
+        record = self.record(tool)
+        if not record or not record.open_from:
+            return
+        if entry.cut < record.open_from_cut if entry.cut else entry.time <= record.open_from:
+            raise InputError(
+                f"That is too far back: the record of {tool} can be changed only from cut "
+                f"{record.open_from_cut}, {_when(record.open_from)}."
+            )
+
+
+def _check_unit(reading: ToolEvent) -> None:
+    """Millimetres would make a worn tool look new, or a rough reading look exact."""
+    for what, given in (("The wear", reading.vb_um or 0.0), ("Its error", reading.error_um)):
+        if 0 < given < 1:
+            raise InputError(f"{what} is in µm, not mm: {given:g} mm is {1000 * given:g} µm.")
+
+
+def _when(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M}"
