@@ -29,7 +29,7 @@ def measure() -> Iterator[Result]:
     paper = replace(calibrated, tuning=calibrated.tuning.model_copy(update=PAPER))
     default = learned.train(_examples(SMALL_SIZE, (60, 100, 140, 180, 220, 260)))
     frame = render_microtool(160, seed=100, size=FULL_SIZE)
-    rig = paper.to_parts()[0]
+    rig = {"method": "otsu", "layout": paper.layout.model_dump(), "tuning": paper.tuning.model_dump()}
 
     def peer() -> Mask:
         mask: Mask = reference_segment(frame.photo, rig)

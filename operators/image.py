@@ -13,10 +13,10 @@ from wearflow.records.frames import FramePart, PartHeader
 from wearflow.records.results import InspectionRecord
 from wearflow.settings.catalogue import ByToolType
 from wearflow.vision import inspection
-from wearflow.vision.findings import inspection_record
 from wearflow.vision.interface import UnusablePhoto
 from wearflow.vision.model import ImageModel
-from wearflow.vision.photos.assembly import FrameAssembler
+from wearflow.vision.photos.assembly import FORMAT, FrameAssembler
+from wearflow.vision.results import Inspection
 
 ImageModels = Mapping[str, ByToolType[ImageModel]]
 """By kind."""
@@ -34,12 +34,13 @@ class Job:
     """Once it is set, to a result or to a problem in words, the remaining steps pass."""
 
     def record(self) -> InspectionRecord:
-        return inspection_record(self.header, self.model.id if self.model else None, self.photo, self.finding)
+        result = Inspection(self.photo, self.finding, self.header.pixel_size_um)
+        return result.record(self.header, self.model.id if self.model else None)
 
 
 @operator
 def assemble(step_id: str, up: Stream[Traced[FramePart]]) -> Outcome[FramePart]:
-    return per_key("per_tool", up, lambda part: part.header.tool, FrameAssembler)
+    return per_key("per_tool", up, lambda part: part.header.tool, FrameAssembler, FORMAT)
 
 
 @operator

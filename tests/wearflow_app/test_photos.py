@@ -8,6 +8,8 @@ import pytest
 from connectors.simulator.photos import render_insert_edge, render_microtool, render_whole_insert
 from tests.live import json_lines, wearflow
 from wearflow.evaluation.photo_scores import overlap
+from wearflow.vision.model import load
+from wearflow.vision.results import inspect_photo
 
 
 def save(path, image):
@@ -45,6 +47,30 @@ def test_a_bad_photo_has_no_result_and_an_unreadable_one_does_not_stop_the_batch
     assert "half.png" in half["problem"] and "absent.png" in absent["problem"] and "half.png" in result.stderr
     assert measured["vb_max_px"] > 0 and measured["vb_max_um"] is None
     assert [path.name for path in (tmp_path / "m").iterdir()] == ["good.png"]
+
+
+def test_the_library_gives_the_commands_numbers_for_a_path_or_an_array(image_models, tmp_path):
+    photo = cv2.cvtColor(render_microtool(150, 903).photo, cv2.COLOR_GRAY2BGR)
+    photo[..., 0] = photo[..., 0] * 0.9
+    path, model = save(tmp_path / "a.png", photo), load(image_models["microtool"])
+    [line] = json_lines("inspect", path, "--model", image_models["microtool"], "--pixel-size-um", 4)
+    assert line["vb_max_um"] == pytest.approx(150, rel=0.15)
+    for given in (path, str(path), photo[..., ::-1], photo[..., ::-1] / 255):
+        assert inspect_photo(given, model, 4).numbers() | {"file": str(path)} == line
+
+
+@pytest.mark.parametrize("shape", [(16, 50_000), (50_000, 16)])
+def test_the_overlay_of_a_long_thin_photo_stays_small(image_models, tmp_path, shape):
+    photo = save(tmp_path / "thin.png", np.zeros(shape, np.uint8))
+    json_lines("inspect", photo, "--model", image_models["microtool"], "--overlays", tmp_path / "o")
+    assert max(cv2.imread(str(tmp_path / "o" / "thin.png")).shape) <= 4096
+
+
+def test_a_files_name_cannot_steer_the_terminal(image_models, tmp_path):
+    photo = save(tmp_path / "a\x1b[2Jb.png", render_microtool(150, 903).photo)
+    (tmp_path / "c\x1b]0;d.png").write_text("no picture")
+    result = wearflow("inspect", photo.parent, "--model", image_models["microtool"])
+    assert "c?]0;d.png" in result.stderr and "\x1b" not in result.stdout + result.stderr
 
 
 def test_no_output_replaces_a_photo_or_another_output(image_models, tmp_path):

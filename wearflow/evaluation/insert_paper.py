@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_auc_score
@@ -11,20 +12,19 @@ from sklearn.model_selection import StratifiedKFold, StratifiedShuffleSplit
 
 from wearflow.datasets.example import Example
 from wearflow.errors import InputError
-from wearflow.vision.classify.classifier import (
-    WearClassifier,
-    fit,
-    ordered_classes,
-    stack,
-    tool_numbers,
-    worn_size,
-)
-from wearflow.vision.classify.descriptors import METHODS, READS, Descriptors, describe
-from wearflow.vision.classify.regions import Labels, Matrix, part_regions
-from wearflow.vision.classify.shapes import SHAPE_FEATURES
-from wearflow.vision.classify.svm import intersection, pairwise_machines
-from wearflow.vision.classify.transduction import VOTERS, CoTransduction
-from wearflow.vision.classify.tuning import to_unit, value_range
+from wearflow.recordings.photo import Mask
+from wearflow.vision.classify import WearClassifier, classifier
+from wearflow.vision.classify.appearance import appearance
+from wearflow.vision.classify.classes import Rated
+from wearflow.vision.interface import Labels, Matrix
+from wearflow.vision.model import DEFAULT_METHOD
+from wearflow.vision.papers.inserts.classifier import PaperClassifier, fit
+from wearflow.vision.papers.inserts.descriptors import METHODS, READS, Descriptors, describe, stack
+from wearflow.vision.papers.inserts.regions import part_regions
+from wearflow.vision.papers.inserts.scaling import to_unit, value_range
+from wearflow.vision.papers.inserts.shapes import SHAPE_FEATURES
+from wearflow.vision.papers.inserts.svm import intersection, pairwise_machines
+from wearflow.vision.papers.inserts.transduction import VOTERS, CoTransduction
 
 SPLITS = 20
 MAJORITY = "majority class"
@@ -57,19 +57,14 @@ class PaperScores:
     splits: int = SPLITS
 
 
-@dataclass(frozen=True)
-class _Regions:
-    described: list[Descriptors]
-    labels: Labels
-    tools: Labels
-    classes: tuple[str, ...]
+_Regions = Rated[Descriptors]
+"""Beside the paper's descriptors, the default's measures stand under its name."""
 
 
 def paper_protocol(
     examples: Sequence[Example], progress: Callable[[int, int], None] | None = None
 ) -> PaperScores:
-    rated = [example for example in examples if example.wear_class is not None]
-    subsets = _subsets(rated)
+    subsets = _subsets(examples)
     scores = []
     for done, (subset, regions) in enumerate(subsets.items()):
         accuracies = defaultdict(list)
@@ -110,19 +105,22 @@ def rank_features(rows: Matrix, labels: Labels) -> list[int]:
     return kept + dropped[::-1]
 
 
-def _subsets(rated: Sequence[Example]) -> dict[str, _Regions]:
+def _subsets(examples: Sequence[Example]) -> dict[str, _Regions]:
     """A photo gives at most one region of each direction, and both take its class."""
     names = set(chain.from_iterable(READS.values()))
-    found: dict[str, list[tuple[int, Descriptors]]] = {"complete": [], "incomplete": []}
-    sizes = []
-    for index, example in enumerate(rated):
-        mask = example.mask()
-        sizes.append(worn_size(mask))
-        for members, part in zip(found.values(), part_regions(mask), strict=True):
-            if part.any():
-                members.append((index, describe(names, example.photo, part)))
-    classes, labels = ordered_classes(rated, sizes)
-    tools = tool_numbers(rated)
+
+    def parts(example: Example, mask: Mask) -> list[Descriptors]:
+        return [
+            describe(names, part) | {DEFAULT_METHOD: appearance(example.photo(), part)} if part.any() else {}
+            for part in part_regions(mask)
+        ]
+
+    rated = Rated.of(examples, parts)
+    classes, labels, tools = rated.classes, rated.labels, rated.tools
+    found = {
+        name: [(index, both[at]) for index, both in enumerate(rated.described) if both[at]]
+        for at, name in enumerate(("complete", "incomplete"))
+    }
 
     def gather(members: list[tuple[int, Descriptors]]) -> _Regions | None:
         counts = np.bincount([labels[index] for index, _ in members], minlength=len(classes))
@@ -131,7 +129,7 @@ def _subsets(rated: Sequence[Example]) -> dict[str, _Regions]:
             return None
         photos, described = zip(*(member for member in members if labels[member[0]] in common), strict=True)
         own = np.searchsorted(common, labels[list(photos)])
-        return _Regions(list(described), own, tools[list(photos)], tuple(classes[label] for label in common))
+        return Rated(tuple(classes[label] for label in common), described, own, tools[list(photos)])
 
     subsets = {name: regions for name, members in found.items() if (regions := gather(members))}
     if len(subsets) != 1 and (pooled := gather(found["complete"] + found["incomplete"])):
@@ -162,7 +160,9 @@ def _score_split(
     merged = (" + ".join(regions.classes[:-1]), regions.classes[-1])
     for classes, labels in {merged: _two_classes(regions.labels), regions.classes: regions.labels}.items():
         answers = {MAJORITY: np.full(len(unseen), _vote(labels[known]))}
-        fitted: dict[str, WearClassifier] = {}
+        ours = classifier.fit(Rated(classes, [one[DEFAULT_METHOD] for one in training], labels[known], tools))
+        answers[DEFAULT_METHOD] = _answers(ours, [one[DEFAULT_METHOD] for one in testing])
+        fitted: dict[str, PaperClassifier] = {}
         for method in METHODS:
             if method == "co-transduction":
                 for k in (VOTERS, *_MORE_VOTERS):
@@ -170,12 +170,16 @@ def _score_split(
                     answers[name] = np.array([_vote(voters) for voters in labels[known][neighbours[:, :k]]])
                 continue
             if method == "late-fusion":
-                model = WearClassifier(method, classes, tuple(fitted[name].learners[0] for name in pair))
+                model = PaperClassifier(classes, tuple(fitted[name].learners[0] for name in pair))
             else:
-                model = fitted[method] = fit(method, classes, training, labels[known], tools)
-            answers[method] = np.array([classes.index(model.decide(model.fuse(one))) for one in testing])
+                model = fitted[method] = fit(method, Rated(classes, training, labels[known], tools))
+            answers[method] = _answers(model, testing)
         for method, answer in answers.items():
             yield classes, method, float(np.mean(answer == labels[unseen]))
+
+
+def _answers(model: WearClassifier | PaperClassifier, described: Sequence[Any]) -> Labels:
+    return np.array([model.classes.index(model.decide(model.fuse(one))) for one in described])
 
 
 def _vote(labels: Labels) -> int:

@@ -13,12 +13,12 @@ from wearflow.datasets.example import Example
 from wearflow.errors import InputError
 from wearflow.evaluation.photo_scores import ImageEvaluation, PhotoScore, class_result, mask_result, overlap
 from wearflow.recordings.photo import Mask, Photo
-from wearflow.vision import classify, inspection
-from wearflow.vision.findings import SMALL_OVERLAY_PX, as_jpeg_text, picture
+from wearflow.vision import inspection
 from wearflow.vision.interface import UnusablePhoto
 from wearflow.vision.measure import measure_wear
 from wearflow.vision.model import DEFAULT_METHOD, METHODS, ImageModel, edge_examples, train
-from wearflow.vision.papers import microtool
+from wearflow.vision.papers import inserts, microtool
+from wearflow.vision.results import Inspection
 
 FOLDS = 4
 USUAL_REGION = "usual-region"
@@ -66,7 +66,7 @@ def evaluate(
     whole = {method: scored for method, scored in scores.items() if method not in failures}
     segmenters = [m for m in (DEFAULT_METHOD, USUAL_REGION, *microtool.METHODS) if m in whole]
     named = {DEFAULT_METHOD: whole[DEFAULT_METHOD], MAJORITY: whole[USUAL_REGION]}
-    named |= {method: whole[method] for method in classify.METHODS if method in whole}
+    named |= {method: whole[method] for method in inserts.METHODS if method in whole}
     return ImageEvaluation(
         split=how,
         masks=tuple(mask_result(method, whole[method]) for method in segmenters),
@@ -99,7 +99,7 @@ def _rivals(
             if method in microtool.METHODS:
                 rivals[method] = replace(model, segmenter=microtool.train(edges, method), classifier=None)
             elif method != DEFAULT_METHOD and model.classifier:
-                rivals[method] = replace(model, classifier=classify.train(edges, method))
+                rivals[method] = replace(model, classifier=inserts.train(edges, method))
         except InputError as error:
             failures[method] = str(error)
     return rivals
@@ -123,8 +123,9 @@ def _score(
     """A photo that is turned down scores zero."""
     finding = edges if isinstance(edges, str) else inspection.fuse(model, inspection.describe(model, edges))
     if draw:
-        overlay = picture(photo, finding, blank.pixel_size_um, SMALL_OVERLAY_PX, truth)
-        blank = replace(blank, overlay_jpeg=as_jpeg_text(overlay))
+        blank = replace(
+            blank, overlay_jpeg=Inspection(photo, finding, blank.pixel_size_um).small_overlay(truth)
+        )
     if isinstance(finding, str):
         return replace(blank, problem=finding)
     return replace(

@@ -39,10 +39,25 @@ Pixels = TypeVar("Pixels")
 
 def decode_photo(data: bytes) -> Photo:
     """Upright and 8 bit. Alpha is ignored, and grey stored as colour comes back grey."""
-    pixels = _decode(data, _photo_pixels)
-    if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., at]) for at in (1, 2)):
-        pixels = pixels[..., 0]
-    return np.require(pixels, requirements=["C", "W"])
+    return _grey_if_colourless(_decode(data, lambda image, data: _eight_bits(_values(image, data))))
+
+
+def photo_from_array(array: NDArray[Any]) -> Photo:
+    """From grey, RGB or RGBA pixels: whole numbers of 8 or 16 bits, or fractions from 0 to 1."""
+    values = np.asarray(array)
+    if (
+        values.ndim not in (2, 3)
+        or values.shape[2:] not in ((), (3,), (4,))
+        or values.dtype.kind not in "uif"
+    ):
+        raise InputError(
+            f"a photo is an array of numbers with the shape (height, width) or (height, width, 3), "
+            f"and this holds {values.dtype} with the shape {values.shape}"
+        )
+    _check_size(values.shape[1], values.shape[0])
+    if values.dtype.kind == "f" and 0 <= values.min() <= values.max() <= 1:
+        values = np.rint(values * 255).astype(np.uint8)
+    return _grey_if_colourless(_eight_bits(values if values.ndim == 2 else values[..., 2::-1]))
 
 
 def read_photo(path: Path) -> Photo:
@@ -104,14 +119,23 @@ def _decode(data: bytes, extract: Callable[[Image.Image, bytes], Pixels]) -> Pix
         raise InputError(_DAMAGED) from error
 
 
-def _check_header(image: Image.Image, data: bytes) -> None:
-    if image.width * image.height > MAX_PHOTO_PIXELS:
+def _grey_if_colourless(pixels: Photo) -> Photo:
+    if pixels.ndim == 3 and all(np.array_equal(pixels[..., 0], pixels[..., at]) for at in (1, 2)):
+        pixels = pixels[..., 0]
+    return np.require(pixels, requirements=["C", "W"])
+
+
+def _check_size(width: int, height: int) -> None:
+    if width * height > MAX_PHOTO_PIXELS:
         raise InputError(_TOO_MANY_PIXELS)
-    if min(image.size) < MIN_SIDE_PX:
+    if min(width, height) < MIN_SIDE_PX:
         raise InputError(
-            f"the picture is only {image.width} × {image.height} pixels; "
-            f"use one of at least {MIN_SIDE_PX} each way"
+            f"the picture is only {width} × {height} pixels; use one of at least {MIN_SIDE_PX} each way"
         )
+
+
+def _check_header(image: Image.Image, data: bytes) -> None:
+    _check_size(*image.size)
     # Left to find that the end is missing, libpng and libtiff would print their own complaints.
     if image.format == "PNG" and data.rfind(_PNG_END) < 0:
         raise InputError(_DAMAGED)
@@ -149,8 +173,7 @@ def _values(image: Image.Image, data: bytes) -> NDArray[Any]:
     return values
 
 
-def _photo_pixels(image: Image.Image, data: bytes) -> Photo:
-    values = _values(image, data)
+def _eight_bits(values: NDArray[Any]) -> Photo:
     if values.dtype == np.uint8:
         return values
     if values.dtype.kind == "f" or values.min() < 0 or values.max() >= 2**16:

@@ -16,6 +16,7 @@ from wearflow.records.base import CutNumber, Name, Record, Time, derive_id
 
 MAX_FRAME_BYTES = 100_000_000
 PART_BYTES = 900_000
+MAX_PIXEL_SIZE_UM = 100_000
 
 _MAGIC = b"WFF1"
 _PREFIX = struct.Struct("<4sI")
@@ -35,7 +36,7 @@ class FrameStamp(Record):
     cut: CutNumber | None = Field(None, description="The tool's last cut before the photo, where known.")
     inspection: Name = Field(description="The same for all edges photographed at one stop.")
     edge: int = Field(1, ge=1, le=100_000)
-    pixel_size_um: float | None = Field(None, gt=0, le=100_000)
+    pixel_size_um: float | None = Field(None, gt=0, le=MAX_PIXEL_SIZE_UM)
     file: str | None = Field(None, max_length=1000, description="A name for people.")
 
 

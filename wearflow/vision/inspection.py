@@ -32,6 +32,16 @@ class Finding:
     measure: WearMeasure
     wear_class: str | None
     class_probabilities: dict[str, float] | None
+    vb_error_px: float | None = None
+    """One standard deviation of VB max."""
+
+
+def examine(model: ImageModel, photo: Photo) -> Finding | str:
+    """All three steps. Where there is no result, the problem in words."""
+    try:
+        return fuse(model, describe(model, segment(model, photo)))
+    except UnusablePhoto as problem:
+        return str(problem)
 
 
 def segment(model: ImageModel, photo: Photo) -> list[Edge]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
@@ -13,16 +12,17 @@ from numpy.typing import NDArray
 from wearflow.datasets.example import Example
 from wearflow.errors import InputError
 from wearflow.recordings.photo import Mask, Photo, grey
-from wearflow.storage.modelfile import ModelFile, load_as, write_model
+from wearflow.storage.codec import Format
+from wearflow.storage.modelfile import load_model, pack, write_model
 from wearflow.vision import classify, learned
-from wearflow.vision.interface import Parts
-from wearflow.vision.papers import microtool
+from wearflow.vision.interface import check_arrays
+from wearflow.vision.papers import inserts, microtool
 from wearflow.vision.photos.cropping import EdgeView, split_edges
 from wearflow.vision.photos.quality import PhotoCheck
 
 KINDS = ("insert", "microtool")
 DEFAULT_METHOD = "default"
-METHODS = {"insert": classify.METHODS, "microtool": (DEFAULT_METHOD, *microtool.METHODS)}
+METHODS = {"insert": (DEFAULT_METHOD, *inserts.METHODS), "microtool": (DEFAULT_METHOD, *microtool.METHODS)}
 """The insert paper's methods are classifiers; the micro-tool paper's are segmenters."""
 
 _LOOK_PX = 12
@@ -34,44 +34,29 @@ class ImageModel:
     method: str
     check: PhotoCheck
     segmenter: learned.LearnedSegmenter | microtool.RigSegmenter
-    classifier: classify.WearClassifier | None
+    classifier: classify.WearClassifier | inserts.PaperClassifier | None
     look: NDArray[np.float32]
     """The training photos' mean pattern of light and dark."""
+    converted_id: str | None = None
+    """The id that it had in the format of an earlier release."""
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS.get(self.kind, ()):
+            raise ValueError(f"there is no {self.kind} method {self.method!r}")
+        check_arrays("model", self, {"look": ("cells",)}, cells=_LOOK_PX**2)
 
     @cached_property
     def id(self) -> str:
-        return self.to_file().id
+        return self.converted_id or pack(self.kind, FORMAT, self).id
 
     def resemblance(self, photo: Photo) -> float:
         return float(self.look @ _look(photo))
 
-    def to_file(self) -> ModelFile:
-        description: dict[str, Any] = {"method": self.method}
-        arrays: dict[str, NDArray[Any]] = {"look": self.look}
-        for name in ("check", "segmenter", "classifier"):
-            if part := getattr(self, name):
-                description[name], own = part.to_parts()
-                arrays.update({f"{name}/{key}": array for key, array in own.items()})
-        return ModelFile(self.kind, description, arrays)
+    def save(self, path: str | Path) -> None:
+        save(self, Path(path))
 
-    @classmethod
-    def from_file(cls, file: ModelFile) -> "ImageModel":
-        def parts(name: str) -> Parts:
-            own = {key.partition("/")[2]: a for key, a in file.arrays.items() if key.startswith(f"{name}/")}
-            return file.description[name], own
 
-        method = file.description["method"]
-        segmenter = microtool.RigSegmenter if method in microtool.METHODS else learned.LearnedSegmenter
-        return cls(
-            file.kind,
-            method,
-            PhotoCheck.from_parts(*parts("check")),
-            segmenter.from_parts(*parts("segmenter")),
-            classify.WearClassifier.from_parts(*parts("classifier"))
-            if "classifier" in file.description
-            else None,
-            file.arrays["look"].astype(np.float32).reshape(_LOOK_PX**2),
-        )
+FORMAT = Format("image_model", ImageModel)
 
 
 def train(
@@ -91,11 +76,11 @@ def train(
     segmenter, tried = (
         (microtool.train(edges, method), edges) if rig else learned.train_and_try(edges, progress)
     )
-    classifier = None
+    classifier: classify.WearClassifier | inserts.PaperClassifier | None = None
     if has_classes(examples):
         # Found regions are less extreme than drawn ones, so the default learns from those that it will meet.
         classifier = (
-            classify.train(tried) if rig or method == DEFAULT_METHOD else classify.train(edges, method)
+            classify.train(tried) if rig or method == DEFAULT_METHOD else inserts.train(edges, method)
         )
     look = np.mean([_look(example.photo()) for example in examples[:: len(examples) // 10 + 1]], axis=0)
     return ImageModel(kind, method, PhotoCheck.fit(examples), segmenter, classifier, look)
@@ -150,8 +135,8 @@ def _look(photo: Photo) -> NDArray[np.float32]:
 
 
 def save(model: ImageModel, path: Path) -> None:
-    write_model(path, model.to_file())
+    write_model(path, pack(model.kind, FORMAT, model))
 
 
 def load(path: Path) -> ImageModel:
-    return load_as(path, KINDS, ImageModel.from_file)
+    return load_model(path, KINDS, FORMAT)

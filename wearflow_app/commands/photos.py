@@ -25,28 +25,29 @@ def inspect(
     """Measure the wear in photos, or in folders of photos."""
     from wearflow.errors import InputError
     from wearflow.vision.model import load
+    from wearflow.vision.results import FIELDS, inspect_photo
     from wearflow_app.commands import inspecting
-    from wearflow_app.terminal import output, tables
+    from wearflow_app.terminal import image_tables, output, tables
 
     model, photos = load(model_path), inspecting.list_photos(images)
     inspecting.check_outputs(photos, masks, overlays)
     lines, unread = [], 0
     with output.progress("Inspecting", len(photos)) as bar:
         for path in photos:
-            line = {**dict.fromkeys(tables.INSPECTION_FIELDS), "file": str(path)}
+            line = {**dict.fromkeys(FIELDS), "file": str(path)}
             try:
-                job = inspecting.inspect_file(path, model, pixel_size_um)
+                result = inspect_photo(path, model, pixel_size_um)
             except InputError as error:
                 line["problem"], unread = str(error), unread + 1
-                output.say(f"Error: {error}")
+                output.say(tables.plain(f"Error: {error}").plain)
             else:
-                inspecting.write_outputs(path, job, masks, overlays)
-                line |= job.record().model_dump(include=set(tables.INSPECTION_FIELDS))
+                inspecting.write_outputs(path, result, masks, overlays)
+                line |= result.numbers()
             lines.append(line)
             if as_json:
                 output.print_json(line)
             bar.advance()
     if not as_json:
-        output.console.print(tables.inspections_table(lines, "µm" if pixel_size_um else "px"))
+        output.console.print(image_tables.inspections_table(lines, "µm" if pixel_size_um else "px"))
     if unread:
         raise SystemExit(1)

@@ -1,6 +1,6 @@
-"""An image evaluation for people and for programs."""
+"""Inspections and image evaluations, for people and for programs."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
 from typing import Any
 
@@ -9,7 +9,23 @@ from rich.table import Table
 from rich.text import Text
 
 from wearflow.evaluation.photo_scores import ImageEvaluation
-from wearflow_app.terminal.tables import cell, make_table
+from wearflow_app.terminal.tables import cell, make_table, plain
+
+
+def inspections_table(lines: Sequence[Mapping[str, Any]], unit: str) -> Table:
+    widths = {f"VB mean, {unit}": "vb_mean", f"VB max, {unit}": "vb_max"}
+    if any(line["vb_error_um"] for line in lines):
+        widths["±"] = "vb_error"
+    table = make_table("", ["file", "class"], ["area, px", *widths], ["problem"])
+    for line in lines:
+        table.add_row(
+            plain(line["file"]),
+            plain(line["wear_class"] or "–"),
+            cell(line["area_px"], "d"),
+            *(cell(line[f"{name}_{unit.replace('µ', 'u')}"], ".1f") for name in widths.values()),
+            plain(line["problem"] or ""),
+        )
+    return table
 
 
 def verdict(scores: ImageEvaluation) -> str:
@@ -54,7 +70,7 @@ def score_tables(scores: ImageEvaluation) -> Iterator[Table]:
 
 def failure_notes(scores: ImageEvaluation) -> Iterator[Text]:
     for method, why in scores.failures.items():
-        yield Text(f"{method} could not be trained: {why}")
+        yield plain(f"{method} could not be trained: {why}")
 
 
 def print_evaluation(console: Console, scores: ImageEvaluation) -> None:

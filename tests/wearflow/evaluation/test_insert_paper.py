@@ -4,8 +4,8 @@ import pytest
 from tests.wearflow.vision.classify.drawn import example, examples
 from wearflow.errors import InputError
 from wearflow.evaluation import insert_paper as protocol
-from wearflow.vision.classify import METHODS
-from wearflow.vision.classify.shapes import SHAPE_FEATURES
+from wearflow.vision.papers.inserts import METHODS
+from wearflow.vision.papers.inserts.shapes import SHAPE_FEATURES
 
 
 @pytest.fixture(autouse=True)

@@ -1,5 +1,3 @@
-import json
-
 import cv2
 import numpy as np
 import pytest
@@ -8,6 +6,7 @@ from connectors.simulator.photos import render_insert_edge, render_microtool
 from wearflow.datasets.example import Example
 from wearflow.datasets.images import open_image_dataset
 from wearflow.recordings.photo import grey
+from wearflow.storage.codec import Format
 from wearflow.vision.photos.quality import BLACK, BLOWN_OUT, BLURRED, NO_TOOL, PhotoCheck
 
 
@@ -74,8 +73,8 @@ def test_bad_frames_are_named(rig):
 
 
 def test_it_survives_storage(rig):
-    description, arrays = rig[0].to_parts()
-    assert PhotoCheck.from_parts(json.loads(json.dumps(description)), arrays) == rig[0]
+    stored_as = Format("image_model", PhotoCheck)
+    assert stored_as.decode(stored_as.encode(rig[0])) == rig[0]
 
 
 @pytest.mark.parametrize("shape", [(16, 16), (16, 4000), (4000, 16, 3)])

@@ -1,6 +1,5 @@
-"""Wear classes from a photo and its worn region: the insert paper's methods, and our default."""
+"""The default classifier: a wear class from a photo and its worn region."""
 
 from wearflow.vision.classify.classifier import WearClassifier, train
-from wearflow.vision.classify.descriptors import METHODS, Descriptors
 
-__all__ = ["METHODS", "Descriptors", "WearClassifier", "train"]
+__all__ = ["WearClassifier", "train"]

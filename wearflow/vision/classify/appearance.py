@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 from scipy import ndimage
 
 from wearflow.recordings.photo import Mask, Photo, grey
-from wearflow.vision.classify.regions import Matrix, Vector
+from wearflow.vision.interface import Matrix, Vector
 
+MEASURES = 5
 _SIDE_PX = 360
 """Lengths below are in pixels of a photo with this long side."""
 _BORDER_PX = 14
@@ -21,6 +22,8 @@ _CONTRAST = (0.25, 3.0)
 
 def appearance(photo: Photo, mask: Mask) -> Vector:
     """Roots of the measures, which evens out their spread and keeps zero for no wear."""
+    if not mask.any():
+        return np.zeros(MEASURES)
     cover = _resized(mask)
     levels = _resized(grey(photo))
     rows, columns = np.nonzero(cover)

@@ -5,10 +5,9 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
-from wearflow.vision.classify.regions import Labels, Matrix, Vector
-from wearflow.vision.classify.tuning import inner_folds
+from wearflow.vision.classify.folds import inner_folds
+from wearflow.vision.interface import Labels, Matrix, Vector
 
 _PENALTY = 5.0
 _FARTHEST = 4.0
@@ -35,7 +34,11 @@ class OrdinalModel:
     }
 
     @classmethod
-    def fit(cls, rows: Matrix, labels: Labels, tools: Labels) -> "OrdinalModel":
+    def fit(cls, rows: Matrix, labels: Labels) -> "OrdinalModel":
+        from sklearn.linear_model import (
+            LogisticRegression,  # a process that only inspects need not wait for it
+        )
+
         mean, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-6
         scores = np.clip((rows - mean) / spread, -_FARTHEST, _FARTHEST)
         # Lighter rows are a heavier penalty, whose own parameter scikit-learn 1.10 renames.
@@ -47,7 +50,7 @@ class OrdinalModel:
         weights = np.column_stack([step.coef_[0] for step in steps])
         return cls(mean, spread, weights, np.array([step.intercept_[0] for step in steps]))
 
-    def probabilities(self, rows: Matrix, classes: int) -> Matrix:
+    def probabilities(self, rows: Matrix) -> Matrix:
         scores = np.clip((rows - self.low) / self.span, -_FARTHEST, _FARTHEST)
         past = expit(scores @ self.weights + self.bias)
         past = np.maximum.accumulate(past[:, ::-1], axis=1)[:, ::-1]  # past a step is past those before it
@@ -64,8 +67,8 @@ def alarm_level(rows: Matrix, labels: Labels, tools: Labels) -> float:
     worst = labels.max()
     chances = []
     for fit, check in inner_folds(labels, tools, _FOLDS):
-        model = OrdinalModel.fit(rows[fit], labels[fit], tools[fit])
-        chances += list(model.probabilities(rows[check], worst + 1)[labels[check] == worst, -1])
+        model = OrdinalModel.fit(rows[fit], labels[fit])
+        chances += list(model.probabilities(rows[check])[labels[check] == worst, -1])
     # Below the class's share of the photos, the evidence would be against it.
     floor = float(np.average(labels == worst, weights=_weights(labels)))
     level = float(np.quantile(chances, 1 - _SHARE_TO_FIND)) if chances else floor

@@ -1,25 +1,29 @@
-"""The fitted segmenter, and its stored form."""
+"""The fitted segmenter."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields, replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import expit
 
 from wearflow.recordings.photo import Mask, Photo
-from wearflow.vision.interface import Parts
 from wearflow.vision.learned.features import Picture, describe
 from wearflow.vision.learned.network import Network
 from wearflow.vision.learned.trees import Floats, Trees
-from wearflow.vision.learned.windows import Belief, Framing, Window, redraw, whole
+from wearflow.vision.learned.windows import (
+    MAX_LONG_SIDE_PX,
+    Belief,
+    Framing,
+    Window,
+    check_range,
+    redraw,
+    whole,
+)
 
 OVERVIEWS = 2
 """The first stages see the whole photo; the rest see close-ups."""
 STAGES = 4
-MAX_LONG_SIDE_PX = 1280
 FOLDS = 3
 
 Member = tuple[Trees, Network]
@@ -38,6 +42,20 @@ class LearnedSegmenter:
     least_overview: float
     """The same for the last overview. Shown a close-up of nothing, the later stages may imagine wear."""
 
+    def __post_init__(self) -> None:
+        check_range(self, "long_side_px", 1, MAX_LONG_SIDE_PX)
+        for name in ("threshold", "least_peak", "least_overview"):
+            check_range(self, name, 0, 1)
+        if len(self.stages) != STAGES or not all(self.stages):
+            raise ValueError(f"the segmenter does not have its {STAGES} stages")
+        blank, window = Picture(np.zeros((8, 8), np.uint8), 1.0), whole((8, 8))
+        for stage, members in enumerate(self.stages):
+            belief = [(window, np.zeros((8, 8), np.float32))] if stage else []
+            feature_count = len(describe(blank, window, belief))
+            for trees, network in members:
+                trees.check(feature_count)
+                network.check(feature_count)
+
     def segment(self, photo: Photo) -> Mask:
         picture = Picture.of(photo, self.long_side_px)
         belief: Belief = ()
@@ -52,56 +70,6 @@ class LearnedSegmenter:
             return np.zeros(photo_shape[:2], np.bool_)
         probability = redraw(belief, whole(picture_shape, picture_shape[0] * picture_shape[1]))
         return np.greater(cv2.resize(probability, photo_shape[1::-1]), self.threshold)
-
-    def to_parts(self) -> Parts:
-        description = {
-            "long_side_px": self.long_side_px,
-            "framing": asdict(self.framing),
-            "threshold": self.threshold,
-            "least_peak": self.least_peak,
-            "least_overview": self.least_overview,
-        }
-        return description, {
-            f"{name}_{stage}_{fold}": array
-            for stage, members in enumerate(self.stages)
-            for fold, member in enumerate(members)
-            for learner in member
-            for name, array in vars(learner).items()
-        }
-
-    @classmethod
-    def from_parts(cls, description: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> "LearnedSegmenter":
-        try:
-            stored = description["framing"]
-            framing = Framing(
-                _number(stored, "angle", -2, 2),
-                _number(stored, "agreement", 0, 1),
-                _number(stored, "length_px", 0, 4 * MAX_LONG_SIDE_PX),
-                _number(stored, "width_px", 0, 4 * MAX_LONG_SIDE_PX),
-                int(_number(stored, "columns", 8, 256)),
-                int(_number(stored, "rows", 8, 256)),
-                int(_number(stored, "most_regions", 1, 16)),
-            )
-            segmenter = cls(
-                int(_number(description, "long_side_px", 1, MAX_LONG_SIDE_PX)),
-                framing,
-                tuple(
-                    tuple(_member(arrays, stage, fold) for fold in range(FOLDS)) for stage in range(STAGES)
-                ),
-                _number(description, "threshold", 0, 1),
-                _number(description, "least_peak", 0, 1),
-                _number(description, "least_overview", 0, 1),
-            )
-        except (KeyError, TypeError) as error:
-            raise ValueError(f"a part of the segmenter is missing or of the wrong type: {error}") from None
-        blank, window = Picture(np.zeros((8, 8), np.uint8), 1.0), whole((8, 8))
-        for stage, members in enumerate(segmenter.stages):
-            belief = [(window, np.zeros((8, 8), np.float32))] if stage else []
-            feature_count = len(describe(blank, window, belief))
-            for trees, network in members:
-                trees.check(feature_count)
-                network.check(feature_count)
-        return segmenter
 
 
 def windows_of(stage: int, framing: Framing, picture: Picture, belief: Belief) -> list[Window]:
@@ -132,16 +100,3 @@ def look(stage: int, members: Sequence[Member], framing: Framing, picture: Pictu
 
 def peak(belief: Belief) -> float:
     return max(float(cv2.blur(probability, (5, 3)).max()) for _, probability in belief)
-
-
-def _member(arrays: dict[str, NDArray[Any]], stage: int, fold: int) -> Member:
-    trees, network = (
-        [arrays[f"{field.name}_{stage}_{fold}"] for field in fields(kind)] for kind in (Trees, Network)
-    )
-    return Trees(*trees), Network(*network)
-
-
-def _number(stored: dict[str, Any], name: str, low: float, high: float) -> float:
-    if not low <= stored[name] <= high:
-        raise ValueError(f"the segmenter's {name} is {stored[name]}, outside {low} to {high}")
-    return float(stored[name])

@@ -18,7 +18,6 @@ from wearflow.vision.learned.features import Picture, describe
 from wearflow.vision.learned.network import fit_network
 from wearflow.vision.learned.segmenter import (
     FOLDS,
-    MAX_LONG_SIDE_PX,
     OVERVIEWS,
     STAGES,
     LearnedSegmenter,
@@ -28,7 +27,7 @@ from wearflow.vision.learned.segmenter import (
     windows_of,
 )
 from wearflow.vision.learned.trees import Floats, fit_trees
-from wearflow.vision.learned.windows import Belief, Framing, Window, redraw, regions, whole
+from wearflow.vision.learned.windows import MAX_LONG_SIDE_PX, Belief, Framing, Window, redraw, regions, whole
 
 # For each stage, over all the photos together. They bound the time and the memory.
 _VIEWS = (80, 80, 240, 240)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from wearflow.vision.learned.trees import Floats
 
+MAX_LONG_SIDE_PX = 1280
 _OVERVIEW_CELLS = 12_000
 _CLOSE_UP_CELLS = 6_000
 _MAX_CLOSE_UPS = 6
@@ -117,6 +118,11 @@ def regions(window: Window, probability: Floats) -> list[Region]:
     return found
 
 
+def check_range(part: object, name: str, low: float, high: float) -> None:
+    if not low <= (value := getattr(part, name)) <= high:
+        raise ValueError(f"the segmenter's {name} is {value}, outside {low} to {high}")
+
+
 @dataclass(frozen=True)
 class Framing:
     """How wear usually lies in the training photos, and so how to frame a close-up of it."""
@@ -129,6 +135,14 @@ class Framing:
     columns: int
     rows: int
     most_regions: int
+
+    def __post_init__(self) -> None:
+        check_range(self, "angle", -2, 2)
+        check_range(self, "agreement", 0, 1)
+        check_range(self, "most_regions", 1, 16)
+        for length, cells in (("length_px", "columns"), ("width_px", "rows")):
+            check_range(self, length, 0, 4 * MAX_LONG_SIDE_PX)
+            check_range(self, cells, 8, 256)
 
     @classmethod
     def fit(cls, marked: Sequence[Sequence[Region]]) -> "Framing":

@@ -2,34 +2,46 @@
 
 import hashlib
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 from wearflow.errors import InputError
 from wearflow.records.frames import MAX_FRAME_BYTES, FramePart
 from wearflow.records.message import Refusal
+from wearflow.storage.codec import Format
 
 MAX_OPEN_FRAMES = 8
 MAX_OPEN_BYTES = 2 * MAX_FRAME_BYTES  # of one tool; every snapshot holds them
 REMEMBERED_FRAMES = 32
 
 
-class FrameAssembler:
-    def __init__(self, stored: dict[str, Any] | None = None) -> None:
-        self._open: dict[str, dict[int, bytes]] = dict(stored["open"]) if stored else {}
-        self._done: tuple[str, ...] = stored["done"] if stored else ()
+@dataclass(frozen=True)
+class FrameParts:
+    """One tool's frames, each named by its id and its count of parts."""
 
-    def snapshot(self) -> dict[str, Any]:
-        return {"version": 1, "open": dict(self._open), "done": self._done}
+    open: dict[str, dict[int, bytes]]
+    """The parts so far of those that are not whole, the oldest first."""
+    done: tuple[str, ...]
+    """The last that came whole, whose parts are ignored if they come again."""
+
+
+FORMAT = Format("frame_parts", FrameParts)
+
+
+class FrameAssembler:
+    def __init__(self, state: FrameParts | None = None) -> None:
+        self._open = dict(state.open) if state else {}
+        self._done = state.done if state else ()
+
+    @property
+    def state(self) -> FrameParts:
+        return FrameParts(dict(self._open), self._done)
 
     def push(self, part: FramePart) -> list[FramePart | Refusal]:
         header = part.header
         frame = f"{header.frame_id}/{header.parts}"
         if frame in self._done:
             return []
-        parts = {
-            **self._open.get(frame, {}),
-            header.part: part.data,
-        }  # a new dict, as a snapshot may hold the old
+        parts = self._open.get(frame, {}) | {header.part: part.data}  # a new dict: a state may hold the old
         if sum(map(len, parts.values())) > MAX_FRAME_BYTES:
             raise InputError(f"the frame is larger than {MAX_FRAME_BYTES} bytes")
         if len(parts) < header.parts:

@@ -22,6 +22,7 @@ EDGE: Colour = (233, 180, 86)
 WHITE: Colour = (255, 255, 255)
 _DARK: Colour = (28, 24, 22)
 _PALE: Colour = (205, 200, 196)
+MAX_SIDE_PX = 4096
 _MIN_SIDE_PX = 700
 _MAX_CAPTION_ROWS = 12
 _SUBPIXEL_BITS = 4
@@ -35,7 +36,7 @@ def draw_overlay(
     mask: Mask,
     measure: WearMeasure | None,
     caption: Sequence[str],
-    max_side_px: int | None = None,
+    max_side_px: int = MAX_SIDE_PX,
     truth: Mask | None = None,
 ) -> Photo:
     """A BGR picture, with the caption in a band below the photo. With no `measure`, nothing is marked.
@@ -45,16 +46,15 @@ def draw_overlay(
     """
     height, width = photo.shape[:2]
     scale = float(max(1, round(_MIN_SIDE_PX / max(height, width))))
-    limit = max_side_px or np.inf
-    scale = min(scale, limit / max(height, width))
+    scale = min(scale, max_side_px / max(height, width))
     # A narrow photo stands on a wider canvas, or its caption would not fit.
-    canvas_width = int(min(max(round(width * scale), 0.7 * height * scale), limit))
+    canvas_width = int(min(max(round(width * scale), 0.7 * height * scale), max_side_px))
     key = [] if measure is None or measure.edge_line is None else ["wear", "original edge", "VB max"]
     if measure is not None and truth is not None:
         key.append("marked wear")
     with _FONT_LOCK:
-        band = _band(caption, key, canvas_width)[: int(min(limit / 2, 1e9))]
-    scale = min(scale, (limit - len(band)) / height)
+        band = _band(caption, key, canvas_width)[: max_side_px // 2]
+    scale = min(scale, (max_side_px - len(band)) / height)
 
     size = (max(1, round(width * scale)), max(1, round(height * scale)))
     picture = _resize(photo, size)

@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 from wearflow.datasets.example import Example
 from wearflow.errors import InputError
 from wearflow.recordings.photo import Mask, Photo, grey
-from wearflow.vision.interface import Parts
 
 BLACK = "the photo is black or far too dark; check the light and the lens cap"
 BLOWN_OUT = "the photo is blown out; lower the light or the exposure"
@@ -53,6 +52,11 @@ class PhotoCheck:
     limits: tuple[_Figures, ...]
     """For each of the sides."""
 
+    def __post_init__(self) -> None:
+        sides, limits = self.sides_px, self.limits
+        if not sides or len(sides) != len(limits) or min(sides) < _TILES or not np.isfinite(limits).all():
+            raise ValueError("the photo check's limits are damaged")
+
     @classmethod
     def fit(cls, examples: Sequence[Example]) -> "PhotoCheck":
         if not examples:
@@ -75,19 +79,6 @@ class PhotoCheck:
         if found.contrast < limit.contrast or found.grain > limit.grain:
             return NO_TOOL
         return BLURRED if found.sharpness < limit.sharpness else None
-
-    def to_parts(self) -> Parts:
-        return {"sides_px": list(self.sides_px), "limits": [limit._asdict() for limit in self.limits]}, {}
-
-    @classmethod
-    def from_parts(cls, description: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> "PhotoCheck":
-        sides = tuple(map(int, description["sides_px"]))
-        limits = tuple(
-            _Figures(*(float(limit[name]) for name in _Figures._fields)) for limit in description["limits"]
-        )
-        if not sides or len(sides) != len(limits) or min(sides) < _TILES or not np.isfinite(limits).all():
-            raise ValueError("the photo check's limits are damaged")
-        return cls(sides, limits)
 
 
 def _unworn(photo: Photo, mask: Mask) -> Photo:

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 from functools import cache
 
@@ -8,9 +7,21 @@ import pytest
 
 from tests.wearflow.vision.classify.drawn import WIDTHS, edge, example, examples
 from wearflow.errors import InputError
-from wearflow.vision.classify import METHODS, WearClassifier, train
+from wearflow.storage.codec import Format
+from wearflow.vision import classify
+from wearflow.vision.model import METHODS
+from wearflow.vision.papers import inserts
 
-every_method = pytest.mark.parametrize("method", METHODS)
+FORMAT = Format("image_model", classify.WearClassifier | inserts.PaperClassifier)
+every_method = pytest.mark.parametrize("method", METHODS["insert"])
+
+
+def train(cases, method="default"):
+    return classify.train(cases) if method == "default" else inserts.train(cases, method)
+
+
+def classified(model, photo, mask):
+    return model.decide(model.fuse(model.describe(photo, mask)))
 
 
 @cache
@@ -19,7 +30,7 @@ def trained(method):
 
 
 def answers(model, cases):
-    return [model.classify(case.photo(), case.mask()) for case in cases]
+    return [classified(model, case.photo(), case.mask()) for case in cases]
 
 
 @every_method
@@ -27,40 +38,49 @@ def test_new_edges_get_their_class_and_classes_are_ordered_by_size(method):
     model, new = trained(method), examples((3, 3, 3), seed=1)
     assert model.classes == tuple(WIDTHS)
     assert answers(model, new) == [case.wear_class for case in new]
-    assert model.classify(*edge(0, 0)) == "zz fresh"
+    assert classified(model, *edge(0, 0)) == "zz fresh"
 
 
 @every_method
 def test_a_stored_classifier_gives_the_same_probabilities(method):
     model = trained(method)
-    description, arrays = model.to_parts()
-    loaded = WearClassifier.from_parts(json.loads(json.dumps(description)), arrays)
+    loaded = FORMAT.decode(FORMAT.encode(model))
     chances = loaded.fuse(loaded.describe(*edge(11, 5)))
     assert chances == pytest.approx(model.fuse(model.describe(*edge(11, 5))))
     assert sum(chances.values()) == pytest.approx(1)
-    assert loaded.alarm == model.alarm
 
 
 @pytest.mark.parametrize("method", ["default", "late-fusion", "co-transduction"])
 @pytest.mark.parametrize(
     "spoil",
-    [lambda a: None, lambda a: a[1:], lambda a: a[None], lambda a: a * np.nan, lambda a: a.astype(str)],
+    [lambda a: a[1:], lambda a: a[None], lambda a: a * np.nan, lambda a: a.astype(str)],
 )
 def test_a_damaged_array_is_refused(method, spoil):
-    description, arrays = trained(method).to_parts()
-    for key, array in arrays.items():
+    stored = FORMAT.encode(trained(method))
+    value = stored["value"]
+    arrays = value["ordinal"] if method == "default" else value["learners"][0]["machine"]
+    for key, array in list(arrays.items()):
+        arrays[key] = spoil(array)
         with pytest.raises(ValueError, match="classifier"):
-            WearClassifier.from_parts(description, {**arrays, key: spoil(array)})
+            FORMAT.decode(stored)
+        arrays[key] = array
 
 
 @pytest.mark.parametrize(
-    "change",
-    [{"method": "x"}, {"method": "hog"}, {"classes": ["a", "b"]}, {"classes": ["a"] * 3}, {"alarm": 0}],
+    ("method", "change"),
+    [
+        ("default", {"classes": ["a", "b"]}),
+        ("default", {"classes": ["a"] * 3}),
+        ("default", {"alarm": 0}),
+        ("shapefeat", {"classes": ["a", "b"]}),
+        ("shapefeat", {"learners": []}),
+    ],
 )
-def test_a_damaged_description_is_refused(change):
-    description, arrays = trained("default").to_parts()
-    with pytest.raises(ValueError, match=r"classifier|alarm"):
-        WearClassifier.from_parts({**description, **change}, arrays)
+def test_a_damaged_description_is_refused(method, change):
+    stored = FORMAT.encode(trained(method))
+    stored["value"] |= change
+    with pytest.raises(ValueError, match="classifier"):
+        FORMAT.decode(stored)
 
 
 @every_method
@@ -69,7 +89,7 @@ def test_a_rare_most_worn_class_is_still_called(method, counts):
     cases = examples(counts)
     model = train(cases, method)
     assert len(model.classes) == np.count_nonzero(counts)
-    assert model.classify(cases[-1].photo(), cases[-1].mask()) == "a: kaputt"
+    assert classified(model, cases[-1].photo(), cases[-1].mask()) == "a: kaputt"
 
 
 @pytest.mark.parametrize("counts", [(1, 0, 1), (6, 6, 1), (2, 6, 2), (1, 8, 8), (8, 2, 8), (3, 3, 3)])

@@ -3,10 +3,10 @@ import pytest
 from sklearn.svm import SVC
 
 from wearflow.evaluation.insert_paper import rank_features
+from wearflow.vision.classify.folds import inner_folds
 from wearflow.vision.classify.ordinal import OrdinalModel, alarm_level
-from wearflow.vision.classify.svm import intersection, pairwise_machines
-from wearflow.vision.classify.transduction import CoTransduction
-from wearflow.vision.classify.tuning import inner_folds
+from wearflow.vision.papers.inserts.svm import intersection, pairwise_machines
+from wearflow.vision.papers.inserts.transduction import CoTransduction
 
 
 @pytest.mark.parametrize("classes", [2, 3, 4])
@@ -45,7 +45,7 @@ def test_the_alarm_level_finds_most_of_a_rare_worn_class_in_new_data():
     labels = np.tile([0, 1, 1, 1, 2], 200)
     rows, new = labels[:, None] * 1.5 + random.normal(size=(2, 1000, 1))
     tools = np.arange(1000) // 4
-    worst = OrdinalModel.fit(rows, labels, tools).probabilities(new, 3)[labels == 2, 2]
+    worst = OrdinalModel.fit(rows, labels).probabilities(new)[labels == 2, 2]
     assert np.mean(worst >= alarm_level(rows, labels, tools)) == pytest.approx(0.8, abs=0.1)
     assert np.mean(worst >= 0.5) < 0.6
 

@@ -1,5 +1,3 @@
-import json
-
 import cv2
 import numpy as np
 import pytest
@@ -7,7 +5,10 @@ import pytest
 from wearflow.datasets.example import Example
 from wearflow.datasets.images import open_image_dataset
 from wearflow.errors import InputError
+from wearflow.storage.codec import Format
 from wearflow.vision.learned import LearnedSegmenter, train, training
+
+FORMAT = Format("image_model", LearnedSegmenter)
 
 
 def drawn(seed, worn=True, places=(80,)):
@@ -71,7 +72,7 @@ def test_keeps_several_regions_where_the_training_masks_do():
 def test_two_photos_train_to_the_same_model_every_time():
     examples, steps = [drawn(0), drawn(1, worn=False)], []
     first, second = train(examples, lambda *step: steps.append(step)), train(examples)
-    np.testing.assert_equal(first.to_parts(), second.to_parts())
+    np.testing.assert_equal(FORMAT.encode(first), FORMAT.encode(second))
     assert f_score(first.segment(examples[0].photo()), examples[0].mask()) > 0.8
     assert steps == [(done, 5) for done in range(6)]
 
@@ -83,29 +84,27 @@ def test_refuses_photos_with_no_wear_marked(count):
 
 
 def test_the_stored_form_gives_the_same_mask(segmenter):
-    description, arrays = segmenter.to_parts()
-    again = LearnedSegmenter.from_parts(json.loads(json.dumps(description)), arrays)
+    again = FORMAT.decode(FORMAT.encode(segmenter))
     np.testing.assert_array_equal(again.segment(drawn(24).photo()), segmenter.segment(drawn(24).photo()))
 
 
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda description, arrays: description.pop("framing"),
-        lambda description, arrays: description.update(long_side_px=10**9),
-        lambda description, arrays: description.update(threshold="high"),
-        lambda description, arrays: description["framing"].update(angle=float("nan")),
-        lambda description, arrays: arrays.pop("leaf_3_2"),
-        lambda description, arrays: arrays.update(feature_0_0=arrays["feature_0_0"] + 500),
-        lambda description, arrays: arrays.update(leaf_1_0=arrays["leaf_1_0"][:, :5]),
-        lambda description, arrays: arrays.update(first_2_1=arrays["first_2_1"] * np.nan),
+        lambda value: value.update(long_side_px=10**9),
+        lambda value: value.update(threshold=7),
+        lambda value: value.update(stages=value["stages"][1:]),
+        lambda value: value["framing"].update(angle=float("nan")),
+        lambda value: value["stages"][0][0][0]["feature"].fill(500),
+        lambda value: value["stages"][1][0][0].update(leaf=np.zeros((10, 5))),
+        lambda value: value["stages"][2][1][1]["first"].fill(np.nan),
     ],
 )
 def test_a_damaged_stored_form_is_refused(segmenter, damage):
-    parts = segmenter.to_parts()
-    damage(*parts)
+    stored = FORMAT.encode(segmenter)
+    damage(stored["value"])
     with pytest.raises(ValueError, match="segmenter"):
-        LearnedSegmenter.from_parts(*parts)
+        FORMAT.decode(stored)
 
 
 def test_real_inserts_left_out_of_training(real_data):

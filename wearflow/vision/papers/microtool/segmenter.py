@@ -1,15 +1,11 @@
 """The paper's method with one rig's numbers."""
 
 from dataclasses import dataclass
-from typing import Any, Self
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
-from pydantic import TypeAdapter
 
 from wearflow.recordings.photo import Mask, Photo
-from wearflow.vision.interface import Parts
 from wearflow.vision.papers.microtool.area import find_area, frame_of
 from wearflow.vision.papers.microtool.rig import METHODS, Layout, Tuning
 from wearflow.vision.papers.microtool.wear import worn_region
@@ -31,15 +27,6 @@ class RigSegmenter:
         area = find_area(frame, self.layout)
         mask = area.strip.paint(worn_region(area, self.tuning, self.method), frame.grey.shape)
         return resized(mask, photo.shape)
-
-    def to_parts(self) -> Parts:
-        return TypeAdapter(RigSegmenter).dump_python(self), {}
-
-    @classmethod
-    def from_parts(cls, description: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> Self:
-        if arrays:
-            raise ValueError(f"a rig has no arrays, but found {', '.join(sorted(arrays))}")
-        return TypeAdapter(cls).validate_python(description)
 
 
 def resized(mask: Mask, shape: tuple[int, ...]) -> Mask:

@@ -6,10 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 from scipy.spatial.distance import cdist
-from sklearn.svm import SVC
 
-from wearflow.vision.classify.regions import Labels, Matrix, Vector
-from wearflow.vision.classify.tuning import inner_folds, to_unit, value_range
+from wearflow.vision.classify.folds import inner_folds
+from wearflow.vision.interface import Labels, Matrix, Vector
+from wearflow.vision.papers.inserts.scaling import to_unit, value_range
 
 _COSTS = (100.0, 10.0, 1.0)
 _SLOPES = (2.0, 0.5, 1.0, 1.5, 3.0, 5.0)
@@ -24,6 +24,8 @@ def intersection(left: Matrix, right: Matrix) -> Matrix:
 
 def pairwise_machines(kernel: Matrix, labels: Labels, cost: float) -> tuple[Matrix, Vector]:
     """Weights of the rows, and a bias, for each pair of classes. Positive means the less worn one."""
+    from sklearn.svm import SVC  # a process that only inspects need not wait for it
+
     machine = SVC(C=cost, kernel="precomputed").fit(kernel, labels)
     pairs = list(combinations(range(len(machine.classes_)), 2))
     weights = np.zeros((len(labels), len(pairs)))

@@ -1,11 +1,11 @@
 """ShapeFeat, and the paper's two baselines. Each takes a mask that is not empty."""
 
 import numpy as np
-from skimage.feature import hog
-from skimage.measure import regionprops
+from skimage import feature, measure  # which load their parts only when these are used
 
 from wearflow.recordings.photo import Mask
-from wearflow.vision.classify.regions import Vector, cropped, outline_points, outlines, squared
+from wearflow.vision.interface import Vector
+from wearflow.vision.papers.inserts.regions import cropped, outline_points, outlines, squared
 
 SHAPE_FEATURES = (
     "convex area",
@@ -26,7 +26,7 @@ _CONTEXT_ANGLES = 12
 
 def shapefeat(mask: Mask) -> Vector:
     """The values of SHAPE_FEATURES, in pixels. Separate patches count as one region."""
-    (region,) = regionprops(cropped(mask))
+    (region,) = measure.regionprops(cropped(mask))
     minor, major = region.axis_minor_length, region.axis_major_length
     return np.array(
         [
@@ -46,7 +46,7 @@ def shapefeat(mask: Mask) -> Vector:
 
 
 def oriented_gradients(mask: Mask) -> Vector:
-    return hog(squared(mask), orientations=9, pixels_per_cell=(32, 32), cells_per_block=(2, 2))
+    return feature.hog(squared(mask), orientations=9, pixels_per_cell=(32, 32), cells_per_block=(2, 2))
 
 
 def shape_context(mask: Mask) -> Vector:

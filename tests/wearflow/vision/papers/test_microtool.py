@@ -1,4 +1,3 @@
-import json
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache
@@ -17,11 +16,13 @@ from tests.wearflow.vision.microtool_reference import reference_segment
 from wearflow.datasets.example import Example
 from wearflow.datasets.images import open_image_dataset
 from wearflow.errors import InputError
+from wearflow.storage.codec import Format
 from wearflow.vision.interface import UnusablePhoto
 from wearflow.vision.papers.microtool import METHODS, RigSegmenter, train
 from wearflow.vision.papers.microtool.gaps import close_gaps
 from wearflow.vision.papers.microtool.levels import kmeans_classes, otsu_classes
 
+FORMAT = Format("image_model", RigSegmenter)
 render = cache(render_microtool)
 
 
@@ -132,19 +133,22 @@ def test_matches_the_scikit_image_reference():
     segmenter = replace(trained("otsu"), tuning=trained("otsu").tuning.model_copy(update=paper))
     for seed, vb_um in enumerate((120, 200, 300), start=40):
         photo = render(vb_um, seed).photo
-        assert f_score(segmenter.segment(photo), reference_segment(photo, segmenter.to_parts()[0])) > 0.98
+        assert (
+            f_score(segmenter.segment(photo), reference_segment(photo, FORMAT.encode(segmenter)["value"]))
+            > 0.98
+        )
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_survives_json(method):
-    description, arrays = trained(method).to_parts()
-    assert RigSegmenter.from_parts(json.loads(json.dumps(description)), arrays) == trained(method)
+def test_survives_storage(method):
+    tool, again = render(180, 20), FORMAT.decode(FORMAT.encode(trained(method)))
+    assert np.array_equal(again.segment(tool.photo), trained(method).segment(tool.photo))
 
 
 @pytest.mark.parametrize(
     "damage",
     [
-        lambda rig: rig.pop("layout"),
+        lambda rig: rig.update(layout={}),
         lambda rig: rig.update(method="watershed"),
         lambda rig: rig["tuning"].update(classes=400),
         lambda rig: rig["tuning"].update(blur_along_px=float("nan")),
@@ -153,10 +157,10 @@ def test_survives_json(method):
     ],
 )
 def test_refuses_a_damaged_description(damage):
-    description, arrays = trained("otsu").to_parts()
-    damage(description)
+    stored = FORMAT.encode(trained("otsu"))
+    damage(stored["value"])
     with pytest.raises(ValueError):
-        RigSegmenter.from_parts(description, arrays)
+        FORMAT.decode(stored)
 
 
 def test_refuses_what_it_cannot_calibrate_on():

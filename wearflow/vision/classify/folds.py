@@ -1,8 +1,8 @@
-"""What the learners share: folds inside the training photos, and scaling."""
+"""Folds inside the training photos, on which the classifiers are tuned."""
 
 import numpy as np
 
-from wearflow.vision.classify.regions import Labels, Matrix, Vector
+from wearflow.vision.interface import Labels
 
 
 def inner_folds(labels: Labels, tools: Labels, count: int) -> list[tuple[Labels, Labels]]:
@@ -18,13 +18,3 @@ def inner_folds(labels: Labels, tools: Labels, count: int) -> list[tuple[Labels,
     fold = (np.argsort(np.argsort(wear, kind="stable")) % count)[groups]
     folds = [(np.flatnonzero(fold != index), np.flatnonzero(fold == index)) for index in np.unique(fold)]
     return folds if all(set(labels[fit]) == set(labels) for fit, _ in folds) else []
-
-
-def value_range(rows: Matrix) -> tuple[Vector, Vector]:
-    """Each column's least value and span. A column that varies only by rounding gets a span of 1."""
-    span = np.ptp(rows, axis=0)
-    return rows.min(axis=0), np.where(span > 1e-9, span, 1.0)
-
-
-def to_unit(rows: Matrix, low: Vector, span: Vector) -> Matrix:
-    return np.clip((rows - low) / span, 0, 1)

@@ -5,7 +5,8 @@ import numpy as np
 from scipy.special import eval_jacobi
 
 from wearflow.recordings.photo import Mask
-from wearflow.vision.classify.regions import Matrix, Vector, cropped, outline_points, outlines, squared
+from wearflow.vision.interface import Matrix, Vector
+from wearflow.vision.papers.inserts.regions import cropped, outline_points, outlines, squared
 
 ZERNIKE_ORDERS = tuple((n, m) for n in range(11) for m in range(n % 2, n + 1, 2))
 _DIRECTIONS = 8

@@ -5,10 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearflow.recordings.photo import Mask
-
-Vector = NDArray[np.float64]
-Matrix = NDArray[np.float64]
-Labels = NDArray[np.intp]
+from wearflow.vision.interface import Matrix, Vector
 
 SQUARE_PX = 128
 _ACROSS_RATIO = 1.5

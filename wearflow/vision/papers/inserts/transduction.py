@@ -7,9 +7,9 @@ from typing import ClassVar
 import numpy as np
 from scipy.spatial.distance import cdist
 
-from wearflow.vision.classify.regions import Labels, Matrix, Vector
-from wearflow.vision.classify.shapes import SHAPE_FEATURES
-from wearflow.vision.classify.tuning import to_unit, value_range
+from wearflow.vision.interface import Labels, Matrix, Vector
+from wearflow.vision.papers.inserts.scaling import to_unit, value_range
+from wearflow.vision.papers.inserts.shapes import SHAPE_FEATURES
 
 VOTERS = 3
 _VIEWS = (slice(None, -len(SHAPE_FEATURES)), slice(-len(SHAPE_FEATURES), None))

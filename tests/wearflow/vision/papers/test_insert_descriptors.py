@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from tests.wearflow.vision.classify.drawn import edge
-from wearflow.vision.classify import contours, shapes
 from wearflow.vision.classify.appearance import appearance
-from wearflow.vision.classify.descriptors import READS, describe, length
-from wearflow.vision.classify.regions import part_regions
+from wearflow.vision.papers.inserts import contours, shapes
+from wearflow.vision.papers.inserts.descriptors import READS, describe, length
+from wearflow.vision.papers.inserts.regions import part_regions
 
 NAMES = sorted({name for names in READS.values() for name in names})
 
@@ -82,10 +82,10 @@ def test_the_baselines_see_a_bands_direction():
     assert shapes.oriented_gradients(band).reshape(-1, 9).sum(axis=0).argmax() == 4  # 80 to 100 degrees
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - {"appearance"}))
+@pytest.mark.parametrize("name", NAMES)
 def test_place_does_not_matter(name):
     moved = np.pad(wedge(), ((31, 0), (7, 50)))
-    assert describe([name], None, moved)[name] == pytest.approx(describe([name], None, wedge())[name])
+    assert describe([name], moved)[name] == pytest.approx(describe([name], wedge())[name])
 
 
 @pytest.mark.parametrize("gain", [0.75, 1.25])
@@ -98,7 +98,8 @@ def test_appearance_ignores_light_colour_size_and_direction(gain):
 
 @given(arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=12)).filter(np.any))
 def test_any_mask_has_finite_descriptors_of_one_length(mask):
-    for name, values in describe(NAMES, lambda: mask * np.uint8(255), mask).items():
+    assert np.isfinite(appearance(mask * np.uint8(255), mask)).all()
+    for name, values in describe(NAMES, mask).items():
         assert values.shape == (length(name),)
         assert np.isfinite(values).all()
 
