@@ -79,7 +79,8 @@ class WatchedFolder:
                     name = entry.name.lower()
                     if name.endswith(self._suffixes) and not _temporary(name):
                         with suppress(OSError):  # gone since it was listed
-                            if entry.is_file() and (status := entry.stat()).st_size:
+                            # Not entry.stat(), whose times on Windows are not those of a later stat().
+                            if entry.is_file() and (status := Path(entry.path).stat()).st_size:
                                 stamps[entry.name] = _stamp(status)
         except OSError as error:
             raise InputError(

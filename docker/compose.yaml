@@ -99,17 +99,17 @@ services:
 
   force:
     <<: *flow
-    command: wearflow run force --state /data/state --metrics-port 9100
+    command: wearflow run force --metrics-port 9100
     ports: ["127.0.0.1:9101:9100"]
 
   image:
     <<: *flow
-    command: wearflow run image --state /data/state --metrics-port 9100
+    command: wearflow run image --metrics-port 9100
     ports: ["127.0.0.1:9102:9100"]
 
   life:
     <<: *flow
-    command: wearflow run life --state /data/state --metrics-port 9100
+    command: wearflow run life --metrics-port 9100
     ports: ["127.0.0.1:9103:9100"]
 
   shop:

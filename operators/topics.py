@@ -8,8 +8,8 @@ from bytewax.dataflow import Dataflow, Stream, operator
 from bytewax.inputs import Source
 from bytewax.outputs import Sink
 
+from operators.backpressure import Throttled, hand_over
 from operators.outcome import Outcome, Traced, X, try_flat_map
-from operators.pacing import Paced, hand_over
 from wearflow import metrics
 from wearflow.errors import InputError
 from wearflow.records.message import MAX_MESSAGE_BYTES, Message, Rejection
@@ -25,7 +25,7 @@ def read(step_id: str, flow: Dataflow, source: Source[Message], decode: Callable
         return [item]
 
     messages = op.input("source", flow, source)
-    if isinstance(source, Paced):
+    if isinstance(source, Throttled):
         messages = hand_over("hand_over", messages, source.receipts)
     return try_flat_map(
         "decode", op.map("trace", messages, lambda m: Traced(m, m.key, m.origin)), open_message

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ from wearflow_app.service.runner import free_ports as free_ports
 from wearflow_app.service.runner import state_folder
 
 WEARFLOW = [sys.executable, "-m", "wearflow_app"]
+_STATES = tempfile.TemporaryDirectory(prefix="wearflow-state-", ignore_cleanup_errors=True)
 
 
 def wearflow(*arguments, env=None):
@@ -35,14 +37,18 @@ def json_lines(*arguments, env=None):
 
 @contextmanager
 def recovery(state, name):
+    if state is None:
+        yield None
+        return
     with state_folder(state, name) as folder:
-        yield folder and RecoveryConfig(folder)
+        yield RecoveryConfig(folder)
 
 
 def kafka_env(kafka):
     return {
         "WEARFLOW_KAFKA__BOOTSTRAP_SERVERS": kafka.bootstrap_servers,
         "WEARFLOW_KAFKA__TOPIC_PREFIX": kafka.topic_prefix,
+        "WEARFLOW_STATE": f"{_STATES.name}/{kafka.bootstrap_servers.rpartition(':')[2]}-{kafka.topic_prefix}",
     }
 
 

@@ -1,5 +1,6 @@
 """What a running process counts. Nothing listens unless it is given a port."""
 
+import math
 import time
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, ProcessCollector, Summary
@@ -23,21 +24,40 @@ SPOOL_DROPPED = Gauge(
     "wearflow_spool_dropped_messages", "Lost to a full spool since the start.", registry=REGISTRY
 )
 
-_good_until_s: dict[str, float] = {}
+_up_until_s: dict[str, float] = {}
+_last_up_s: dict[str, float] = {}
 
 
-def vouch(part: str, for_s: float) -> None:
-    """Says that a part works. The word runs out, so a part that hangs shows as down too."""
-    if part not in _good_until_s:
-        UP.labels(part).set_function(lambda: time.monotonic() < _good_until_s[part])
-    _good_until_s[part] = time.monotonic() + for_s
+def mark_up(part: str, for_s: float) -> None:
+    """Marks a part as working. The mark runs out, so a part that hangs shows as down too."""
+    _last_up_s[part] = now_s = time.monotonic()
+    _set(part, now_s + for_s)
+
+
+def mark_down(part: str) -> None:
+    _set(part, -math.inf)
+
+
+def mark(part: str, up: bool) -> None:
+    """Marks a part that another one watches. It stays so, lest it be blamed when its watcher fails."""
+    _set(part, math.inf if up else -math.inf)
+
+
+def _set(part: str, until_s: float) -> None:
+    known, _up_until_s[part] = part in _up_until_s, until_s
+    if not known:
+        UP.labels(part).set_function(lambda: is_up(part))
+
+
+def is_up(part: str) -> bool:
+    return time.monotonic() < _up_until_s.get(part, -math.inf)
+
+
+def last_up_s(part: str) -> float:
+    """When `mark_up` was last called for it, by the monotonic clock."""
+    return _last_up_s.get(part, -math.inf)
 
 
 def faults() -> list[str]:
     """The parts that are down."""
-    now_s = time.monotonic()
-    return (
-        [part for part, until_s in list(_good_until_s.items()) if now_s >= until_s]
-        if _good_until_s
-        else ["start"]
-    )
+    return [part for part in list(_up_until_s) if not is_up(part)] if _up_until_s else ["start"]

@@ -13,23 +13,21 @@ from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from functools import partial
 
-from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka import KafkaError, KafkaException
 
 from connectors.acquire.spool import Parcel, Spool
-from connectors.kafka.cluster import BrokerError, client_config, ensure_topics, refused_property, topic_name
+from connectors.kafka.cluster import BrokerError, BrokerRefusal, ensure_topics, failure, producer, topic_name
+from wearflow import metrics
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
 _PRODUCER = {
-    "partitioner": "murmur2_random",  # as in the flows' sink
-    "linger.ms": 1,
     "socket.nagle.disable": True,
     "reconnect.backoff.max.ms": 500,
     "log_level": 0,  # or it logs every attempt to connect
 }
 # The order rests on these, so kafka.properties cannot change them.
 _IN_ORDER = {
-    "enable.idempotence": True,
     "enable.gapless.guarantee": True,
     "max.in.flight.requests.per.connection": 1,
     "message.timeout.ms": 0,
@@ -62,20 +60,18 @@ class _Link:
 
     def __init__(self, kafka: KafkaSettings) -> None:
         # The callbacks hold these lists and not the link, so that a dropped link is freed at once.
-        self.failures: list[KafkaError] = []
+        self.failures: list[tuple[str, KafkaError]] = []  # each with its topic, if it has one
         self.notices: list[KafkaError] = []
-        config = {**client_config(kafka, _PRODUCER), **_IN_ORDER, "error_cb": self.notices.append}
-        try:
-            self.producer = Producer(config)
-        except KafkaException as error:
-            raise refused_property(kafka, error) from None
+        self.producer = producer(kafka, _PRODUCER, {**_IN_ORDER, "error_cb": self.notices.append})
+        self.topics: set[str] = set()
+        """Those that are known to exist."""
 
     def poll(self, timeout_s: float) -> list[KafkaError]:
         """The client's notices since the last call."""
         try:
             self.producer.poll(timeout_s)
         except KafkaException as error:
-            self.failures.append(error.args[0])
+            self.failures.append(("", error.args[0]))
         notices, self.notices[:] = self.notices[:], []
         return notices
 
@@ -83,10 +79,12 @@ class _Link:
         notices = self.poll(timeout_s)
         if self.failures:
             self.abandon()  # brings in the reports that say why
-            for failure in self.failures:
-                if failure.code() in _NEVER_TAKEN:
-                    raise _Refused(failure.str())
-            raise BrokerError(self.failures[0].str())
+            for _, error in self.failures:
+                if error.code() in _NEVER_TAKEN:
+                    raise _Refused(f"{error.str()}; see `wearflow check`")
+            # The client's own codes are negative, and mostly follow from a refusal by the broker.
+            name, error = max(self.failures, key=lambda failed: (failed[1].code() > 0, bool(failed[0])))
+            raise failure(name or "producer", name, "Write", error)
         if any(notice.code() == KafkaError._ALL_BROKERS_DOWN for notice in notices):
             raise BrokerError("the connection was lost")
 
@@ -99,19 +97,24 @@ class _Link:
 
 
 def _report(
-    failures: list[KafkaError], confirmed: list[int], index: int, error: KafkaError | None, _message: object
+    failures: list[tuple[str, KafkaError]],
+    name: str,
+    confirmed: list[int],
+    index: int,
+    error: KafkaError | None,
+    _message: object,
 ) -> None:
     if error is None:
         confirmed[index] += 1
     else:
-        failures.append(error)
+        failures.append((name, error))
 
 
 class _Forwarder:
     def __init__(self, spool: Spool, kafka: KafkaSettings, stop: threading.Event, drain_s: float) -> None:
         self._spool, self._kafka, self._stop, self._drain_s = spool, kafka, stop, drain_s
         self._deadline_s = math.inf
-        self._away = False
+        self._away = ""  # the cause that was last logged
         # The broker refuses a whole request for one message's sake. Up to this parcel, they go singly.
         self._singly_until = -1
         self._passed = (-1, 0)  # a parcel that goes singly, and how many of its messages are dealt with
@@ -123,6 +126,9 @@ class _Forwarder:
                     self._serve()
                 except _Refused:
                     continue
+                except BrokerRefusal as refusal:
+                    self._note_away(str(refusal), refused=True)
+                    self._stop.wait(_AWAY_S)
                 except (BrokerError, OSError) as error:
                     self._note_away(str(error))
                 time.sleep(_RETRY_S)
@@ -134,14 +140,17 @@ class _Forwarder:
             self._connect(link)
             while True:
                 parcels = self._spool.oldest(_BATCH_BYTES, _TICK_S)
+                if topics := {parcel.topic for parcel in parcels} - link.topics:
+                    self._ensure(link, topics)
                 if parcels and parcels[0].number <= self._singly_until:
                     self._send_singly(link, parcels[0])
                 elif parcels:
                     self._send_together(link, parcels)
                 self._check_stop()
                 link.check(0)
+                metrics.mark_up("forwarder", 2 * _STALLED_S)
                 if self._away:
-                    self._away = False
+                    self._away = ""
                     log.warning("Kafka at %s is back", self._kafka.bootstrap_servers)
         finally:
             link.abandon()
@@ -160,19 +169,22 @@ class _Forwarder:
                 link.check(0)
             if time.monotonic() - started_s > _AWAY_S:
                 self._note_away(cause)
+        link.poll(0)  # notices from before the broker answered
+
+    def _ensure(self, link: _Link, topics: set[str]) -> None:
         # In a thread, because a broker that goes just now would hold up a stop for many seconds.
         ensured: Future[None] = Future()
-        threading.Thread(target=self._ensure_topics, args=(ensured,), daemon=True).start()
+        threading.Thread(target=self._ensure_topics, args=(topics, ensured), daemon=True).start()
         while not wait([ensured], _TICK_S).done:
             self._check_stop()
         ensured.result()
-        link.poll(0)  # notices from before the broker answered
+        link.topics |= topics
 
-    def _ensure_topics(self, ensured: Future[None]) -> None:
+    def _ensure_topics(self, topics: set[str], ensured: Future[None]) -> None:
         try:
-            ensured.set_result(ensure_topics(self._kafka))  # type: ignore[func-returns-value]
+            ensured.set_result(ensure_topics(self._kafka, topics))  # type: ignore[func-returns-value]
         except Exception as error:
-            ensured.set_exception(BrokerError(str(error)))
+            ensured.set_exception(error if isinstance(error, BrokerError) else BrokerError(str(error)))
 
     def _send_together(self, link: _Link, parcels: list[Parcel]) -> None:
         confirmed = [0] * len(parcels)
@@ -202,7 +214,7 @@ class _Forwarder:
         """Counts each group's confirmed messages in `confirmed`, and returns when that is all of them."""
         for index, (topic, messages) in enumerate(groups):
             name = topic_name(self._kafka, topic)
-            report = partial(_report, link.failures, confirmed, index)
+            report = partial(_report, link.failures, name, confirmed, index)
             for message in messages:
                 try:
                     try:
@@ -213,7 +225,7 @@ class _Forwarder:
                 except BufferError:
                     raise _Refused("larger than queue.buffering.max.kbytes") from None
                 except KafkaException as error:
-                    link.failures.append(error.args[0])
+                    link.failures.append((name, error.args[0]))
                     link.check(0)
         self._await_reports(link)
 
@@ -234,7 +246,9 @@ class _Forwarder:
             if not self._spool.pending_bytes or time.monotonic() >= self._deadline_s:
                 raise _Stopped
 
-    def _note_away(self, cause: str) -> None:
-        if not self._away:
-            self._away = True
+    def _note_away(self, cause: str, refused: bool = False) -> None:
+        """An outage is logged once, whatever the client says of it. Each new refusal is logged too."""
+        metrics.mark_down("forwarder")
+        if not self._away or (refused and cause != self._away):
+            self._away = cause
             log.warning("cannot deliver to Kafka at %s (%s); spooling", self._kafka.bootstrap_servers, cause)

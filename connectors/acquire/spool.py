@@ -1,11 +1,12 @@
 """Messages on disk, in order, until Kafka has them.
 
 Each `put` is one file with a checksum. Unlike a database, that needs no free space to give space back.
+What the disk does not take waits in memory, so a full disk costs nothing while the broker is there.
 """
 
-import errno
 import heapq
 import logging
+import math
 import os
 import re
 import struct
@@ -14,8 +15,10 @@ import time
 import zlib
 from collections import Counter, OrderedDict
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
@@ -30,6 +33,8 @@ _SIZES = struct.Struct("<II")  # of a message: bytes of key and of value
 _DISK_BLOCK_BYTES = 4096
 _EXPENDABLE = ("samples", "frames")  # in the order in which they go
 _LOG_EVERY_S = 30.0
+_FAILING_S = 10.0
+_MEMORY_BYTES = 256_000_000
 
 log = logging.getLogger("wearflow.spool")
 
@@ -43,16 +48,23 @@ class Parcel:
     messages: Sequence[Message]
 
 
+class _Entry(NamedTuple):
+    size: int
+    put_s: float
+
+
 class Spool:
-    def __init__(self, folder: Path, limit_bytes: int) -> None:
+    def __init__(self, folder: Path, limit_bytes: int, memory_bytes: int = _MEMORY_BYTES) -> None:
         self.pending_bytes = 0
-        """On disk, in whole blocks."""
+        """In whole blocks of a disk."""
         self.dropped = 0
         """Messages lost since the spool was opened."""
         self._folder, self._limit_bytes = folder / _QUEUE, limit_bytes
         self._changed = threading.Condition()
-        self._sizes: dict[str, OrderedDict[int, int]] = {topic: OrderedDict() for topic in TOPICS}
+        self._entries: dict[str, OrderedDict[int, _Entry]] = {topic: OrderedDict() for topic in TOPICS}
         self._unwritten: dict[int, bytes] = {}
+        self._free_memory_bytes = memory_bytes
+        self._failed_s = -math.inf
         self._next = 0
         self._unlogged: Counter[str] = Counter()
         self._logged_s: dict[str, float] = {}
@@ -79,29 +91,39 @@ class Spool:
         with self._changed:
             if not self._owner.is_locked:
                 raise ValueError("the spool is closed")
-            if not self._write(topic, data):
-                if topic in _EXPENDABLE:
-                    self.count_loss(len(messages), f"{topic}: the disk is full")
-                    return
-                log.warning("%s: the disk is full, so %s wait in memory only", self._folder, topic)
-                self._unwritten[self._next] = data
+            if not self._keep(topic, data):
+                self.count_loss(len(messages), f"{topic}: the disk is full")
+                return
             self._enter(topic, self._next, len(data))
             # A photo larger than the whole limit still gets through if it is alone.
-            while self.pending_bytes > self._limit_bytes and sum(map(len, self._sizes.values())) > 1:
+            while self.pending_bytes > self._limit_bytes and sum(map(len, self._entries.values())) > 1:
                 if not self._evict(_EXPENDABLE, "the spool is full; raise spool_limit_mb to keep more"):
                     break
             self._changed.notify_all()
+
+    @property
+    def disk_works(self) -> bool:
+        """Whether no write has failed of late."""
+        return time.monotonic() - self._failed_s > _FAILING_S
+
+    @property
+    def waited_s(self) -> float:
+        """How long the oldest parcel has waited; 0 if there is none."""
+        with self._changed:
+            firsts_s = [next(iter(entries.values())).put_s for entries in self._entries.values() if entries]
+        now_s = time.monotonic()
+        return now_s - min(firsts_s, default=now_s)
 
     def oldest(self, max_bytes: int, wait_s: float) -> list[Parcel]:
         """Those at the front, up to the one that passes `max_bytes`. They stay until they are removed."""
         with self._changed:
             self._log_losses(_LOG_EVERY_S)
             self._changed.wait_for(lambda: self.pending_bytes, wait_s)
-            queues = [_numbered(topic, sizes, max_bytes) for topic, sizes in self._sizes.items()]
+            queues = [_numbered(topic, entries, max_bytes) for topic, entries in self._entries.items()]
         parcels = []
         for number, topic, size in heapq.merge(*queues):
             with self._changed:  # file by file, so that `put` never waits long
-                if number not in self._sizes[topic]:
+                if number not in self._entries[topic]:
                     continue
                 if messages := _unpack(self._read(topic, number)):
                     parcels.append(Parcel(number, topic, messages))
@@ -114,7 +136,7 @@ class Spool:
 
     def remove(self, parcel: Parcel) -> None:
         with self._changed:
-            if parcel.number in self._sizes[parcel.topic]:
+            if parcel.number in self._entries[parcel.topic]:
                 self._discard(parcel.topic, parcel.number)
 
     def count_loss(self, messages: int, cause: str) -> None:
@@ -127,7 +149,8 @@ class Spool:
         with self._changed:
             self._log_losses(0)
             if self._unwritten:
-                log.error("%s: the disk is full; %d events are lost", self._folder, len(self._unwritten))
+                lost = sum(_HEAD.unpack_from(data)[1] for data in self._unwritten.values())
+                log.error("%s: lost %d message(s) that neither the disk nor Kafka took", self._folder, lost)
             self._owner.release()
 
     def _open(self) -> None:
@@ -140,55 +163,77 @@ class Spool:
         (self._folder / "draft").unlink(missing_ok=True)
         for path in sorted(self._folder.iterdir()):
             if named := _FILE.fullmatch(path.name):
-                self._enter(named[2], int(named[1]), path.stat().st_size)
+                status = path.stat()
+                self._enter(named[2], int(named[1]), status.st_size, max(time.time() - status.st_mtime, 0))
 
     def _path(self, topic: str, number: int) -> Path:
         return self._folder / f"{number:016d}.{topic}"
 
-    def _enter(self, topic: str, number: int, size: int) -> None:
-        self._sizes[topic][number] = blocks = (size // _DISK_BLOCK_BYTES + 1) * _DISK_BLOCK_BYTES
+    def _enter(self, topic: str, number: int, size: int, age_s: float = 0.0) -> None:
+        blocks = (size // _DISK_BLOCK_BYTES + 1) * _DISK_BLOCK_BYTES
+        self._entries[topic][number] = _Entry(blocks, time.monotonic() - age_s)
         self.pending_bytes += blocks
         self._next = number + 1
 
-    def _write(self, topic: str, data: bytes) -> bool:
-        """False if the disk is full, and holds nothing of ours that matters less."""
-        draft = self._folder / "draft"
-        while True:
-            try:
-                with draft.open("wb") as file:
-                    file.write(data)
-                    if topic not in _EXPENDABLE:
-                        file.flush()
-                        os.fsync(file.fileno())
-                draft.replace(self._path(topic, self._next))
-                return True
-            except OSError as error:
-                if error.errno not in (errno.ENOSPC, errno.EDQUOT):
-                    raise
-                draft.unlink(missing_ok=True)
-                if not self._evict(("samples",) if topic == "samples" else _EXPENDABLE, "the disk is full"):
+    def _keep(self, topic: str, data: bytes) -> bool:
+        """On disk, else in memory. False if both are full, and hold nothing that matters less."""
+        while not self._write(topic, data):
+            if len(data) <= self._free_memory_bytes:
+                break
+            if not self._evict(("samples",) if topic == "samples" else _EXPENDABLE, "the disk is full"):
+                if topic in _EXPENDABLE:
                     return False
+                break  # an event is small, and is never given up
+        else:
+            return True
+        self._unwritten[self._next] = data
+        self._free_memory_bytes -= len(data)
+        return True
+
+    def _write(self, topic: str, data: bytes) -> bool:
+        draft = self._folder / "draft"
+        try:
+            with draft.open("wb") as file:
+                file.write(data)
+                if topic not in _EXPENDABLE:
+                    file.flush()
+                    os.fsync(file.fileno())
+            draft.replace(self._path(topic, self._next))
+        except OSError as error:
+            with suppress(OSError):
+                draft.unlink()
+            if time.monotonic() - self._failed_s > _LOG_EVERY_S:
+                log.error("%s: cannot be written (%s); messages wait in memory", self._folder, error.strerror)
+            self._failed_s = time.monotonic()
+            return False
+        return True
 
     def _read(self, topic: str, number: int, size: int = -1) -> bytes:
+        if number in self._unwritten:
+            return self._unwritten[number]
         try:
             with self._path(topic, number).open("rb") as file:
                 return file.read(size)
         except FileNotFoundError:
-            return self._unwritten.get(number, b"")
+            return b""
 
     def _evict(self, topics: Sequence[str], cause: str) -> bool:
         for topic in topics:
-            for number in self._sizes[topic]:
+            for number in self._entries[topic]:
                 head = self._read(topic, number, _HEAD.size)
                 self._discard(topic, number)
-                self.count_loss(_HEAD.unpack(head)[1] if len(head) == _HEAD.size else 1, f"{topic}: {cause}")
+                lost = _HEAD.unpack_from(head)[1] if len(head) >= _HEAD.size else 1
+                self.count_loss(lost, f"{topic}: {cause}")
                 return True
         return False
 
     def _discard(self, topic: str, number: int) -> None:
-        self._path(topic, number).unlink(missing_ok=True)
-        self._unwritten.pop(number, None)
-        self.pending_bytes -= self._sizes[topic].pop(number)
+        if number in self._unwritten:
+            self._free_memory_bytes += len(self._unwritten.pop(number))
+        else:
+            with suppress(OSError):  # on a disk that has failed it stays, and at worst is sent again
+                self._path(topic, number).unlink()
+        self.pending_bytes -= self._entries[topic].pop(number).size
 
     def _log_losses(self, every_s: float) -> None:
         now_s = time.monotonic()
@@ -198,9 +243,9 @@ class Spool:
                 self._logged_s[cause] = now_s
 
 
-def _numbered(topic: str, sizes: dict[int, int], max_bytes: int) -> list[tuple[int, str, int]]:
+def _numbered(topic: str, entries: dict[int, _Entry], max_bytes: int) -> list[tuple[int, str, int]]:
     front = []
-    for number, size in sizes.items():
+    for number, (size, _) in entries.items():
         front.append((number, topic, size))
         if (max_bytes := max_bytes - size) <= 0:
             break

@@ -2,11 +2,12 @@
 
 import logging
 import re
+import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
-from confluent_kafka import KafkaError, KafkaException
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
@@ -22,18 +23,32 @@ TOPICS: dict[str, dict[str, str]] = {
     "frames": {"retention.ms": str(7 * _DAY_MS)},
     "inspections": {"retention.ms": str(365 * _DAY_MS)},
     "cuts": {"retention.ms": str(365 * _DAY_MS)},
-    "events": {"retention.ms": str(365 * _DAY_MS)},
+    "events": {"retention.ms": str(365 * _DAY_MS), "flush.messages": "1"},  # nobody enters these twice
     "commands": {"retention.ms": str(_DAY_MS)},
-    "heartbeats": {"cleanup.policy": "compact", "segment.ms": "600000"},  # a stopped part's last one stays
+    "heartbeats": {
+        "cleanup.policy": "compact",  # a stopped part's last one stays
+        "segment.ms": "600000",
+        "message.timestamp.type": "LogAppendTime",  # taken from any clock, and `check` learns the broker's
+    },
     "alerts": {"retention.ms": str(365 * _DAY_MS)},
     "wear": {"retention.ms": str(365 * _DAY_MS)},
     "rejected": {"retention.ms": str(30 * _DAY_MS)},
 }
 
+# Kafka's own defaults, which a broker may have changed.
+_EVERY_TOPIC = {"cleanup.policy": "delete", "max.message.bytes": "1048588"}
+
+_ADVICE = {
+    KafkaError.INVALID_TIMESTAMP: "this computer's clock is far from the broker's; set both right",
+    KafkaError.MSG_SIZE_TOO_LARGE: "raise the topic's max.message.bytes, as `wearflow check` says",
+}
 _REFUSALS = {
     KafkaError._AUTHENTICATION: "authentication failed ({}); check the sasl.* values in kafka.properties",
     KafkaError._SSL: "TLS failed ({}); check security.protocol and the ssl.* values in kafka.properties",
 }
+
+STOPPING = threading.Event()
+"""Once it is set every reader ends, which makes Bytewax finish its work and take a last snapshot."""
 
 log = logging.getLogger("wearflow.kafka")
 # A broker that has just started says this to its first producer, which then tries again and succeeds.
@@ -44,8 +59,29 @@ class BrokerError(InputError):
     """The broker cannot be reached, or refuses what we ask."""
 
 
-class TopicRecreated(BrokerError):
+class BrokerRefusal(BrokerError):
+    """A fault that trying again will not mend."""
+
+
+class AccessDenied(BrokerRefusal):
+    """The broker's ACLs keep this login from a topic."""
+
+
+class TopicRecreated(BrokerRefusal):
     """Offsets in the state belong to a topic that is gone."""
+
+
+def access_denied(name: str, right: str) -> AccessDenied:
+    return AccessDenied(f"Kafka denies this login {right} on the topic {name}; grant it (docs/deploying.md)")
+
+
+def failure(what: str, name: str, right: str, error: KafkaError) -> BrokerError:
+    """A client's error on the topic `name`, with what to do about it."""
+    if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+        return access_denied(name, right)
+    if advice := _ADVICE.get(error.code()):
+        return BrokerRefusal(f"{what}: {error.str()}; {advice}")
+    return BrokerError(f"{what}: {error.str()}")
 
 
 def topic_name(kafka: KafkaSettings, topic: str) -> str:
@@ -69,14 +105,32 @@ def admin_client(kafka: KafkaSettings, on_error: Callable[[KafkaError], None] | 
     try:
         return AdminClient(client_config(kafka, defaults))
     except KafkaException as error:
-        raise refused_property(kafka, error) from None
+        raise _refused_property(kafka, error) from None
 
 
-def refused_property(kafka: KafkaSettings, error: KafkaException) -> BrokerError:
+def consumer(kafka: KafkaSettings, group: str, defaults: dict[str, Any]) -> Consumer:
+    own = {"group.id": topic_name(kafka, group), "enable.auto.commit": False, **defaults}
+    try:
+        return Consumer(client_config(kafka, own))
+    except KafkaException as error:
+        raise _refused_property(kafka, error) from None
+
+
+def producer(kafka: KafkaSettings, defaults: dict[str, Any], fixed: dict[str, Any]) -> Producer:
+    """`kafka.properties` override `defaults`, but not `fixed`."""
+    own = {"partitioner": "murmur2_random", "linger.ms": 1, **defaults}  # it places keys as Java clients do
+    try:
+        # Without idempotence a retry could reorder chunks. It also holds `acks` at `all`.
+        return Producer({**client_config(kafka, own), "enable.idempotence": True, **fixed})
+    except KafkaException as error:
+        raise _refused_property(kafka, error) from None
+
+
+def _refused_property(kafka: KafkaSettings, error: KafkaException) -> BrokerRefusal:
     cause = error.args[0].str()  # it quotes a value that it refuses, which may be a misplaced secret
     for value in filter(None, (secret.get_secret_value() for secret in kafka.properties.values())):
         cause = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\.?\w)", "***", cause)
-    return BrokerError(f"kafka.properties: {cause}")
+    return BrokerRefusal(f"kafka.properties: {cause}")
 
 
 def _list_topics(kafka: KafkaSettings, timeout_s: float) -> dict[str, Any]:
@@ -110,24 +164,49 @@ def partitions_by_topic(kafka: KafkaSettings, timeout_s: float = TIMEOUT_S) -> d
     }
 
 
-def ensure_topics(kafka: KafkaSettings) -> None:
-    """Creates those that are missing, and waits for them. Several programs may do so at once."""
-    wanted = {topic_name(kafka, topic): config for topic, config in TOPICS.items()}
-    name = topic_name(kafka, "samples")
-    wanted[name] = {**wanted[name], "retention.ms": str(round(kafka.keep_samples_hours * _DAY_MS / 24))}
-    missing = wanted.keys() - partitions_by_topic(kafka).keys()
-    if not missing:
+def ensure_topics(kafka: KafkaSettings, topics: Iterable[str] = TOPICS) -> None:
+    """Creates these topics if they are missing, and waits for them. Several programs may do so at once.
+
+    It then creates wearflow's other topics too, where it may, so that other programs find them all.
+    """
+    present = partitions_by_topic(kafka)
+    absent = [topic for topic in TOPICS if topic_name(kafka, topic) not in present]
+    needed = [topic for topic in topics if topic in absent]
+    if not needed:
         return
-    admin = admin_client(kafka)
-    topics = [NewTopic(name, kafka.partitions, config=wanted[name]) for name in missing]
-    for name, created in admin.create_topics(topics, request_timeout=TIMEOUT_S).items():
-        try:
-            created.result()
-        except KafkaException as error:
-            if error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                raise BrokerError(f"Kafka did not create the topic {name}: {error.args[0].str()}") from None
-    deadline_s = time.monotonic() + TIMEOUT_S
+    errors = create_topics(kafka, absent)
+    for topic in needed:
+        if topic in errors:
+            raise errors[topic]
+    missing, deadline_s = {topic_name(kafka, topic) for topic in needed}, time.monotonic() + TIMEOUT_S
     while missing := missing - partitions_by_topic(kafka).keys():
         if time.monotonic() > deadline_s:
             raise BrokerError(f"the topic {min(missing)} has no leader after {TIMEOUT_S:g} s")
         time.sleep(0.1)
+
+
+def create_topics(kafka: KafkaSettings, topics: Iterable[str], trial: bool = False) -> dict[str, BrokerError]:
+    """Returns the error of each topic that was not created. A `trial` only asks whether they would be."""
+    admin, errors = admin_client(kafka), dict[str, BrokerError]()
+    wanted = {topic: _new_topic(kafka, topic) for topic in topics}
+    answers = admin.create_topics(list(wanted.values()), request_timeout=TIMEOUT_S, validate_only=trial)
+    for topic in wanted:
+        name = topic_name(kafka, topic)
+        try:
+            answers[name].result()
+        except KafkaException as error:
+            if error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+                errors[topic] = AccessDenied(
+                    f"Kafka lets this login neither see nor create the topic {name}; "
+                    "create it if it is missing, and grant the rights on it (docs/deploying.md)"
+                )
+            elif error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
+                errors[topic] = BrokerError(f"Kafka did not create the topic {name}: {error.args[0].str()}")
+    return errors
+
+
+def _new_topic(kafka: KafkaSettings, topic: str) -> NewTopic:
+    config = _EVERY_TOPIC | TOPICS[topic]
+    if topic == "samples":
+        config["retention.ms"] = str(round(kafka.keep_samples_hours * _DAY_MS / 24))
+    return NewTopic(topic_name(kafka, topic), kafka.partitions, config=config)

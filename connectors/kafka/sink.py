@@ -1,28 +1,26 @@
 """Writing to a topic, with every delivery confirmed."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from bytewax.outputs import DynamicSink, StatelessSinkPartition
-from confluent_kafka import KafkaError, KafkaException, Producer
+from confluent_kafka import KafkaError, KafkaException
 
-from connectors.kafka.cluster import BrokerError, client_config, ensure_topics, topic_name
+from connectors.kafka.cluster import ensure_topics, failure, producer, topic_name
 from wearflow import metrics
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
 _PRODUCER = {
-    "enable.idempotence": True,  # or a retry could reorder chunks
-    "partitioner": "murmur2_random",  # places keys as Java clients do
     "message.timeout.ms": 120_000,  # outlasts a broker's restart
-    "linger.ms": 1,
     "queue.buffering.max.kbytes": 32_768,
 }
 
 
 class TopicWriter(StatelessSinkPartition[Message]):
-    def __init__(self, kafka: KafkaSettings, topic: str) -> None:
+    def __init__(self, kafka: KafkaSettings, topic: str, defaults: dict[str, Any] = _PRODUCER) -> None:
         self._topic = topic_name(kafka, topic)
-        self._producer = Producer(client_config(kafka, _PRODUCER))
+        self._producer = producer(kafka, defaults, {})
         self._failure: KafkaError | None = None
 
     def write_batch(self, items: Iterable[Message]) -> None:
@@ -52,11 +50,12 @@ class TopicWriter(StatelessSinkPartition[Message]):
 
     def _raise_failure(self) -> None:
         if self._failure is not None:
-            raise BrokerError(f"Kafka did not take a message for {self._topic}: {self._failure.str()}")
+            what = f"Kafka did not take a message for {self._topic}"
+            raise failure(what, self._topic, "Write", self._failure)
 
 
 def send(kafka: KafkaSettings, topic: str, message: Message) -> None:
-    ensure_topics(kafka)
+    ensure_topics(kafka, [topic])
     TopicWriter(kafka, topic).write_batch([message])
 
 

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from wearflow.records.base import Name, Record, Time
+from wearflow.records.message import Message
 
 EVERY_S = 2.0
 
@@ -20,3 +21,7 @@ class Heartbeat(Record):
     down: tuple[Name, ...] = Field(
         (), max_length=64, description="Of acquire: the instruments that give nothing, such as `DAQ`."
     )
+
+
+def heartbeat_message(heartbeat: Heartbeat) -> Message:
+    return Message(f"{heartbeat.part}/{heartbeat.source}", heartbeat.model_dump_json().encode())

@@ -74,6 +74,8 @@ class Settings(BaseSettings):
     """A retired tool takes late inputs until none has come for this long; then its state is freed."""
     tool_types: dict[str, ToolType] = {}
     machines: dict[Name, Machine] = {}
+    state: FilePath = Path("state")
+    """Where `run` keeps each flow's place in the topics, and what it knows of each machine and tool."""
     snapshot_interval_s: int = Field(5, ge=1, le=30)
     """After a crash, this much work is done again."""
     metrics_port: int | None = Field(None, ge=1, le=65_000)

@@ -49,6 +49,10 @@ class RecordedDaq(Section):
     sample_rate_hz: RateHz | None = None
     channels: tuple[str, ...] = ()
     """Only these; all if empty."""
+    encoding: str | None = None
+    header_row: int | None = Field(None, ge=0)
+    time_column: str | None = None
+    """This and the two above are as the options of `wearflow features`."""
 
 
 class _Camera(Section):

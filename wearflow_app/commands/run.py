@@ -7,7 +7,7 @@ import click
 from wearflow_app.commands import options
 
 
-@click.command(epilog=options.example("wearflow run force --model force.model --state state"))
+@click.command(epilog=options.example("wearflow run force --model force.model"))
 @click.argument("name", metavar="force|image|life", type=click.Choice(["force", "image", "life"]))
 @click.option(
     "--model", "models", multiple=True, type=options.FILE, help="Serves every tool; one of each kind."
@@ -15,7 +15,7 @@ from wearflow_app.commands import options
 @click.option(
     "--state",
     type=options.NEW_FOLDER,
-    help="Where to keep recovery state. Without it, every start reads from the earliest offset.",
+    help="Where the flow keeps what it knows.  [default: the folder `state`, beside the settings]",
 )
 @click.option(
     "--processes", type=click.IntRange(1, 256), default=1, show_default=True, help="One for each core."
@@ -43,7 +43,7 @@ def run(
     from wearflow_app.service.runner import run_flow
 
     start_logging()
-    given = {"models": models, "metrics_port": metrics_port}
+    given = {"models": models, "metrics_port": metrics_port, "state": state}
     settings = load_settings(config).model_copy(update={key: value for key, value in given.items() if value})
     job = {"flow": name, "config": config and str(config), "workers": workers}
-    raise SystemExit(run_flow(job, settings, processes, state, stop))
+    raise SystemExit(run_flow(job, settings, processes, stop))

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -17,7 +18,7 @@ from typing import Any
 from bytewax.recovery import init_db_dir
 from filelock import FileLock, Timeout
 
-from connectors.kafka.cluster import ensure_topics
+from connectors.kafka.rights import require_flow_access
 from wearflow.errors import InputError
 from wearflow.settings import Settings
 
@@ -26,19 +27,19 @@ NEEDS_A_PERSON = 2
 _STOP_S = 20.0
 _QUICK_FAILURES = 5
 _QUICK_S = 15.0
+_CLOCK_STEP_S = 5.0
+_ROOM_BYTES = 1 << 20
 # Left alone, glibc hands each chunk's pages back to the kernel, and faults them in again for the next.
 _MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(4 << 20), "MALLOC_TRIM_THRESHOLD_": str(16 << 20)}
 
 log = logging.getLogger("wearflow")
 
 
-def run_flow(
-    job: dict[str, Any], settings: Settings, processes: int, state: Path | None, stop: threading.Event
-) -> int:
+def run_flow(job: dict[str, Any], settings: Settings, processes: int, stop: threading.Event) -> int:
     """Returns the exit status."""
-    ensure_topics(settings.kafka)
-    with state_folder(state, job["flow"]) as folder:
-        job = {**job, "state": folder and str(folder), "models": list(map(str, settings.models))}
+    require_flow_access(settings.kafka, job["flow"])
+    with state_folder(settings.state, job["flow"]) as folder:
+        job = {**job, "state": str(folder), "models": list(map(str, settings.models))}
         quick_failures = 0
         while True:
             started_s = time.monotonic()
@@ -48,6 +49,7 @@ def run_flow(
             quick_failures = quick_failures + 1 if quick else 0
             if stop.is_set():
                 return 0
+            _require_room(settings.state)
             if NEEDS_A_PERSON in statuses or quick_failures >= _QUICK_FAILURES:
                 return 1
             log.warning("a process of the %s flow ended; starting them all again", job["flow"])
@@ -72,7 +74,12 @@ def _run_cluster(
             command = [sys.executable, "-P", "-m", "wearflow_app.service.worker", json.dumps(own)]
             env = {**_MALLOC, **os.environ}
             workers.append(subprocess.Popen(command, stdin=subprocess.PIPE, bufsize=0, env=env))
+        clock_s = _clock_offset_s()
         while all(worker.poll() is None for worker in workers):
+            # Bytewax times its polls by the wall clock, so it would sleep until that had caught up again.
+            if clock_s - (clock_s := _clock_offset_s()) > _CLOCK_STEP_S:
+                log.warning("this computer's clock was put back")
+                break
             if stop.wait(0.1):
                 _ask_to_stop(workers)
                 break
@@ -82,6 +89,10 @@ def _run_cluster(
         for worker in workers:
             worker.kill()
             worker.communicate()
+
+
+def _clock_offset_s() -> float:
+    return time.time() - time.monotonic()
 
 
 def _ask_to_stop(workers: list["subprocess.Popen[bytes]"]) -> None:
@@ -105,12 +116,9 @@ def free_ports(count: int) -> list[int]:
 
 
 @contextmanager
-def state_folder(state: Path | None, name: str) -> Iterator[Path | None]:
+def state_folder(state: Path, name: str) -> Iterator[Path]:
     """Each flow has its own folder under `state`, and one `wearflow run` may use it at a time."""
-    if state is None:
-        yield None
-        return
-    state.mkdir(parents=True, exist_ok=True)
+    _require_room(state)
     folder = state / name
     try:
         lock = FileLock(state / f"{name}.lock").acquire(timeout=5)
@@ -120,6 +128,23 @@ def state_folder(state: Path | None, name: str) -> Iterator[Path | None]:
         if not any(folder.glob("part-*.sqlite3")):
             _create(folder)
         yield folder
+
+
+def _require_room(state: Path) -> None:
+    """Bytewax only panics where it cannot write."""
+    try:
+        state.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=state) as trial:
+            trial.write(bytes(_ROOM_BYTES))
+    except OSError as error:
+        raise InputError(cannot_save(state, error.strerror)) from None
+
+
+def cannot_save(state: Path | str, cause: str | None) -> str:
+    return (
+        f"{state}: the flow cannot save its state here ({cause}). Make room, or set another `state` and move "
+        "the folder there. The next start goes on from the last snapshot"
+    )
 
 
 def _create(folder: Path) -> None:

@@ -1,6 +1,7 @@
 """One process of a flow, as `wearflow run` starts it.
 
-Its standard input is its leash: a line asks it to stop, and its end means that the supervisor is gone.
+Its standard input is a pipe from the supervisor: a line asks it to stop, and the end means that the
+supervisor is gone.
 """
 
 import gc
@@ -21,8 +22,7 @@ from typing import Any
 from bytewax.recovery import RecoveryConfig
 from bytewax.run import cli_main
 
-from connectors.kafka.cluster import BrokerError, TopicRecreated
-from connectors.kafka.source import STOPPING
+from connectors.kafka.cluster import STOPPING, BrokerError, BrokerRefusal
 from wearflow.errors import InputError
 from wearflow.settings import load_settings
 from wearflow_app.service.process import start_logging
@@ -35,7 +35,7 @@ def main(job: dict[str, Any]) -> int:
     # If one process stopped reading on its own, the rest would go on without its partitions.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    threading.Thread(target=_obey, daemon=True).start()
+    follow_supervisor()
     start_logging()
     try:
         settings = load_settings(job["config"] and Path(job["config"]))
@@ -53,14 +53,14 @@ def main(job: dict[str, Any]) -> int:
                 process_id=job["process"] if job["addresses"] else None,
                 addresses=job["addresses"] or None,
                 epoch_interval=timedelta(seconds=settings.snapshot_interval_s),
-                recovery_config=job["state"] and RecoveryConfig(Path(job["state"])),
+                recovery_config=RecoveryConfig(Path(job["state"])),
             )
     except BaseException as error:  # Bytewax's panics are not Exceptions
         cause: BaseException | None = error
         while cause and not isinstance(cause, InputError):
             cause = cause.__cause__
         log.error("%s", cause or "the flow failed", exc_info=cause is None)
-        passing = cause is None or (isinstance(cause, BrokerError) and not isinstance(cause, TopicRecreated))
+        passing = cause is None or (isinstance(cause, BrokerError) and not isinstance(cause, BrokerRefusal))
         return 1 if passing else NEEDS_A_PERSON
     return 0
 
@@ -83,8 +83,17 @@ def _main_thread_resting() -> Iterator[None]:
         signal.signal(signal.SIGALRM, signal.SIG_IGN)
 
 
-def _obey() -> None:
-    while os.read(0, 1):
+def follow_supervisor() -> None:
+    """Waits on a copy of the pipe, and leaves the null device as standard input. On Windows, a read that
+    blocks on standard input itself hangs the loading of any library that looks at it, as SciPy's do."""
+    pipe = os.dup(0)
+    with open(os.devnull, "rb") as null:  # noqa: PTH123
+        os.dup2(null.fileno(), 0)
+    threading.Thread(target=_await_stop, args=(pipe,), daemon=True).start()
+
+
+def _await_stop(pipe: int) -> None:
+    while os.read(pipe, 1):
         STOPPING.set()
     os._exit(1)
 

@@ -59,7 +59,7 @@ def test_when_full_samples_go_first_then_whole_frames_and_never_events(tmp_path,
 
     if full == "disk":
         monkeypatch.setattr(Path, "replace", replace_on_small_disk)
-    with closing(Spool(tmp_path, 550_000 if full == "spool" else 10**9)) as spool:
+    with closing(Spool(tmp_path, 550_000 if full == "spool" else 10**9, memory_bytes=0)) as spool:
         put(spool, "events", "e0")
         put(spool, "frames", "f0", "f1")
         for number in range(9):

@@ -9,9 +9,10 @@ from confluent_kafka import Producer, TopicPartition
 from pydantic import SecretStr
 
 from connectors.kafka import cluster
+from connectors.kafka.position import POSITION, Position
 from connectors.kafka.sink import TopicWriter
 from connectors.kafka.source import KafkaSource
-from operators.pacing import hand_over
+from operators.backpressure import hand_over
 from tests.live import free_ports
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
@@ -77,11 +78,8 @@ def test_messages_lost_to_retention_are_reported_and_the_rest_are_read(one_parti
 
 def test_state_from_another_topic_of_the_same_name_is_refused(one_partition):
     write(one_partition, range(3))
-    _, position = read(one_partition, 3)
     with pytest.raises(cluster.BrokerError, match="deleted and made again"):
-        read(one_partition, 1, {**position, "topic_id": "an earlier one"})
-    with pytest.raises(cluster.BrokerError, match="deleted and made again"):
-        read(one_partition, 1, {**position, "offset": 50})
+        read(one_partition, 1, POSITION.encode(Position("an earlier one", 3)))
 
 
 def test_a_reader_stays_just_ahead_of_a_slow_worker(kafka):

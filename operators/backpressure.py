@@ -12,7 +12,7 @@ from wearflow.records.message import Message
 
 
 @runtime_checkable
-class Paced(Protocol):
+class Throttled(Protocol):
     """A source that reads only a little ahead of its receipts."""
 
     @property

@@ -1,0 +1,89 @@
+"""One machine's instruments, wired to its timeline and to the spool."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from connectors.acquire import drivers
+from connectors.acquire.photos import PhotoStamper
+from connectors.acquire.samples import SampleStamper
+from connectors.acquire.timeline import Timeline
+from connectors.datasets import sample_message
+from connectors.instruments import Control, ControlState
+from connectors.simulator.milling import Process
+from connectors.simulator.shop import SimulatedMachine
+from wearflow import metrics
+from wearflow.records.base import derive_id
+from wearflow.records.events import record_message
+from wearflow.records.frames import FrameStamp, encode_frame
+from wearflow.records.heartbeats import Heartbeat
+from wearflow.records.message import Message
+from wearflow.settings.machines import Machine
+
+Put = Callable[[str, list[Message]], None]
+
+
+@dataclass(frozen=True)
+class Instrument:
+    label: str
+    connect: Callable[[], Any]
+    poll: Callable[[Any], bool]
+    """Returns whether it got something."""
+    lost: Callable[[], None] = lambda: None
+    idle_s: float = 0.02
+    streams: bool = False
+    """Whether it gives data all the time, so that silence is a fault."""
+
+
+class Station:
+    """One machine's instruments, around its timeline."""
+
+    def __init__(self, name: str, machine: Machine, folder: Path, put: Put, simulated_from: datetime) -> None:
+        def memory(part: str) -> Path:
+            return folder / f"{derive_id(name)}-{part}"  # a machine's name may be anything
+
+        def send_frame(stamp: FrameStamp, file: bytes) -> None:
+            put("frames", [Message(stamp.tool, part) for part in encode_frame(stamp, file)])
+
+        self._name = name
+        simulation = SimulatedMachine(name, Process(life_cuts=machine.simulated_life_cuts), simulated_from)
+        self.timeline = Timeline(
+            name, machine, memory("tools.json"), lambda e: put("events", [record_message(e)])
+        )
+        self.cameras = [PhotoStamper(name, camera, self.timeline, send_frame) for camera in machine.cameras]
+        self.instruments: list[Instrument] = []
+        if machine.control:
+            connect: Callable[[], Any] = partial(drivers.open_control, machine.control, simulation)
+            self.instruments.append(Instrument(f"{name} control", connect, self._hear, self._lose_control))
+        if machine.daq:
+            stamper = SampleStamper(
+                name, machine, self.timeline, lambda c: put("samples", list(map(sample_message, c)))
+            )
+            connect = partial(drivers.open_daq, machine, simulation, memory("daq"))
+            lost, streams = partial(stamper.end, True), machine.daq.driver != "folder"
+            self.instruments.append(Instrument(f"{name} DAQ", connect, stamper.poll, lost, streams=streams))
+        for number, (camera, photos) in enumerate(zip(machine.cameras, self.cameras, strict=True), 1):
+            seen = memory(f"camera-{derive_id(str(getattr(camera, 'path', number)))}")
+            connect = partial(drivers.open_camera, camera, simulation, seen)
+            self.instruments.append(Instrument(f"{name} camera {number}", connect, photos.poll, idle_s=0.1))
+
+    def _hear(self, control: Control) -> bool:
+        states = control.read()
+        for state in states:
+            self.timeline.hear_control(state)
+        return bool(states)
+
+    def _lose_control(self) -> None:
+        self.timeline.hear_control(ControlState(datetime.now(UTC)))
+
+    def heartbeat(self, behind_s: float) -> Heartbeat:
+        labels = (instrument.label for instrument in self.instruments)
+        down = [label.removeprefix(f"{self._name} ") for label in labels if not metrics.is_up(label)]
+        down += [] if metrics.is_up("listener") else ["listener"]  # a mounting would go unheard
+        now = datetime.now(UTC)
+        return Heartbeat(
+            part="acquire", source=self._name, time=now, behind_s=round(behind_s, 1), down=tuple(down)
+        )
