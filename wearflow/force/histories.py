@@ -10,16 +10,20 @@ from wearflow.datasets.features import FeatureRows
 from wearflow.datasets.force import ForceDataset, open_force_dataset
 from wearflow.datasets.wear import read_wear
 from wearflow.errors import InputError
+from wearflow.force.cut import Cut
+from wearflow.force.recorded import RecordedTool
 from wearflow.force.windows import measure_cuts
 from wearflow.hmm.interface import ToolHistory
 from wearflow.records.samples import MeasuredCut, SampleChunk
 from wearflow.tables.table import column_key
 
 
-def load_histories(path: Path, progress: Callable[[int, int], None] | None = None) -> list[ToolHistory]:
+def load_histories(
+    path: Path, progress: Callable[[int, int], None] | None = None, encoding: str | None = None
+) -> list[ToolHistory]:
     """All tools, with readings or without. `progress` gets the cuts done and their total."""
-    dataset = open_force_dataset(path)
-    readings = read_wear(path, dataset.tools)
+    dataset = open_force_dataset(path, encoding)
+    readings = read_wear(path, dataset.tools, encoding)
     for tool in readings:
         if tool not in dataset.sources:
             raise InputError(
@@ -28,9 +32,11 @@ def load_histories(path: Path, progress: Callable[[int, int], None] | None = Non
             )
     done, total = 0, sum(map(dataset.cut_count, dataset.tools))
     features: dict[str, dict[int | None, dict[str, float]]] = {tool: {} for tool in dataset.tools}
+    recorded: dict[str, dict[int, Cut]] = {tool: {} for tool in dataset.tools}
     for tool in dataset.tools:
         for measured in _measured_cuts(dataset, tool):
             features[tool][measured.cut] = measured.features
+            recorded[tool][measured.cut or 0] = Cut.of(measured).only(())
             done += 1
             if progress:
                 progress(done, total)
@@ -39,12 +45,12 @@ def load_histories(path: Path, progress: Callable[[int, int], None] | None = Non
     _check_shared_features(path, {tool: measured_in[tool] for tool in readings})
     names = tuple(sorted(set().union(*measured_in.values())))
     flutes = max((len(row) for cuts in readings.values() for row in cuts.values()), default=1)
-    histories = []
+    histories: list[ToolHistory] = []
     for tool, cuts in features.items():
         read = readings.get(tool, {})
         rows = [[row.get(name, np.nan) for name in names] for row in cuts.values()]
         histories.append(
-            ToolHistory(
+            RecordedTool(
                 tool=tool,
                 cuts=np.array(list(cuts), np.int64),
                 feature_names=names,
@@ -54,6 +60,7 @@ def load_histories(path: Path, progress: Callable[[int, int], None] | None = Non
                     len(read), -1 if read else flutes
                 ),
                 conditions=dataset.conditions(tool),
+                recorded=recorded[tool],
             )
         )
     return histories

@@ -19,6 +19,9 @@ class SignalHealth(Frozen):
     faults: dict[SignalAlert, Annotated[str, Field(max_length=1000)]] = Field(
         {}, description="Each episode that is open at this cut, with its cause in words."
     )
+    breakages: int = Field(
+        0, ge=0, description="Counts the damages so far; a rise in an episode is a further one."
+    )
     faulty_channels: tuple[Annotated[str, Field(max_length=300)], ...] = Field(
         (), max_length=5000, description="They are left out of the estimate."
     )

@@ -1,0 +1,97 @@
+"""A measured cut in the compact form that is judged, filtered and kept."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Self
+
+import numpy as np
+
+from wearflow.force.channels import Floats, arranged, roles_of, watched
+from wearflow.records.roles import Role
+from wearflow.records.samples import MeasuredCut
+
+__all__ = ["Cut", "watched"]
+
+PROFILE_STEPS = 6
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    """One cut's features, with all that is known of how it was made and measured."""
+
+    tool: str = ""
+    tool_type: str | None = None
+    machine: str = ""
+    number: int = 0
+    """Among the tool's cuts, from 1; 0 if it has none yet."""
+    names: tuple[str, ...] = ()
+    packed: bytes = b""
+    """The features' values, as little-endian doubles."""
+    conditions: Mapping[str, float] = field(default_factory=dict)
+    operation: str | None = None
+    part: int | None = None
+    cutting_s: float | None = None
+    roles: Mapping[str, Role] = field(default_factory=dict)
+    clipped: tuple[str, ...] = ()
+    sample_rate_hz: float | None = None
+    zeroed: bool | None = None
+    profile: tuple[float, ...] = ()
+    """The signal's size along the cut, over its mean; empty if there was no preview."""
+
+    @classmethod
+    def of(cls, cut: MeasuredCut) -> Self:
+        # One that was found in the signal with no air before it still holds the amplifiers' offset.
+        features = {} if cut.truncated and cut.cut is None else cut.features
+        names = _shared(tuple(features))
+        return cls(
+            cut.tool,
+            cut.tool_type,
+            cut.machine,
+            cut.cut or 0,
+            names,
+            np.fromiter(features.values(), "<f8", len(names)).tobytes(),
+            cut.conditions,
+            cut.operation,
+            cut.part,
+            cut.cutting_s,
+            roles_of(names, tuple(cut.roles.items())),
+            cut.clipped,
+            cut.sample_rate_hz,
+            cut.zeroed,
+            _profile(cut),
+        )
+
+    @property
+    def values(self) -> Floats:
+        return np.frombuffer(self.packed, "<f8")
+
+    def only(self, names: Collection[str]) -> Self:
+        """The cut with those of its features that are among `names`."""
+        kept = _among(self.names, names if isinstance(names, tuple) else tuple(names))
+        return replace(self, names=kept, packed=arranged(self.values, self.names, kept).tobytes())
+
+
+@lru_cache(maxsize=256)
+def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
+    """One tuple for all cuts with these names, in memory and in a snapshot."""
+    return names
+
+
+@lru_cache(maxsize=256)
+def _among(names: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[str, ...]:
+    return _shared(tuple(filter(set(wanted).__contains__, names)))
+
+
+def _profile(cut: MeasuredCut) -> tuple[float, ...]:
+    if not (preview := cut.preview) or not preview.step_s > 0 or preview.low.keys() != preview.high.keys():
+        return ()
+    edges_s = np.array([0.0, cut.end_s - cut.start_s]) - preview.start_s
+    first, end = np.clip(edges_s / preview.step_s, 0, 256).round().astype(int)
+    rows = [side[name][first:end] for side in (preview.low, preview.high) for name in preview.low]
+    if len({len(row) for row in rows}) != 1 or len(rows[0]) < 2 * PROFILE_STEPS:
+        return ()
+    size = np.abs(rows).reshape(2, len(preview.low), -1).max(axis=0)
+    size = (size / np.maximum(size.mean(axis=1, keepdims=True), 1e-30)).mean(axis=0)
+    starts = np.arange(PROFILE_STEPS) * len(size) // PROFILE_STEPS
+    return tuple((np.add.reduceat(size, starts) / np.diff(starts, append=len(size))).round(2).tolist())

@@ -1,0 +1,73 @@
+"""What an operation's signal usually is, and how far one tool has moved from that.
+
+A cut is expected at its operation's `Reference` plus its tool's `Trend`. Wear and warm-up go into the trend,
+so the reference stays that of a fresh tool and serves the next cutter from its first part.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from wearflow.force.channels import LEVEL, Floats, middle, widened
+from wearflow.force.operations.tuning import TUNING
+
+_SLOWEST = 0.15  # the least weight of a cut in a mean
+_FIRST_SCATTER = 0.08
+
+
+@dataclass(frozen=True)
+class Reference:
+    """One operation's measures on one machine and tool type: a row a measure, a column a channel."""
+
+    usual: Floats
+    scatter: Floats
+    cuts: int = 0
+
+    @classmethod
+    def unknown(cls, shape: tuple[int, ...]) -> "Reference":
+        return cls(np.full(shape, np.nan), np.zeros(shape))
+
+    def widened(self, channels: int) -> "Reference":
+        if self.usual.shape[1] == channels:
+            return self
+        return Reference(widened(self.usual, channels), widened(self.scatter, channels, 0.0), self.cuts)
+
+    def bounds(self) -> Floats:
+        """How far a measure must be off to stand out. A scatter from few cuts may be far too small."""
+        return TUNING.scatters * self.scatter * (1 + 1 / max(self.cuts - 1, 1))
+
+    def learned(self, seen: Floats, miss: Floats, moves: bool) -> "Reference":
+        """`seen` is the cut less its tool's trend, and `miss` is NaN where there is nothing to learn.
+
+        It `moves` only in a program of several operations. With one, the trend alone follows the tool.
+        """
+        known, share = miss == miss, max(1 / max(self.cuts, 1), _SLOWEST)
+        miss = np.where(known, miss, 0.0)
+        usual = self.usual + max(1 / (self.cuts + 1), _SLOWEST) * miss if moves else self.usual
+        scatter = np.where(known, self.scatter + share * (np.abs(miss) - self.scatter), self.scatter)
+        return Reference(np.where(usual == usual, usual, seen), scatter, min(self.cuts + 1, 1000))
+
+
+@dataclass(frozen=True)
+class Trend:
+    """How far one tool's measures lie from its operations' references."""
+
+    offset: Floats
+    scatter: float = _FIRST_SCATTER
+    """Of the median channel's level."""
+    cuts: int = 0
+    """Those that were as expected."""
+
+    def widened(self, channels: int) -> "Trend":
+        if self.offset.shape[1] == channels:
+            return self
+        return replace(self, offset=widened(self.offset, channels, 0.0))
+
+    def learned(self, miss: Floats) -> "Trend":
+        if np.isnan(miss[LEVEL]).all():
+            return self
+        follow = max(1 / (self.cuts + 1), TUNING.follow)  # a new cutter's own level is found at once
+        scatter = self.scatter + _SLOWEST * (abs(middle(miss[LEVEL])) - self.scatter)
+        return Trend(
+            self.offset + follow * np.where(miss == miss, miss, 0.0), scatter, min(self.cuts + 1, 1000)
+        )

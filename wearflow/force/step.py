@@ -1,0 +1,130 @@
+"""The per-tool step: a judged cut gives the tool's load, its alerts and, with a model, its wear."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from wearflow.force import model as force_model
+from wearflow.force.cut import Cut
+from wearflow.force.model import FilterState, ForceModel
+from wearflow.force.monitor.health import listed, signal_health
+from wearflow.force.monitor.load import Load, follow_load
+from wearflow.force.operations import Judgement, References, judge
+from wearflow.force.operations.baseline import Baseline, observe
+from wearflow.force.recorded import as_recorded
+from wearflow.force.setup import SignalSetup
+from wearflow.hmm.interface import Estimate, ToolHistory
+from wearflow.records.condition import SignalHealth
+from wearflow.records.outlook import Outlook
+
+
+@dataclass(frozen=True)
+class Age:
+    """What a tool had done before its first cut here."""
+
+    cuts: int = 0
+    cutting_s: float = 0.0
+    wear_um: float | None = None
+
+
+@dataclass(frozen=True)
+class ToolState:
+    """What is kept of one tool between its cuts."""
+
+    cut: int = 0
+    load: Load | None = None
+    model_id: str | None = None
+    baseline: Baseline | None = None
+    filter: FilterState | None = None
+    own_references: References | None = None
+    """Only while it is judged alone."""
+    stepped_at: int = 0
+    """The last cut at which a level stepped."""
+
+
+@dataclass(frozen=True)
+class Assessment:
+    """All that one cut says of its tool."""
+
+    cut: int
+    operation: str
+    part: int
+    health: SignalHealth
+    notes: tuple[str, ...]
+    model_id: str | None = None
+    estimate: Estimate | None = None
+    outlook: Outlook | None = None
+
+    def fields(self) -> dict[str, Any]:
+        """Those of a `CutRecord` that are not measured."""
+        shown = ("wear_um", "wear_low_um", "wear_high_um", "out_of_range", "counting")
+        wear = {name: getattr(self.estimate, name) for name in shown} if self.estimate else {}
+        return {name: value for name, value in vars(self).items() if name != "estimate"} | wear
+
+
+NEW = Age()
+
+
+def assess(
+    model: ForceModel | None, state: ToolState | None, cut: Cut, judgement: Judgement | None, age: Age = NEW
+) -> tuple[ToolState, Assessment]:
+    """The one pure step behind live use, replay and evaluation. A new tool's state is None.
+
+    With no `judgement` from its machine, the cut is judged against this tool's own earlier cuts.
+    """
+    state, own = state or ToolState(), None
+    if judgement is None:
+        own, judgement = judge(state.own_references or References("own"), cut)
+    load = follow_load(state.load, cut, judgement)
+    stepped_at = cut.number if judgement.stepped and not judgement.breakage else state.stepped_at
+    after = ToolState(max(state.cut, cut.number), load, None, None, None, own, stepped_at)
+    clipping = (f"{listed(cut.clipped)} clipped, and is not used; widen its range.",) if cut.clipped else ()
+    said = Assessment(
+        cut.number, judgement.operation, judgement.part, signal_health(judgement, load), clipping
+    )
+    if model is None:
+        note = "No model serves this tool, so the signals give load, not micrometres."
+        return after, replace(said, notes=(note, *clipping))
+
+    baseline, before = (state.baseline, state.filter) if state.model_id == model.id else (None, None)
+    names, said = model.feature_names, replace(said, model_id=model.id)
+    missing = len(names) - len(cut.only(names).names) if cut.names and not cut.clipped else 0
+    if missing and missing == len(names) and before is None:
+        return after, replace(
+            said, notes=(f"The cut has none of the features that the model needs, such as {names[0]}.",)
+        )
+    baseline, observation = observe(baseline, names, cut, judgement, model.reference_cuts)
+    observation = replace(observation, used_cuts=age.cuts, used_s=age.cutting_s)
+    filtered, estimate = force_model.step(model, before, observation)
+    differences = getattr(model, "setup", SignalSetup()).differences(cut)
+    if differences:
+        estimate = replace(estimate, out_of_range=True)
+    remarks = {
+        "This cut was only partly recorded; it counts, but its signal is not used.": not cut.names,
+        "This cut stands out from the others of its operation; it counts, but its signal is not used.": (
+            judgement.verdict == "odd"
+        ),
+        f"A level stepped at cut {stepped_at}, as from a changed gain; that is not read as wear.": stepped_at,
+        "Some of the model's features are missing.": missing,
+        "A faulty sensor is left out, so the interval is wider.": judgement.faults,
+        f"The model does not fit these signals: {'; '.join(differences or ())}. Train it anew.": differences,
+        "Signals or conditions are out of the training range, so the estimate leans on the work done.": (
+            estimate.out_of_range and not differences
+        ),
+        "The model is only counting the work done here; it reads no signal.": estimate.counting,
+        "The estimate is at the top of the model's range; the wear may be higher.": estimate.saturated,
+    }
+    return replace(after, model_id=model.id, baseline=baseline, filter=filtered), replace(
+        said,
+        estimate=estimate,
+        outlook=force_model.outlook(model, filtered, observation),
+        notes=(*clipping, *(remark for remark, applies in remarks.items() if applies)),
+    )
+
+
+def follow(model: ForceModel | None, history: ToolHistory) -> list[Assessment]:
+    """A whole tool through the live step."""
+    state, found = None, []
+    for cut, judgement in as_recorded(history).judged:
+        state, assessment = assess(model, state, cut, judgement)
+        found.append(assessment)
+    return found
