@@ -11,21 +11,22 @@ from operators.outcome import Outcome, Traced
 from operators.per_tool import per_tool
 from wearflow.force.model import ForceModel
 from wearflow.force.tracking import ToolTracker
-from wearflow.force.windows import CutWindower
+from wearflow.force.windows import CutWindower, WindowState
 from wearflow.records.results import CutRecord
 from wearflow.records.samples import MeasuredCut, SampleChunk
 from wearflow.settings.catalogue import ByToolType
-from wearflow.storage.migrations import Plain
+from wearflow.storage.codec import Format
 
 
 class _Machine:
     """A machine's cut windows. Cuts that were measured elsewhere pass straight through."""
 
-    def __init__(self, stored: Plain | None) -> None:
-        self._windower = CutWindower.restore(stored) if stored else CutWindower()
+    def __init__(self, state: WindowState | None) -> None:
+        self._windower = CutWindower(state)
 
-    def snapshot(self) -> Plain:
-        return {**self._windower.snapshot(), "version": 1}
+    @property
+    def state(self) -> WindowState:
+        return self._windower.state
 
     def push(self, message: SampleChunk | MeasuredCut) -> list[MeasuredCut]:
         return [message] if isinstance(message, MeasuredCut) else self._windower.push(message)
@@ -37,7 +38,7 @@ def _machine_of(message: SampleChunk | MeasuredCut) -> str:
 
 @operator
 def measure_cuts(step_id: str, up: Stream[Traced[SampleChunk | MeasuredCut]]) -> Outcome[MeasuredCut]:
-    return per_key("per_machine", up, _machine_of, _Machine)
+    return per_key("per_machine", up, _machine_of, _Machine, Format("cut_windows", WindowState))
 
 
 @operator

@@ -19,6 +19,7 @@ from wearflow.records.roles import Role
 MAX_RATE_HZ = 110_000.0  # 100 kHz, with room for devices that round it up to 102.4 kHz
 MAX_CHANNELS = 64
 MAX_FEATURES = 5_000
+MAX_CUTTING_S = 1e7
 MAX_HEADER_BYTES = 65_536
 MAX_CHUNK_BYTES = 16_000_000
 MAX_SAMPLE_VALUE = 1e12  # above any physical unit; instruments write numbers like 9.9e37 for "overload"
@@ -99,7 +100,9 @@ class MeasuredCut(Stamp):
 
     start_s: float = Field(0.0, ge=0, description="From the stream's sample 0.")
     end_s: float = Field(0.0, ge=0)
-    cutting_s: float | None = Field(None, ge=0, le=1e7, description="How long it cut; null if unknown.")
+    cutting_s: float | None = Field(
+        None, ge=0, le=MAX_CUTTING_S, description="How long it cut; null if unknown."
+    )
     sample_rate_hz: float | None = Field(None, gt=0, description="Of the samples behind the features.")
     zeroed: bool | None = Field(None, description="Whether the level in air was subtracted; null if unknown.")
     missing_samples: int = Field(0, ge=0, description="Lost inside the cut. No feature spans a gap.")
@@ -119,7 +122,10 @@ def encode_samples(message: SampleChunk | MeasuredCut) -> bytes:
 
 
 def decode_samples(value: bytes) -> SampleChunk | MeasuredCut:
-    """Raises `ValueError` with the reason. The samples are a read-only view of `value`."""
+    """The message in `value`. Raises `ValueError` with the reason.
+
+    A chunk's samples are a read-only view of `value`, and are not read: `CutWindower` checks their range.
+    """
     if len(value) > MAX_CHUNK_BYTES:
         raise InputError(f"the message has {len(value)} bytes; the limit is {MAX_CHUNK_BYTES}")
     if value.startswith(b"{"):
@@ -138,7 +144,4 @@ def decode_samples(value: bytes) -> SampleChunk | MeasuredCut:
         raise InputError(
             f"{len(value) - body_at} bytes of samples do not make {shape[0]} channels of {shape[1]} samples"
         )
-    samples = np.frombuffer(value, "<f4", offset=body_at).reshape(shape)
-    if samples.size and not -MAX_SAMPLE_VALUE <= samples.min() <= samples.max() <= MAX_SAMPLE_VALUE:
-        raise InputError(f"a sample is NaN, infinite or beyond ±{MAX_SAMPLE_VALUE:g}")
-    return SampleChunk(header, samples)
+    return SampleChunk(header, np.frombuffer(value, "<f4", offset=body_at).reshape(shape))

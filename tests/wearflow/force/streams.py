@@ -1,14 +1,25 @@
 """Made-up signals and chunks for the tests of cut windows."""
 
+import pickle
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 
 import numpy as np
 
-from wearflow.force.windows import measure_cuts
+from wearflow.force.windows import CutWindower, WindowState, measure_cuts
 from wearflow.records.samples import ChunkHeader, SampleChunk
+from wearflow.storage.codec import Format
 
 START = datetime(2025, 3, 1, tzinfo=UTC)
+WINDOWS = Format("cut_windows", WindowState)
+
+
+def stored(windower):
+    return pickle.dumps(WINDOWS.encode(windower.state))
+
+
+def restarted(windower):
+    return CutWindower(WINDOWS.decode(pickle.loads(stored(windower))))
 
 
 def chunk(samples, first=0, rate_hz=2000.0, **fields):

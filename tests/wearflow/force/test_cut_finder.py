@@ -1,11 +1,10 @@
-import pickle
 from datetime import timedelta
 
 import numpy as np
 import pytest
 
 from connectors.simulator.milling import Process, SimulatedTool
-from tests.wearflow.force.streams import START, chunk, chunks, find, signal, spans
+from tests.wearflow.force.streams import START, chunk, chunks, find, signal, spans, stored
 from wearflow.force.windows import CutWindower, measure_cuts
 from wearflow.recordings.chunking import recording_chunks
 from wearflow.recordings.reader import open_recording
@@ -139,7 +138,7 @@ def test_a_cut_is_emitted_soon_and_memory_is_bounded(kind, start_s):
     for index, one in enumerate(chunks(signal(kind, [(start_s, 40, 80)], 41))):
         emitted_s += [(index + 1) / 10 for _ in windower.push(one)]
         if index % 7 == 0:
-            sizes.append(len(pickle.dumps(windower.snapshot())))
+            sizes.append(len(stored(windower)))
     assert emitted_s == [pytest.approx(40.4, abs=0.11)]
     assert max(sizes) < 1.3 * max(sizes[:15])
 
@@ -165,7 +164,7 @@ def test_gaps_are_marked_and_never_joined(kind, lost_s, expected):
     assert [(cut.missing_samples, cut.truncated) for cut in found] == [cut[2:] for cut in expected]
 
 
-def test_a_found_cut_belongs_to_the_tool_and_conditions_at_its_start():
+def test_a_found_cut_belongs_to_the_tool_at_its_start_and_has_the_conditions_of_most_of_it():
     samples = signal("force", [(1, 2, 60), (3, 4, 60)], 5)
     said = [("t1", 1.0), ("t1", 2.0), ("t2", 3.0), ("t2", 4.0)]
     edges = [0, 2100, 4000, 5900, 10_000]
@@ -173,7 +172,7 @@ def test_a_found_cut_belongs_to_the_tool_and_conditions_at_its_start():
         chunk(samples[edges[index] : edges[index + 1]], edges[index], tool=tool, conditions={"feed": feed})
         for index, (tool, feed) in enumerate(said)
     ]
-    assert [(cut.tool, cut.conditions["feed"]) for cut in measure_cuts(sent)] == [("t1", 1.0), ("t2", 4.0)]
+    assert [(cut.tool, cut.conditions["feed"]) for cut in measure_cuts(sent)] == [("t1", 2.0), ("t2", 4.0)]
 
 
 def test_milling_with_no_air_is_one_cut_though_its_load_changes():

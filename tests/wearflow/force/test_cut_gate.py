@@ -1,11 +1,9 @@
-import pickle
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.wearflow.force.streams import chunk, chunks, signal
+from tests.wearflow.force.streams import chunk, chunks, restarted, signal
 from wearflow.force.windows import CutWindower, measure_cuts
 
 
@@ -95,7 +93,7 @@ def test_chunk_sizes_repeats_and_restarts_change_nothing(parts, size):
     windower, cuts = CutWindower(), []
     for piece in stream(*parts, size=size):
         cuts += windower.push(piece) + windower.push(piece)
-        windower = CutWindower.restore(pickle.loads(pickle.dumps(windower.snapshot())))
+        windower = restarted(windower)
     assert cuts + windower.close() == cuts_of(*parts)
 
 

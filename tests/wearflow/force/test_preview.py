@@ -14,7 +14,7 @@ def test_is_the_envelope_however_chunked_and_restarted(count, data):
     builder = PreviewBuilder(["a", "b"], 1_000.0, -0.5)
     for start, end in pairwise([0, *sorted(data.draw(st.lists(st.integers(0, count), max_size=8))), count]):
         builder.add(samples[:, start:end])
-        builder = PreviewBuilder.restore(builder.snapshot())
+        builder = PreviewBuilder(["a", "b"], 1_000.0, -0.5, builder.state)
     preview = builder.finish()
     step = next(2**power for power in range(20) if count <= 100 * 2**power)
     parts = [samples[1, at : at + step] for at in range(0, count, step)]

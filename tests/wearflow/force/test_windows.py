@@ -1,4 +1,3 @@
-import pickle
 from datetime import timedelta
 
 import numpy as np
@@ -6,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.wearflow.force.streams import START, chunk, chunks, signal, spans
+from tests.wearflow.force.streams import START, WINDOWS, chunk, chunks, restarted, signal, spans, stored
 from wearflow.errors import InputError
 from wearflow.force.features.accumulator import FeatureAccumulator
 from wearflow.force.windows import REMEMBERED_STREAMS, CutWindower, measure_cuts
@@ -20,7 +19,7 @@ def opened():
     return windower
 
 
-def test_a_numbered_cut_is_all_its_samples_and_is_not_zeroed():
+def test_a_numbered_cut_is_all_its_samples():
     said = {"cut": 7, "flutes": 2, "conditions": {"spindle_rpm": 6000.0}, "tool_type": "mill"}
     (cut,) = measure_cuts(chunks(X, **said))
     whole = FeatureAccumulator(("c0", "c1"), 2000.0, 6000.0, 2)
@@ -58,7 +57,7 @@ def test_only_so_many_streams_are_remembered():
     windower = CutWindower()
     for index in range(REMEMBERED_STREAMS + 20):
         windower.push(chunk(X[:1, :2], cut=1, stream=f"s{index}"))
-    assert len(windower.snapshot()["earlier"]) == REMEMBERED_STREAMS
+    assert len(windower.state.earlier) == REMEMBERED_STREAMS
 
 
 def test_gaps_in_and_between_numbered_cuts():
@@ -83,6 +82,7 @@ def test_time_ignores_jitter_and_follows_a_clock_step():
         (chunk(X, 1000, cut=2, channels=("c1", "c0")), "channels changed"),
         (chunk(X, 0, stream="b", channels=("c0",)), "shape"),
         (chunk(X * np.nan, 1000, cut=2), "NaN"),
+        (chunk(X * 1e35, 1000, cut=2), "beyond"),
         (chunk(X, 10**12, cut=2, time=START), "leaps"),
         (chunk(X, 0, 0.01, stream="b", time=START.replace(2099, 12, 31)), "2099"),
     ],
@@ -91,7 +91,7 @@ def test_a_refused_chunk_changes_nothing(bad, cause):
     windower = opened()
     with pytest.raises(InputError, match=cause):
         windower.push(bad)
-    assert pickle.dumps(windower.snapshot()) == pickle.dumps(opened().snapshot())
+    assert stored(windower) == stored(opened())
 
 
 def test_machines_do_not_mix():
@@ -130,20 +130,19 @@ def test_chunking_repeats_and_restarts_change_nothing(seed, rate_hz, number):
         for message in (overlap, one, sent[random.integers(index + 1)]):
             found += windower.push(message)
         if index % 3 == 0:
-            state = windower.snapshot()
-            assert is_plain(state)
-            windower = CutWindower.restore(state)
+            assert is_plain(WINDOWS.encode(windower.state))
+            windower = restarted(windower)
     assert found + windower.close() == list(measure_cuts(received([])))
 
 
-def test_a_snapshot_is_a_copy():
+def test_a_state_does_not_change_as_the_windower_goes_on():
     sent = chunks(signal("force", [(1, 2, 50)], 3))
     windower = CutWindower()
     for one in sent[:15]:
         windower.push(one)
-    state = windower.snapshot()
+    state = windower.state
     expected = [cut for one in sent[15:] for cut in windower.push(one)]
     assert len(expected) == 1
     for _ in range(2):
-        restored = CutWindower.restore(state)
+        restored = CutWindower(state)
         assert [cut for one in sent[15:] for cut in restored.push(one)] == expected

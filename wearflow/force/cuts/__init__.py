@@ -1,1 +1,5 @@
-"""Where a cut begins and ends, by a gate or in the signal. `windows` puts these parts to work."""
+"""Where a cut begins and ends, and how its samples become a `MeasuredCut`.
+
+Three delimiters (`numbered`, `gated`, `found`) turn samples into `events`. `assembly` acts on those in one
+way for all three, with the rule of `zeroing`.
+"""

@@ -1,86 +1,146 @@
 """A cut whose samples are still arriving."""
 
-from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Self
+from datetime import datetime
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wearflow.force.features.accumulator import FeatureAccumulator
-from wearflow.force.features.preview import PreviewBuilder
-from wearflow.records.samples import MeasuredCut, Samples
+from wearflow.force.cuts.conditions import ConditionLog
+from wearflow.force.cuts.events import Floats
+from wearflow.force.cuts.stream import Labels, Stream
+from wearflow.force.features.accumulator import AccumulatorState, FeatureAccumulator
+from wearflow.force.features.preview import Envelope, PreviewBuilder
+from wearflow.records.roles import roles_of
+from wearflow.records.samples import MAX_CUTTING_S, MeasuredCut, Samples
 
 
-@dataclass
-class OpenCut:
-    """Takes samples by their index in the stream, so that it sees for itself where some are missing."""
+@dataclass(frozen=True)
+class CutStart:
+    """What is known of a cut when it begins."""
 
-    fields: dict[str, Any]  # of the MeasuredCut, as far as they are known
-    rate_hz: float
-    zero: NDArray[np.float64] | None
+    first_sample: int
+    time: datetime
+    labels: Labels
+    zero: Floats | None
+    shown_from: int
+    """The preview's first sample."""
+    truncated: bool = False
+    provisional: bool = False
+    """It may yet turn out to be air."""
+    settles_zero: bool = True
+    """Its zero, or its lack of one, is to hold for the tool's later cuts."""
+    continues: bool = False
+    """It is the rest of an engagement in which the operation or the part changed."""
+
+
+@dataclass(frozen=True)
+class OpenCutState:
+    start: CutStart
     next_sample: int
     next_shown: int
-    features: FeatureAccumulator
-    preview: PreviewBuilder
+    conditions: ConditionLog
+    missing_samples: int = 0
+    clipped: tuple[str, ...] = ()
+    features: AccumulatorState | None = None
+    preview: Envelope | None = None
 
     @classmethod
-    def begin(
-        cls,
-        fields: dict[str, Any],
-        channels: tuple[str, ...],
-        rate_hz: float,
-        flutes: int | None,
-        zero: NDArray[np.float64] | None,
-        shown_from: int,
-    ) -> Self:
-        first = fields["first_sample"]
-        # Controls give a reversed spindle a negative speed, and a stopped one zero.
-        spindle_rpm = abs(fields["conditions"].get("spindle_rpm", 0.0)) or None
-        features = FeatureAccumulator(channels, rate_hz, spindle_rpm=spindle_rpm, flutes=flutes, zero=zero)
-        preview = PreviewBuilder(channels, rate_hz, start_s=(shown_from - first) / rate_hz)
-        return cls(
-            {**fields, "missing_samples": 0, "clipped": ()},
-            rate_hz,
-            zero,
-            first,
-            shown_from,
-            features,
-            preview,
+    def of(cls, start: CutStart) -> "OpenCutState":
+        return cls(start, start.first_sample, start.shown_from, ConditionLog(((0, start.labels.conditions),)))
+
+
+class OpenCut:
+    """Measures one cut. It takes samples by their index in the stream, and so sees where some are missing."""
+
+    def __init__(self, stream: Stream, state: OpenCutState) -> None:
+        self.start = start = state.start
+        self.next_sample, self._next_shown = state.next_sample, state.next_shown
+        self._conditions, self._missing, self._clipped = (
+            state.conditions,
+            state.missing_samples,
+            state.clipped,
+        )
+        self._stream = stream
+        self._zero = None if start.zero is None else start.zero.astype(np.float32)[:, None]
+        rpm, flutes = start.labels.conditions.get("spindle_rpm"), start.labels.flutes
+        self._features = FeatureAccumulator(
+            stream.channels, stream.rate_hz, rpm, flutes, start.zero, state.features
+        )
+        shown_from_s = (start.shown_from - start.first_sample) / stream.rate_hz
+        self._preview = PreviewBuilder(stream.channels, stream.rate_hz, shown_from_s, state.preview)
+
+    @property
+    def state(self) -> OpenCutState:
+        return OpenCutState(
+            self.start,
+            self.next_sample,
+            self._next_shown,
+            self._conditions,
+            self._missing,
+            self._clipped,
+            self._features.state,
+            self._preview.state,
         )
 
-    def add(self, first_sample: int, samples: Samples, clipped: set[str]) -> None:
-        self.fields["clipped"] = tuple(sorted(clipped.union(self.fields["clipped"])))
+    @property
+    def length_s(self) -> float:
+        """So far, with its gaps."""
+        return (self.next_sample - self.start.first_sample) / self._stream.rate_hz
+
+    def add(self, first_sample: int, samples: Samples, labels: Labels) -> None:
+        """Takes the cut's next samples. Each passes here once and in order, whatever delimits the cut."""
         if missing := first_sample - self.next_sample:
-            self.fields["missing_samples"] += missing
-            self.features.gap(missing)
-        self.features.add(samples)
+            self._missing += missing
+            self._features.gap(missing, self._median_rpm)
+        if labels.clipped:
+            self._clipped = tuple(sorted({*self._clipped, *labels.clipped} & {*self._stream.channels}))
+        if labels.conditions != self._conditions.changes[-1][1]:
+            position = first_sample - self.start.first_sample - self._missing
+            self._conditions = self._conditions.noting(position, labels.conditions)
         self.next_sample = first_sample + samples.shape[1]
-        self.show(first_sample, samples)
+        self._features.add(samples, self._median_rpm)  # it subtracts the zero itself, in double precision
+        zeroed = self._zeroed(samples)
+        self._draw(first_sample, zeroed)
 
     def show(self, first_sample: int, samples: Samples) -> None:
-        """Adds to the preview only."""
-        if missing := first_sample - self.next_shown:
-            self.preview.gap(missing)
-        self.preview.add(samples if self.zero is None else samples - self.zero.astype(np.float32)[:, None])
-        self.next_shown = first_sample + samples.shape[1]
+        """Takes air from before or after the cut, for the preview only."""
+        self._draw(first_sample, self._zeroed(samples))
 
     def finish(self, truncated: bool) -> MeasuredCut:
+        start, labels, stream = self.start, self.start.labels, self._stream
         return MeasuredCut(
-            **self.fields | {"truncated": truncated or self.fields["truncated"]},
-            start_s=self.fields["first_sample"] / self.rate_hz,
-            end_s=self.next_sample / self.rate_hz,
-            features=self.features.finish(),
-            preview=self.preview.finish(),
+            machine=stream.machine,
+            stream=stream.name,
+            tool=labels.tool,
+            tool_type=labels.tool_type,
+            age_unknown=labels.age_unknown,
+            cut=labels.cut,
+            operation=labels.operation,
+            part=labels.part,
+            conditions=self._conditions.medians(self.next_sample - start.first_sample - self._missing),
+            roles=roles_of(stream.channels, labels.roles),
+            first_sample=start.first_sample,
+            time=start.time,
+            start_s=start.first_sample / stream.rate_hz,
+            end_s=self.next_sample / stream.rate_hz,
+            cutting_s=self.length_s if self.length_s <= MAX_CUTTING_S else None,
+            sample_rate_hz=stream.rate_hz,
+            zeroed=start.zero is not None,
+            missing_samples=self._missing,
+            truncated=truncated or start.truncated,
+            clipped=self._clipped,
+            features=self._features.finish(self._median_rpm),
+            preview=self._preview.finish(),
         )
 
-    def snapshot(self) -> dict[str, Any]:
-        plain = deepcopy(vars(self) | {"features": None, "preview": None})
-        return plain | {"features": self.features.snapshot(), "preview": self.preview.snapshot()}
+    def _zeroed(self, samples: Samples) -> Samples:
+        return samples if self._zero is None else samples - self._zero
 
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> Self:
-        state = deepcopy(state)
-        state["features"] = FeatureAccumulator.restore(state["features"])
-        state["preview"] = PreviewBuilder.restore(state["preview"])
-        return cls(**state)
+    def _draw(self, first_sample: int, zeroed: Samples) -> None:
+        if missing := first_sample - self._next_shown:
+            self._preview.gap(missing)
+        self._preview.add(zeroed)
+        self._next_shown = first_sample + zeroed.shape[1]
+
+    def _median_rpm(self, count: int) -> float | None:
+        return self._conditions.medians(count).get("spindle_rpm")

@@ -4,10 +4,10 @@ Samples wait in a buffer of fixed size, and the kernels run only when it is full
 They therefore see the same arrays however the stream was chunked, and give the same bits.
 """
 
-import copy
 import math
-from collections.abc import Sequence
-from typing import Any, Self
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,8 +26,55 @@ _MAX_LEVELS = 256
 _MIN_TOOTH_SAMPLES = 4
 
 
+MedianRpm = Callable[[int], float | None]
+"""The spindle's speed over so many of the cut's first samples, for a speed that changes within the cut."""
+
+
+@dataclass(frozen=True)
+class Sums:
+    """What the samples so far add up to. Each array has a row for each channel."""
+
+    count: int
+    moments: NDArray[np.void]
+    teeth: NDArray[np.void]
+    power: NDArray[np.float64]
+    power_count: int
+    harmonic: NDArray[np.float64]
+    harmonic_count: int
+    levels: NDArray[np.float64]
+    """The RMS of every `level_stride`th of the `spans`."""
+    spans: int
+    level_stride: int
+
+    @classmethod
+    def empty(cls, width: int, bins: int) -> "Sums":
+        return cls(
+            count=0,
+            moments=np.zeros(width, moments.MOMENTS),
+            teeth=np.zeros(width, teeth.TEETH),
+            power=np.zeros((width, bins)),
+            power_count=0,
+            harmonic=np.zeros(width),
+            harmonic_count=0,
+            levels=np.empty((width, 0)),
+            spans=0,
+            level_stride=1,
+        )
+
+
+@dataclass(frozen=True)
+class AccumulatorState:
+    sums: Sums
+    waiting: Samples
+    """The samples that are not yet in the sums."""
+
+
 class FeatureAccumulator:
-    """The features of one cut. `zero` is each channel's level in air, and is subtracted."""
+    """The features of one cut.
+
+    `spindle_rpm` and `flutes` give the tooth period, and `zero` is subtracted from each channel. To carry
+    on, give the same arguments and an earlier accumulator's `state`.
+    """
 
     def __init__(
         self,
@@ -36,31 +83,26 @@ class FeatureAccumulator:
         spindle_rpm: float | None = None,
         flutes: int | None = None,
         zero: NDArray[Any] | None = None,
+        state: AccumulatorState | None = None,
     ) -> None:
         self._channels = tuple(channels)
         self._rate_hz, self._spindle_rpm, self._flutes = rate_hz, spindle_rpm, flutes
         width = len(self._channels)
         self._zero = np.zeros(width) if zero is None else np.array(zero, np.float64).reshape(width)
-        self._turn = _samples_per_turn(rate_hz, spindle_rpm, flutes)
-        self._span = _span(rate_hz, self._turn)
+        self._span = _span(rate_hz, _samples_per_turn(rate_hz, spindle_rpm, flutes))
         self._block = max(self._span, _MIN_BLOCK)
         batch = max(self._block, min(_BATCH_BLOCKS * self._block, _MAX_BATCH))
         self._buffer = np.empty((width, batch), np.float32)
         self._waiting = 0
-        self._sums: dict[str, Any] = {
-            "count": 0,
-            "moments": np.zeros(width, moments.MOMENTS),
-            "teeth": np.zeros(width, teeth.TEETH),
-            "power": np.zeros((width, self._block // 2 + 1)),
-            "power_count": 0,
-            "harmonic": np.zeros(width),
-            "harmonic_count": 0,
-            "levels": np.empty((width, 0)),
-            "spans": 0,
-            "level_stride": 1,
-        }
+        self._sums = state.sums if state else Sums.empty(width, self._block // 2 + 1)
+        if state:
+            self.add(state.waiting)
 
-    def add(self, samples: Samples) -> None:
+    @property
+    def state(self) -> AccumulatorState:
+        return AccumulatorState(self._sums, self._buffer[:, : self._waiting].copy())
+
+    def add(self, samples: Samples, median_rpm: MedianRpm | None = None) -> None:
         """Takes the next samples, as (channels, n)."""
         batch, at = self._buffer.shape[1], 0
         while taken := min(batch - self._waiting, samples.shape[1] - at):
@@ -68,79 +110,75 @@ class FeatureAccumulator:
             self._waiting += taken
             at += taken
             if self._waiting == batch:
-                self._absorb(self._sums)
-                self._waiting = 0
+                self._sums, self._waiting = self._with_waiting(median_rpm), 0
 
-    def gap(self, missing_samples: int) -> None:
+    def gap(self, missing_samples: int, median_rpm: MedianRpm | None = None) -> None:
         """Marks lost samples. Blocks and tooth periods start afresh after them."""
         if missing_samples > 0:
-            self._absorb(self._sums)
-            self._waiting = 0
+            self._sums, self._waiting = self._with_waiting(median_rpm), 0
 
-    def finish(self) -> dict[str, float]:
+    def finish(self, median_rpm: MedianRpm | None = None) -> dict[str, float]:
         """The features so far, as `<channel>__<feature>`. What cannot be measured is absent."""
-        sums = {name: copy.copy(value) for name, value in self._sums.items()}
-        self._absorb(sums)
-        if not sums["count"]:
+        sums = self._with_waiting(median_rpm)
+        if not sums.count:
             return {}
-        levels = np.sort(sums["levels"])
+        levels = np.sort(sums.levels)
         medians = (levels[:, (levels.shape[1] - 1) // 2] + levels[:, levels.shape[1] // 2]) / 2
         features: dict[str, float] = {}
         for index, channel in enumerate(self._channels):
-            found = moments.amplitude_features(
-                sums["moments"][index], sums["count"], self._zero[index].item()
-            )
+            found = moments.amplitude_features(sums.moments[index], sums.count, self._zero[index].item())
             found["steady_rms"] = medians[index].item()
-            if sums["power_count"]:
-                found |= spectrum.spectral_features(sums["power"][index], sums["power_count"], self._rate_hz)
+            if sums.power_count:
+                found |= spectrum.spectral_features(sums.power[index], sums.power_count, self._rate_hz)
             if self._flutes:
-                found |= teeth.tooth_features(sums["teeth"][index], self._flutes)
-            if sums["harmonic_count"]:
-                found["harmonic_power"] = sums["harmonic"][index].item() / sums["harmonic_count"]
+                found |= teeth.tooth_features(sums.teeth[index], self._flutes)
+            if sums.harmonic_count:
+                found["harmonic_power"] = sums.harmonic[index].item() / sums.harmonic_count
             features |= {f"{channel}__{name}": value for name, value in found.items() if math.isfinite(value)}
         return features
 
-    def snapshot(self) -> dict[str, Any]:
-        return {
-            "channels": list(self._channels),
-            "rate_hz": self._rate_hz,
-            "spindle_rpm": self._spindle_rpm,
-            "flutes": self._flutes,
-            "zero": self._zero.copy(),
-            "waiting": self._buffer[:, : self._waiting].copy(),
-            "sums": copy.deepcopy(self._sums),
-        }
-
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> Self:
-        restored = cls(
-            state["channels"], state["rate_hz"], state["spindle_rpm"], state["flutes"], state["zero"]
-        )
-        restored._sums = copy.deepcopy(state["sums"])
-        restored.add(state["waiting"])
-        return restored
-
-    def _absorb(self, sums: dict[str, Any]) -> None:
-        """Adds the waiting samples to `sums`."""
-        buffer, count = self._buffer, self._waiting
+    def _with_waiting(self, median_rpm: MedianRpm | None) -> Sums:
+        """New sums that include the waiting samples."""
+        buffer, count, old = self._buffer, self._waiting, self._sums
         if not count:
-            return
-        if not sums["count"]:
+            return old
+        rpm = median_rpm(old.count + count) if median_rpm and self._flutes else self._spindle_rpm
+        turn = _samples_per_turn(self._rate_hz, rpm, self._flutes)
+        moment_sums, tooth_sums = _copied(old.moments), _copied(old.teeth)
+        power, harmonic = old.power.copy(), old.harmonic.copy()
+        power_count, harmonic_count = old.power_count, old.harmonic_count
+        if not old.count:
             for name in ("pivot", "low", "high"):
-                sums["moments"][name] = buffer[:, 0]
-        sums["count"] += count
-        _keep_levels(sums, moments.add_moments(buffer, count, self._span, self._zero, sums["moments"]))
-        if self._flutes and self._turn < math.inf:
-            period = self._turn / self._flutes
-            teeth.add_teeth(buffer, count, self._span, period, self._flutes, self._zero, sums["teeth"])
+                moment_sums[name] = buffer[:, 0]
+        new_levels = moments.add_moments(buffer, count, self._span, self._zero, moment_sums)
+        if self._flutes and turn < math.inf:
+            teeth.add_teeth(
+                buffer, count, self._span, turn / self._flutes, self._flutes, self._zero, tooth_sums
+            )
         whole, rest = divmod(count, self._block)
         for start, blocks, length in ((0, whole, self._block), (count - rest, 1, rest)):
             if blocks and length >= spectrum.MIN_SAMPLES:
-                sums["power_count"] += blocks * length
-                if spectrum.add_spectra(
-                    buffer, start, blocks, length, self._turn, sums["power"], sums["harmonic"]
-                ):
-                    sums["harmonic_count"] += blocks * length
+                power_count += blocks * length
+                if spectrum.add_spectra(buffer, start, blocks, length, turn, power, harmonic):
+                    harmonic_count += blocks * length
+        levels, stride = _thinned_levels(old, new_levels)
+        return Sums(
+            old.count + count,
+            moment_sums,
+            tooth_sums,
+            power,
+            power_count,
+            harmonic,
+            harmonic_count,
+            levels,
+            old.spans + new_levels.shape[1],
+            stride,
+        )
+
+
+def _copied(records: NDArray[np.void]) -> NDArray[np.void]:
+    """A copy made as bytes, since NumPy copies records slowly, field by field."""
+    return np.frombuffer(bytearray(records.tobytes()), records.dtype)
 
 
 def _samples_per_turn(rate_hz: float, spindle_rpm: float | None, flutes: int | None) -> float:
@@ -157,10 +195,10 @@ def _span(rate_hz: float, turn: float) -> int:
     return min(2 ** math.ceil(math.log2(max(_MIN_SPAN, _SPAN_S * rate_hz, turns))), _MAX_BLOCK)
 
 
-def _keep_levels(sums: dict[str, Any], levels: NDArray[np.float64]) -> None:
-    """Keeps evenly spaced spans' levels: all at first, then every second, every fourth and so on."""
-    stride = sums["level_stride"]
-    kept = np.concatenate((sums["levels"], levels[:, -sums["spans"] % stride :: stride]), axis=1)
+def _thinned_levels(sums: Sums, new: NDArray[np.float64]) -> tuple[NDArray[np.float64], int]:
+    """Evenly spaced spans' levels and their stride: all at first, then every second, fourth and so on."""
+    stride = sums.level_stride
+    kept = np.concatenate((sums.levels, new[:, -sums.spans % stride :: stride]), axis=1)
     while kept.shape[1] > _MAX_LEVELS:
         kept, stride = kept[:, ::2], 2 * stride
-    sums.update(levels=kept, level_stride=stride, spans=sums["spans"] + levels.shape[1])
+    return kept, stride

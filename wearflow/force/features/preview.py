@@ -1,7 +1,7 @@
 """Thins a cut's signal to an envelope for display, as its samples arrive."""
 
 from collections.abc import Sequence
-from typing import Any, Self
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -10,15 +10,32 @@ from wearflow.records.samples import Preview, Samples
 MAX_STEPS = 100
 
 
+@dataclass(frozen=True)
+class Envelope:
+    """A preview so far. `position` and `step` count samples; `low` and `high` are (channels, steps)."""
+
+    position: int
+    step: int
+    low: Samples
+    high: Samples
+
+
 class PreviewBuilder:
     """Each channel's lowest and highest value in equal steps, whose length doubles as the cut grows."""
 
-    def __init__(self, channels: Sequence[str], rate_hz: float, start_s: float = 0.0) -> None:
+    def __init__(
+        self, channels: Sequence[str], rate_hz: float, start_s: float = 0.0, state: Envelope | None = None
+    ) -> None:
         self._channels, self._rate_hz, self._start_s = tuple(channels), rate_hz, start_s
-        self._position = 0
-        self._step = 1
-        self._low = np.full((len(self._channels), MAX_STEPS), np.inf, np.float32)
-        self._high = -self._low
+        if state is None:
+            empty = np.full((len(self._channels), MAX_STEPS), np.inf, np.float32)
+            state = Envelope(0, 1, empty, -empty)
+        self._position, self._step = state.position, state.step
+        self._low, self._high = state.low.copy(), state.high.copy()
+
+    @property
+    def state(self) -> Envelope:
+        return Envelope(self._position, self._step, self._low.copy(), self._high.copy())
 
     def add(self, samples: Samples) -> None:
         """Takes the next samples, as (channels, n)."""
@@ -51,24 +68,6 @@ class PreviewBuilder:
             low=self._rounded(np.where(source == steps, low, middle)),
             high=self._rounded(np.where(source == steps, high, middle)),
         )
-
-    def snapshot(self) -> dict[str, Any]:
-        return {
-            "channels": list(self._channels),
-            "rate_hz": self._rate_hz,
-            "start_s": self._start_s,
-            "position": self._position,
-            "step": self._step,
-            "low": self._low.copy(),
-            "high": self._high.copy(),
-        }
-
-    @classmethod
-    def restore(cls, state: dict[str, Any]) -> Self:
-        restored = cls(state["channels"], state["rate_hz"], state["start_s"])
-        restored._position, restored._step = state["position"], state["step"]
-        restored._low, restored._high = state["low"].copy(), state["high"].copy()
-        return restored
 
     def _advance(self, count: int) -> None:
         self._position += count

@@ -18,11 +18,13 @@ _LINE_SHARE = 0.7  # a spindle running in air puts lines into the signal too, bu
 _TOOTH_SHARE = 0.3  # enough where the strongest line is at the stated tooth-passing frequency
 
 
-def has_rhythm(samples: Samples, rate_hz: float, tooth_hz: float | None) -> bool:
-    """Two channels must agree where there are two, since one may be a tachometer."""
-    live = samples[np.ptp(samples, axis=1) > 0].astype(np.float64)
+def shows_teeth(samples: Samples, rate_hz: float, tooth_hz: float | None) -> bool:
+    """Whether a tool is milling. Two channels must agree where there are two, as one may be a tachometer."""
     count = samples.shape[1]
-    if count < _MIN_SAMPLES or not len(live):
+    if count < _MIN_SAMPLES:
+        return False
+    live = samples[np.ptp(samples, axis=1) > 0].astype(np.float64)
+    if not len(live):
         return False
     time = np.linspace(-1, 1, count)
     live -= live.mean(axis=1, keepdims=True)

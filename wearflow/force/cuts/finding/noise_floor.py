@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from wearflow.force.cuts.tape import FLOOR, MEAN, VARIANCE, Blocks
+from wearflow.force.cuts.events import Floats, Mask
+from wearflow.force.cuts.finding.blocks import FLOOR, MEAN, VARIANCE, Blocks
 
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+Channels = Mask | slice
+ALL = slice(None)
 
 _ENOUGH_SAMPLES = 32
 _FOLLOW = 1.1  # the most that spread and wander change in one update, so that a slow entry is not learnt
@@ -25,8 +25,8 @@ def _high(values: Floats) -> Floats:
 
 
 @dataclass(frozen=True)
-class Air:
-    """One value a channel. Every measure is a ratio to the channel's own noise, so units do not matter."""
+class NoiseFloor:
+    """Each channel's level and noise in air. Every measure is a ratio to that noise, so units drop out."""
 
     level: Floats
     spread: Floats  # variance within a block
@@ -40,7 +40,7 @@ class Air:
         return cls(level, spread, _high((blocks[MEAN] - level) ** 2), spread, size)
 
     def following(self, blocks: Blocks) -> Self:
-        """Follows drift at once, and changes of noise slowly."""
+        """The floor after more air. It follows drift at once, and changes of noise slowly."""
         seen = self.of(blocks, self.size)
         least = self.spread / 1000 + blocks[FLOOR, -1] / 100  # from zero, no factor would ever lift them
         spread = np.minimum(
@@ -51,7 +51,7 @@ class Air:
         return type(self)(seen.level, spread, wander, usual, self.size)
 
     def widened(self, blocks: Blocks) -> Self:
-        """For a first estimate, which rests on few blocks and may be too narrow."""
+        """With these blocks' noise, if greater: a first estimate rests on few, and may be too narrow."""
         seen = self.of(blocks, self.size)
         spread, wander = np.maximum(self.spread, seen.spread), np.maximum(self.wander, seen.wander)
         return replace(seen, spread=spread, wander=wander, usual_spread=spread)
@@ -59,14 +59,14 @@ class Air:
     def settled(self, blocks: Blocks) -> Self:
         """The air after a cut or a step. The old noise stands unless these few blocks contradict it."""
         seen = self.of(blocks, self.size)
-        spread = np.where(self.hushed(blocks), seen.spread, np.maximum(self.spread, seen.spread))
+        spread = np.where(self.is_quieter(blocks), seen.spread, np.maximum(self.spread, seen.spread))
         return replace(
             self, level=seen.level, spread=spread, usual_spread=np.minimum(spread, self.usual_spread)
         )
 
     @property
     def wanders(self) -> bool:
-        """A channel's level moves far more than its noise explains, as under a turning tool."""
+        """Whether a channel's level moves far more than its noise explains, as under a turning tool."""
         return bool((self.wander * self.size > 15 * self.spread).any())
 
     @property
@@ -82,16 +82,16 @@ class Air:
         allowed = 9 * np.maximum(self.spread, blocks[FLOOR]) + 25 * self.wander
         return (blocks[MEAN] - self.level) ** 2 / allowed
 
-    def load(self, blocks: Blocks) -> Floats:
+    def load(self, blocks: Blocks, channels: Channels = ALL) -> Floats:
         """By block, on the channel that responds most; above 1 where this is not air."""
-        return (self.loudness(blocks) + self.shift(blocks)).max(axis=1)
+        return (self.loudness(blocks) + self.shift(blocks))[:, channels].max(axis=1)
 
-    def hush(self, blocks: Blocks) -> Floats:
+    def quietness(self, blocks: Blocks) -> Floats:
         """By block and channel; above 1 where the variance has clearly fallen."""
         return self.spread / ((3 + 200 / self.size) * np.maximum(blocks[VARIANCE], blocks[FLOOR]))
 
-    def hushed(self, blocks: Blocks) -> Mask:
-        """By channel. Where enough samples agree, a fall need be no greater than a rise."""
+    def is_quieter(self, blocks: Blocks) -> Mask:
+        """By channel, whether the variance has fallen. Over enough samples, a smaller fall will do."""
         if blocks.shape[1] * self.size < _ENOUGH_SAMPLES:
-            return self.hush(blocks).min(axis=0) > 1
+            return self.quietness(blocks).min(axis=0) > 1
         return self.spread > self._clear_factor * blocks[VARIANCE:].max(axis=(0, 1))

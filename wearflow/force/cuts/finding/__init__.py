@@ -1,0 +1,1 @@
+"""Finds cuts in a signal that does not say where they are. `found` is its delimiter."""
