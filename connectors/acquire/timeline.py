@@ -1,24 +1,23 @@
 """Which physical tool is in one machine at each moment, and under which conditions."""
 
-import bisect
-import json
-import os
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from typing import Any
 
+from connectors.acquire.control_log import ControlLog, Word
+from connectors.acquire.pockets import SPINDLE, Change, Occupant, pocket_named_in, tool_name
+from connectors.acquire.tool_memory import Announcement, MemoryFile
 from connectors.instruments import ControlState
 from wearflow.records.base import EARLIEST_TIME
 from wearflow.records.events import ToolEvent
-from wearflow.settings.catalogue import UNIDENTIFIED
+from wearflow.settings.catalogue import UNIDENTIFIED, unidentified_tool
 from wearflow.settings.machines import Machine
 
-GRACE = timedelta(seconds=30)
-"""A control may name no tool for this long, as in a tool change, before the tool counts as unknown."""
-_FIRST_ANSWER = timedelta(seconds=2)
-_REMEMBERED = 20_000
+_RETRY_SAVE = timedelta(seconds=5)
+_TICK = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True)
@@ -36,133 +35,197 @@ class Timeline:
     """Told by the control and by `wearflow mount`; asked by the DAQ and the cameras. Thread-safe."""
 
     def __init__(
-        self, name: str, machine: Machine, memory: Path, announce: Callable[[ToolEvent], None]
+        self,
+        name: str,
+        machine: Machine,
+        memory: Path,
+        announce: Callable[[ToolEvent], None],
+        clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
-        self._name, self._machine, self._memory, self._announce = name, machine, memory, announce
-        self._lock = threading.RLock()
-        stored = json.loads(memory.read_text("utf-8")) if memory.exists() else {}
-        self._pockets: dict[str, list[str | None]] = stored.get(
-            "pockets", {}
-        )  # tool and type, by tool number
-        self._retired: list[str] = stored.get("retired", [])
-        self._mounted: list[str | None] | None = stored.get("mounted")
-        self.changed_at = datetime.fromisoformat(stored["changed_at"]) if stored else EARLIEST_TIME
-        self._said = ControlState(EARLIEST_TIME)
+        self._name, self._machine, self._announce, self._clock = name, machine, announce, clock
+        self._lock, self._file = threading.RLock(), MemoryFile(memory)
         self._controlled = bool(machine.control or machine.tool_number)
-        self._unknown = Situation(
-            f"{name[:180]} (tool unknown)", UNIDENTIFIED, machine.conditions, sure=False
-        )
-        self._times, self._situations = [EARLIEST_TIME], [self._unknown]
-        if self._mounted and not self._controlled:
-            self._set(
-                self.changed_at, Situation(str(self._mounted[0]), self._mounted[1], machine.conditions, True)
-            )
+        self._unknown = unidentified_tool(name)
+        self._now = self._tried_saving = clock()
+        self._control = ControlLog(self._now if self._controlled else EARLIEST_TIME)
+        self._memory = self._file.saved
+        self._pockets = self._memory.standing(name)
+        self.changed_at = max((item.time for item in self._memory.announced[-1:]), default=EARLIEST_TIME)
+        """When the tool in the spindle last changed."""
+        self._put_back_to(self._now)
 
     def at(self, time: datetime) -> Situation:
         with self._lock:
-            return self._situations[max(bisect.bisect_right(self._times, time) - 1, 0)]
+            self._read_clock()
+            word = self._control.at(time)
+            occupant = self._pockets.at(word.pocket, time)
+            if word.pocket == SPINDLE and occupant.since < word.since:  # the control has named others since
+                occupant = Occupant()
+            tool = tool_name(self._name, word.pocket, occupant)
+            conditions = {**self._machine.conditions, **word.speeds}
+            if tool == self._unknown:
+                return Situation(tool, UNIDENTIFIED, conditions, sure=False)
+            tool_type = occupant.tool_type or self._usual_type(word)
+            return Situation(tool, tool_type, conditions, word.sure, occupant.age_unknown)
 
     def changes(self, start: datetime, end: datetime) -> list[datetime]:
+        """Every time between the two at which the situation may change."""
         with self._lock:
-            return self._times[bisect.bisect_right(self._times, start) : bisect.bisect_left(self._times, end)]
+            entered = [change.time for change in self._memory.changes if start < change.time < end]
+            return sorted({*self._control.changes(start, end), *entered})
 
     def hear_control(self, state: ControlState) -> None:
         with self._lock:
-            state = (
-                replace(state, tool_number=None) if state.tool_number == "0" else state
-            )  # an empty spindle
-            first = self._said.time == EARLIEST_TIME  # the DAQ may have started a moment sooner
-            time = state.time - _FIRST_ANSWER if first else state.time
-            same = (state.tool_number, state.tool_asset) == (self._said.tool_number, self._said.tool_asset)
-            self._said, now = state, self.at(time)
-            speeds = {"spindle_rpm": state.spindle_rpm, "feed_mm_per_min": state.feed_mm_per_min}
-            conditions = {**self._machine.conditions, **{k: abs(v) for k, v in speeds.items() if v}}
-            if same and (now.sure or now.tool_type == UNIDENTIFIED):
-                self._set(time, replace(now, conditions=conditions))
-            elif state.tool_number or state.tool_asset:
-                self._mount(time, *self._identify(state), conditions, announce=True)
-            else:
-                deadline = self._times[-1] if same and self._times[-1] > time else time + GRACE
-                self._set(time, replace(now, conditions=conditions, sure=False))
-                self._set(deadline, self._unknown)
+            self._read_clock()
+            time = self._control.hear(state)
+            word = self._control.at(time)
+            if word.pocket not in self._memory.pockets:
+                self._meet(word.pocket, word.tool_number, state.tool_asset)
+            if (situation := self.at(time)).sure and situation.tool != self._memory.mounted:
+                self._say_mounted(time)
+                self._note_change(situation.tool, time)
+            self._save()
 
     def hear_event(self, event: ToolEvent) -> None:
         """Takes the whole events topic, in any order and as often as it comes; our own announcements too."""
         with self._lock:
-            if event.kind == "mounted" and event.machine == self._name and event.time > self.changed_at:
-                tool_type = event.tool_type or self._type_of(self._said.tool_number)
-                if self._said.tool_number and not self._said.tool_asset:
-                    self._pockets[self._said.tool_number] = [event.tool, tool_type]
-                self._mount(event.time, event.tool, tool_type, self.at(event.time).conditions, announce=False)
-            elif event.kind == "retired":
-                self._retire(event)
+            self._read_clock()
+            if event.kind == "undo":
+                self._undo(event)
+            elif event.kind in ("mounted", "retired") and (change := self._as_change(event)):
+                before = self.at(change.time).tool
+                self._revise(changes=(*self._memory.changes, change))
+                if change.kind != "mounted" and self.at(change.time).tool != before:
+                    self._say_mounted(change.time, replaces=before)
+                self._correct_announcements(change.time)
 
-    def _retire(self, event: ToolEvent) -> None:
-        """The pocket of a retired tool holds a new one from then on."""
-        pockets = {number: held for number, held in self._pockets.items() if held[0] != event.tool}
-        numbered = event.tool.startswith(f"{self._name}-T") and event.tool not in self._retired
-        in_use = self._mounted and self._mounted[0] == event.tool and event.time > self.changed_at
-        if not (numbered or in_use or pockets != self._pockets):
-            return
-        self._pockets, self._retired = pockets, self._retired + [event.tool] * numbered
-        if in_use and self._said.tool_number and not self._said.tool_asset:
-            self._mount(
-                event.time, *self._identify(self._said), self.at(event.time).conditions, announce=True
+    def _as_change(self, event: ToolEvent) -> Change | None:
+        """None for one that is known, or is nothing to this machine."""
+        here = event.kind == "mounted" and event.machine == self._name
+        if (event.entered or event.time) <= self._memory.settled or (here and self._is_announcement(event)):
+            return None
+        if event.kind == "mounted" and not here and not event.entered:  # as at each tool change elsewhere
+            concerned = event.machine is not None and self._pockets.holding(event.tool) is not None
+        else:
+            concerned = (
+                here or event.tool in self._pockets.tools or bool(pocket_named_in(self._name, event.tool))
             )
-        elif in_use:
-            self._mounted, self.changed_at = None, event.time
-            self._set(event.time, self._unknown)
+        if not concerned or event.id in (change.id for change in self._memory.changes):
+            return None
+        for tool in (event.tool, event.replaces or ""):
+            if (pocket := pocket_named_in(self._name, tool)) and pocket not in self._memory.pockets:
+                self._meet(pocket, None, None)
+        time = min(event.time, self._now)  # dated ahead, it would overrule all that is entered until then
+        if not here:
+            return Change(
+                event.id, "retired" if event.kind == "retired" else "mounted_elsewhere", time, event.tool
+            )
+        pocket = self._pockets.holding(event.replaces) or self._control.at(time).pocket
+        return Change(event.id, "mounted", time, event.tool, event.tool_type, event.replaces, pocket)
+
+    def _is_announcement(self, event: ToolEvent) -> bool:
+        """Whether a mounting here is our own. Another program's looks the same, but for its time."""
+        if event.entered or not self._controlled:
+            return event.tool == self._unknown
+        return event.time < self._control.start or any(
+            timedelta() <= item.time - event.time < 1000 * _TICK for item in self._memory.announced
+        )
+
+    def _undo(self, event: ToolEvent) -> None:
+        # An undo has its entry's key, so it never comes first.
+        change = next((change for change in self._memory.changes if change.id == event.entry), None)
+        if change and change.id not in self._memory.undone:
+            self._revise(undone=(*self._memory.undone, change.id))
+            self._correct_announcements(change.time)
+
+    def _meet(self, pocket: str, tool_number: str | None, tool_asset: str | None) -> None:
+        """A pocket's first tool was there before us, unless it is an asset that took another's place."""
+        first_assets = self._memory.first_assets
+        if tool_number and tool_asset:
+            first_assets = {tool_number: tool_asset, **first_assets}
+        found = not (tool_number and tool_asset) or first_assets[tool_number] == tool_asset
+        occupant = Occupant(age_unknown=found and not self._memory.ages_known)
+        self._revise(pockets={**self._memory.pockets, pocket: occupant}, first_assets=first_assets)
+
+    def _correct_announcements(self, since: datetime) -> None:
+        """Withdraws those that have become wrong. Each undo names the tool that their cuts belong to."""
+        announced = list(self._memory.announced)
+        for index, item in enumerate(announced):
+            occupant = self._pockets.at(item.pocket, item.time)
+            tool = tool_name(self._name, item.pocket, occupant)
+            if item.time < since or tool == item.tool:
+                continue
+            wrong = ToolEvent(kind="mounted", tool=item.tool, machine=self._name, time=item.time)
+            if item.tool == self._unknown:  # it was not sent at the time
+                self._announce(wrong)
+            said = {"kind": "undo", "time": self._now, "entry": wrong.id, "replaces": tool}
+            self._announce(wrong.model_copy(update=said))
+            announced[index] = replace(item, time=item.time + _TICK, tool=tool)  # an id that is not withdrawn
+            if self._controlled:
+                self._send(announced[index], occupant.tool_type or item.usual_type, occupant.age_unknown)
+        kept = (
+            new
+            for new, old in zip(announced, self._memory.announced, strict=True)
+            if self._controlled or new is old
+        )
+        self._memory = replace(self._memory, announced=tuple(kept))
+        if (now := self.at(max(self._now, self._control.heard_at))).sure or not self._controlled:
+            self._note_change(now.tool, since)
         self._save()
 
-    def _identify(self, state: ControlState) -> tuple[str, str | None]:
-        tool_type = self._type_of(state.tool_number)
-        if state.tool_asset:
-            return state.tool_asset, tool_type
-        if held := self._pockets.get(str(state.tool_number)):
-            return str(held[0]), held[1]
-        name = first = f"{self._name}-T{state.tool_number}"
-        generation = 1
-        while name in self._retired:
-            generation += 1
-            name = f"{first}-{generation}"
-        return name, tool_type
+    def _say_mounted(self, time: datetime, replaces: str | None = None) -> None:
+        now, word = self.at(time), self._control.at(time)
+        item = Announcement(time, word.pocket, now.tool, self._usual_type(word))
+        self._send(item, now.tool_type, now.age_unknown, replaces)
+        self._memory = replace(self._memory, announced=(*self._memory.announced, item))
 
-    def _type_of(self, tool_number: str | None) -> str | None:
-        return self._machine.tool_types.get(tool_number or "", self._machine.tool_type)
+    def _usual_type(self, word: Word) -> str | None:
+        return self._machine.tool_types.get(word.tool_number or "", self._machine.tool_type)
 
-    def _mount(
-        self,
-        time: datetime,
-        tool: str,
-        tool_type: str | None,
-        conditions: Mapping[str, float],
-        announce: bool,
+    def _send(
+        self, item: Announcement, tool_type: str | None, age_unknown: bool, replaces: str | None = None
     ) -> None:
-        event = ToolEvent(kind="mounted", tool=tool, tool_type=tool_type, machine=self._name, time=time)
-        self._set(time, Situation(tool, tool_type, conditions, sure=True))
-        if self._mounted != [tool, tool_type]:
-            self._mounted, self.changed_at = [tool, tool_type], max(time, self.changed_at)
-            if announce:
-                self._announce(event)
+        if item.tool != self._unknown:
+            said = {"tool_type": tool_type, "age_unknown": age_unknown, "replaces": replaces}
+            self._announce(
+                ToolEvent(kind="mounted", tool=item.tool, machine=self._name, time=item.time, **said)
+            )
+
+    def _note_change(self, tool: str, time: datetime) -> None:
+        if tool != self._memory.mounted:
+            self._memory = replace(self._memory, mounted=tool)
+            self.changed_at = max(time, self.changed_at + _TICK)
+
+    def _revise(self, **fields: Any) -> None:
+        self._memory = replace(self._memory, **fields)
+        self._pockets = self._memory.standing(self._name)
+
+    def _read_clock(self) -> None:
+        before, self._now = self._now, self._clock()
+        if self._now < before:
+            self._put_back_to(self._now)
+        if abs(self._now - self._tried_saving) > _RETRY_SAVE:
             self._save()
 
-    def _set(self, time: datetime, situation: Situation) -> None:
-        kept = bisect.bisect_left(self._times, time)
-        del self._times[kept:], self._situations[kept:]
-        if not self._situations or situation != self._situations[-1]:
-            self._times.append(time)
-            self._situations.append(situation)
-        if len(self._times) > _REMEMBERED:  # what is forgotten becomes unknown
-            self._times[: _REMEMBERED // 2], self._situations[: _REMEMBERED // 2] = (
-                [EARLIEST_TIME],
-                [self._unknown],
+    def _put_back_to(self, now: datetime) -> None:
+        """After the clock was set back, what it had dated ahead has happened by now."""
+        self._control.put_back_to(now)
+        self.changed_at = min(self.changed_at, now)
+        memory = self._memory
+        if memory.settled > now or any(change.time > now for change in memory.changes):
+            self._revise(
+                settled=min(memory.settled, now),
+                pockets={
+                    name: replace(tool, since=min(tool.since, now)) for name, tool in memory.pockets.items()
+                },
+                changes=tuple(replace(change, time=min(change.time, now)) for change in memory.changes),
             )
 
     def _save(self) -> None:
-        stored = {"pockets": self._pockets, "retired": self._retired, "mounted": self._mounted}
-        draft = self._memory.with_suffix(".part")
-        with draft.open("w", encoding="utf-8") as file:
-            json.dump({"version": 1, "changed_at": self.changed_at.isoformat(), **stored}, file)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(self._memory)
+        if self._memory is not self._file.saved:
+            self._tried_saving = self._now
+            trimmed = self._memory.trimmed(self._name)
+            if trimmed.pockets is not self._memory.pockets:
+                self._pockets = trimmed.standing(self._name)
+            self._memory = trimmed
+            self._file.save(trimmed)

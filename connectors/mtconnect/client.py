@@ -41,6 +41,7 @@ class MTConnectControl:
     def read(self) -> list[ControlState]:
         time.sleep(max(0.0, self._next_poll - time.monotonic()))
         self._next_poll = time.monotonic() + POLL_S
+        self._clock.follow_back(datetime.now(UTC))
         if not self._probed:
             self._probe()
         changes = []

@@ -18,12 +18,17 @@ class Clock:
         self.known_until = now
         self._skew = timedelta()
 
+    def follow_back(self, now: datetime) -> None:
+        """Our clock may have been set back. Times that stayed ahead of it would hide every tool change."""
+        self.known_until = min(self.known_until, now)
+
     def advance(self, time: datetime) -> datetime:
         self.known_until = max(self.known_until, time)
         return self.known_until
 
     def place(self, stamps: Sequence[datetime | None], now: datetime) -> list[datetime]:
-        """Times for one answer's stamps: never decreasing, and never after `now`."""
+        """Times for one answer's stamps: never after `now`, and never decreasing unless it does."""
+        self.follow_back(now)
         if stamps and stamps[-1]:
             self._skew = min(self._skew, now - stamps[-1])
         return [self._place(stamp, now) for stamp in stamps]

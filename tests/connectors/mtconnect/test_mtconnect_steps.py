@@ -54,3 +54,12 @@ def test_number_and_asset_are_given_once_they_agree(reports, tools):
             pairing.see(Tool(*(None if half == "-" else half for half in report)), START)
         given_out.append("".join(half or "-" for half in pairing.tool))
     assert given_out == tools.split()
+
+
+def test_times_follow_our_clock_when_it_is_set_back():
+    clock = Clock(START)
+    clock.place([START + SECOND], START + 1801 * SECOND)
+    clock.advance(START + 1802 * SECOND)
+    clock.place([], START + 3 * SECOND)
+    [time] = clock.place([START + 5 * SECOND], START + 5.1 * SECOND)
+    assert (time - START) / SECOND == pytest.approx(5, abs=0.11)

@@ -1,0 +1,100 @@
+"""What `acquire` remembers of one machine's tools, and the file that holds it."""
+
+import json
+import logging
+import os
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from pathlib import Path
+
+from connectors.acquire.pockets import SPINDLE, Change, Occupant, Pockets
+from wearflow.records.base import EARLIEST_TIME
+from wearflow.storage.codec import Format
+
+KEPT = 1_000
+"""Of each kind of item. Older changes can no longer be undone, nor older announcements corrected."""
+
+log = logging.getLogger("wearflow.acquire")
+
+
+@dataclass(frozen=True)
+class Announcement:
+    """A mounting that `acquire` itself has sent."""
+
+    time: datetime
+    pocket: str
+    tool: str
+    usual_type: str | None
+    """The pocket's, by the settings."""
+
+
+@dataclass(frozen=True)
+class ToolMemory:
+    pockets: dict[str, Occupant] = field(default_factory=lambda: {SPINDLE: Occupant()})
+    """What each held before `changes`."""
+    settled: datetime = EARLIEST_TIME
+    """Events that were made up to this time are already in `pockets`."""
+    changes: tuple[Change, ...] = ()
+    undone: tuple[str, ...] = ()
+    """The ids of changes that do not count."""
+    announced: tuple[Announcement, ...] = ()
+    mounted: str | None = None
+    """The tool that the flows were last told is in the spindle."""
+    first_assets: dict[str, str] = field(default_factory=dict)
+    """By tool number. Any other asset under that number has replaced this one."""
+    ages_known: bool = False
+    """The machine's tools were being counted from new before this memory began, and go on so."""
+
+    def standing(self, machine: str) -> Pockets:
+        undone = set(self.undone)
+        return Pockets(machine, self.pockets, tuple(c for c in self.changes if c.id not in undone))
+
+    def trimmed(self, machine: str) -> "ToolMemory":
+        """With its oldest changes settled into the pockets, and the oldest assets forgotten."""
+        pockets, settled, changes = self.pockets, self.settled, self.changes
+        if len(changes) > KEPT:
+            settled = sorted(change.time for change in changes)[KEPT // 10]
+            oldest = replace(self, changes=tuple(change for change in changes if change.time <= settled))
+            pockets = oldest.standing(machine).latest()
+            changes = tuple(change for change in changes if change.time > settled)
+        if len(pockets) > KEPT:  # one that was never changed is the same when it is seen again
+            held = self.standing(machine).latest()
+            plain = [pocket for pocket, tool in held.items() if tool.since == EARLIEST_TIME and pocket]
+            forgotten = set(plain[: KEPT // 10])
+            pockets = {pocket: tool for pocket, tool in pockets.items() if pocket not in forgotten}
+        return replace(
+            self,
+            pockets=pockets,
+            settled=settled,
+            changes=changes,
+            undone=self.undone[-KEPT:],
+            announced=self.announced[-KEPT:],
+        )
+
+
+_FORMAT = Format("tool_memory", ToolMemory)
+
+
+class MemoryFile:
+    """On a full disk the memory lives on in the process, and is written once there is room."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._failing = path, False
+        self.saved = _FORMAT.decode(json.loads(path.read_text("utf-8"))) if path.exists() else ToolMemory()
+
+    def save(self, memory: ToolMemory) -> None:
+        if memory is self.saved:
+            return
+        draft = self._path.with_suffix(".part")
+        try:
+            with draft.open("w", encoding="utf-8") as file:
+                file.write(json.dumps(_FORMAT.encode(memory)))
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self._path)
+        except OSError as error:
+            if not self._failing:
+                log.error("cannot write %s, and will try again: %s", self._path, error.strerror)
+            self._failing = True
+        else:
+            self.saved, self._failing = memory, False
