@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from wearflow.force.cuts.events import Air, Begin, Discard, End, Event, Piece, Run
+from wearflow.force.cuts.finding.blocks import means_and_variances
 from wearflow.records.samples import Samples
 
 _MIN_CUT_S = 0.01  # a shorter run is a relay's bounce
@@ -25,7 +26,7 @@ class GatedCuts:
     between_cuts: bool = False
     """A run that starts now shows its true start."""
     open_samples: int = 0
-    """The length of the open run so far; 0 while there is none."""
+    """The length of the open run, counted until it is long enough for a cut; 0 while there is none."""
     from_stream_start: bool = False
     """The open run began with the stream."""
 
@@ -45,6 +46,8 @@ class GatedCuts:
         if not piece.cutting:
             return gate._with_idle(piece), events
         length = gate.open_samples + piece.missing if gate.open_samples else 0
+        if gate._is_cut:
+            return gate, [Run(piece.first_sample, piece.samples)]
         if not length:
             gate = replace(gate, from_stream_start=piece.previous is None and not piece.missing)
             shown = [Run(gate.idle_end - gate.idle.shape[1], gate.idle)] if gate.idle.size else []
@@ -55,20 +58,23 @@ class GatedCuts:
 
     def close(self, truncated: bool, flagged: bool = False) -> tuple[Self, list[Event]]:
         """`flagged` if the sender says that a cut ends here."""
-        is_cut = self.open_samples >= _MIN_CUT_S * self.rate_hz
-        gate = self._without_air() if is_cut else self
+        gate = self._without_air() if self._is_cut else self
         gate = replace(gate, open_samples=0, between_cuts=not truncated if flagged else gate.between_cuts)
-        return gate, [End(truncated) if is_cut else Discard()]
+        return gate, [End(truncated) if self._is_cut else Discard()]
 
     def air(self) -> Air | None:
         """The samples with the gate low, if there are enough and they are steady."""
         if self.idle.shape[1] < self._air_samples:
             return None
-        parts = np.array(self.idle, np.float64, order="C").reshape(len(self.idle), _AIR_PARTS, -1)
-        levels, noise = parts.mean(axis=2), np.median(parts.std(axis=2), axis=1)
+        levels, variances = means_and_variances(self.idle, self._air_samples // _AIR_PARTS)
+        noise = np.sqrt(np.sort(variances, axis=0)[1:3]).mean(axis=0)  # the median of the four
         # One moving channel shows that the machine is not at rest, and so discredits them all.
-        is_steady = (np.ptp(levels, axis=1) <= _STEADY_NOISES * noise).all()
-        return Air(levels.mean(axis=1), self.idle) if is_steady else None
+        is_steady = (np.ptp(levels, axis=0) <= _STEADY_NOISES * noise).all()
+        return Air(levels.mean(axis=0), self.idle) if is_steady else None
+
+    @property
+    def _is_cut(self) -> bool:
+        return self.open_samples >= _MIN_CUT_S * self.rate_hz
 
     @property
     def _air_samples(self) -> int:
@@ -76,8 +82,9 @@ class GatedCuts:
 
     def _with_idle(self, piece: Piece) -> Self:
         size = self._air_samples
-        idle = np.concatenate((self.idle, piece.samples[:, -size:]), axis=1)[:, -size:]
-        return replace(self, idle=idle, idle_end=piece.stream.next_sample, between_cuts=True)
+        new = piece.samples[:, -size:]
+        kept = self.idle[:, max(self.idle.shape[1] + new.shape[1] - size, 0) :]
+        return type(self)(self.rate_hz, np.concatenate((kept, new), axis=1), piece.stream.next_sample, True)
 
     def _without_air(self) -> Self:
         return replace(self, idle=self.idle[:, :0], between_cuts=False)

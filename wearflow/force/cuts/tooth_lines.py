@@ -1,6 +1,7 @@
 """Tells milling from air with nothing to compare it to: teeth put a signal's power into spectral lines."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,18 +27,31 @@ def shows_teeth(samples: Samples, rate_hz: float, tooth_hz: float | None) -> boo
     live = samples[np.ptp(samples, axis=1) > 0].astype(np.float64)
     if not len(live):
         return False
-    time = np.linspace(-1, 1, count)
+    time, window = _ramp_and_window(count)
     live -= live.mean(axis=1, keepdims=True)
-    live -= np.outer(live @ time / (time @ time), time)
-    power = np.abs(fft.rfft(live * np.hanning(count))) ** 2
-    return sum(_has_teeth(row, rate_hz / count, rate_hz, tooth_hz) for row in power) >= min(2, len(live))
+    live -= (live @ time)[:, None] * time
+    power = np.abs(fft.rfft(live * window)) ** 2
+    # Drift and changes of load fill the lowest bins, and say nothing either way.
+    slow_bins = max(_DRIFT_BINS, min(round(_SLOW_HZ * count / rate_hz), power.shape[1] // 8))
+    ranked = np.sort(power[:, slow_bins:])
+    peaked = power[ranked[:, -1] > _LINE_OVER_FLOOR * ranked[:, ranked.shape[1] // 2]]  # most air ends here
+    return sum(_has_teeth(row, slow_bins, rate_hz / count, rate_hz, tooth_hz) for row in peaked) >= min(
+        2, len(live)
+    )
 
 
-def _has_teeth(power: NDArray[np.float64], bin_hz: float, rate_hz: float, tooth_hz: float | None) -> bool:
+@lru_cache(maxsize=8)
+def _ramp_and_window(count: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """A ramp of unit length, to take a trend out with, and a Hann window."""
+    ramp = np.linspace(-1, 1, count)
+    return ramp / np.linalg.norm(ramp), np.hanning(count)
+
+
+def _has_teeth(
+    power: NDArray[np.float64], slow_bins: int, bin_hz: float, rate_hz: float, tooth_hz: float | None
+) -> bool:
     floor = ndimage.median_filter(power, min(_FLOOR_BINS, len(power)), mode="mirror")
     lines = np.where(power > _LINE_OVER_FLOOR * floor, power, 0.0)
-    # Drift and changes of load fill the lowest bins, and say nothing either way.
-    slow_bins = max(_DRIFT_BINS, min(round(_SLOW_HZ / bin_hz), len(power) // 8))
     lines[:slow_bins] = 0
     total = power[slow_bins:].sum()
     strongest_hz = lines.argmax() * bin_hz

@@ -4,6 +4,7 @@ A charge amplifier drifts, so a force is measured from its level in air. So is a
 which may be a force. A drive or a vibration is taken as it is: its level in air is part of what it measures.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -15,7 +16,8 @@ from wearflow.records.roles import Role
 
 _DRIFTING: tuple[Role, ...] = ("force", "other")
 _REMEMBERED_TOOLS = 1024
-_CHECKED_S = 0.25  # of air are searched for teeth
+_CHECKED_HZ = 2500.0
+_CHECKED_SAMPLES = 512
 
 
 @dataclass(frozen=True)
@@ -38,8 +40,9 @@ class ToolZeros:
             return None
         if air:
             forces = np.array([role == "force" for role in roles])
-            latest = air.samples[forces if forces.any() else drifts, -max(round(_CHECKED_S * rate_hz), 64) :]
-            if not shows_teeth(latest, rate_hz, tooth_hz):  # else it was a lighter cut, and no air
+            step = math.ceil(rate_hz / _CHECKED_HZ)  # lines are only folded by thinning, and keep their share
+            latest = air.samples[:, ::-step][forces if forces.any() else drifts, :_CHECKED_SAMPLES]
+            if not shows_teeth(latest, rate_hz / step, tooth_hz):  # else it was a lighter cut, and no air
                 level = air.level
         return None if level is None else np.where(drifts, level, 0.0)
 

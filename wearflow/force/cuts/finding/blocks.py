@@ -51,6 +51,13 @@ def block_statistics(
     return blocks
 
 
+def means_and_variances(samples: Samples, size: int) -> tuple[Floats, Floats]:
+    """Of each whole block of `size` samples, as (blocks, channels)."""
+    unused = np.zeros(len(samples))
+    blocks = block_statistics(np.ascontiguousarray(samples), size, unused != 0, unused, unused.copy())
+    return blocks[MEAN], blocks[VARIANCE]
+
+
 @dataclass(frozen=True)
 class Durations:
     """The finder's times, in blocks."""

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+from numba import njit
 
-from wearflow.force.cuts.events import Mask
+from wearflow.force.cuts.events import Floats, Mask
 from wearflow.force.cuts.finding.blocks import FLOOR, MEAN, VARIANCE, Blocks
-from wearflow.force.cuts.finding.noise_floor import NoiseFloor
+from wearflow.force.cuts.finding.noise_floor import LOUDNESS, QUIETNESS, SHIFT, NoiseFloor
 
 _EDGE = 0.2**2  # a cut is where the signal is above a fifth of its usual size; loads are squares
 _STAYS = 0.75  # a faint cut opens above a load of 1 and stays open above this
@@ -56,15 +57,8 @@ class Engagement:
 
     def followed(self, floor: NoiseFloor, blocks: Blocks, first: int, pause: int) -> tuple[Self, int, bool]:
         """The cut, the next block to judge, and whether it has ended. `blocks` start one before `first`."""
-        means, blocks = blocks[MEAN], blocks[:, 1:]
-        loudness = floor.loudness(blocks)
-        load = loudness + floor.shift(blocks)
-        # A ramp has variance too, but less than the square of its rise from block to block.
-        shakes = (loudness > _LOUD) & (blocks[VARIANCE] > (means[1:] - means[:-1]) ** 2)
-        # Where the channel that responds most is quieter than "air", that was a lighter cut and this is air.
-        quieter = floor.quietness(blocks)[np.arange(len(load)), load.argmax(axis=1)] > 1
-        columns = (load.max(axis=1), loudness.max(axis=1) < _STAYS, shakes.any(axis=1), quieter)
-        rows = zip(*(column.tolist() for column in columns), strict=True)
+        blocks = np.ascontiguousarray(blocks)
+        rows = _describe(blocks, floor.ratios(blocks)).tolist()
         log_load, weight, stop, shaking, lone = self.log_load, self.weight, self.stop, self.shaking, self.lone
         for seen, (block_load, is_calm, is_shaking, is_quieter) in enumerate(rows, first + 1):
             # A cut that shook is over when the shaking is, wherever the level has drifted meanwhile.
@@ -76,7 +70,28 @@ class Engagement:
                     shaking = min(max(shaking + (1 if is_shaking else -1), -_MEMORY), _MEMORY)
             elif seen - stop >= pause:
                 return type(self)(log_load, weight, stop, shaking, lone), seen, True
-        return type(self)(log_load, weight, stop, shaking, lone), first + len(load), False
+        return type(self)(log_load, weight, stop, shaking, lone), first + len(rows), False
+
+
+@njit(cache=True, nogil=True)
+def _describe(blocks: Blocks, ratios: Floats) -> Floats:
+    """For each block but the first: its load, and as 1 or 0 whether it is calm, shaking and quieter."""
+    rows = np.zeros((blocks.shape[1] - 1, 4))
+    for block in range(1, blocks.shape[1]):
+        most, calm, shaking, quieter = -1.0, True, False, False
+        for channel in range(blocks.shape[2]):
+            loudness = ratios[LOUDNESS, block, channel]
+            load = loudness + ratios[SHIFT, block, channel]
+            # Where the channel that responds most is quieter than "air", that was a lighter cut.
+            if load > most:
+                most, quieter = load, ratios[QUIETNESS, block, channel] > 1
+            # A ramp has variance too, but less than the square of its rise from block to block.
+            rise = blocks[MEAN, block, channel] - blocks[MEAN, block - 1, channel]
+            shaking |= loudness > _LOUD and blocks[VARIANCE, block, channel] > rise * rise
+            calm &= loudness < _STAYS
+        row = rows[block - 1]
+        row[0], row[1], row[2], row[3] = most, calm, shaking, quieter
+    return rows
 
 
 def _threshold(log_load: float) -> float:

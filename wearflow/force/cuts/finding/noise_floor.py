@@ -4,12 +4,14 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numba import njit
 
 from wearflow.force.cuts.events import Floats, Mask
 from wearflow.force.cuts.finding.blocks import FLOOR, MEAN, VARIANCE, Blocks
 
 Channels = Mask | slice
 ALL = slice(None)
+LOUDNESS, SHIFT, QUIETNESS = range(3)
 
 _ENOUGH_SAMPLES = 32
 _FOLLOW = 1.1  # the most that spread and wander change in one update, so that a slow entry is not learnt
@@ -73,25 +75,43 @@ class NoiseFloor:
     def _clear_factor(self) -> float:
         return 3 + 24 / self.size
 
+    def ratios(self, blocks: Blocks) -> Floats:
+        """LOUDNESS, SHIFT and QUIETNESS by block and channel. All are ratios of squares.
+
+        Each is above 1 where, in turn, the variance has clearly risen, the level has clearly moved, and the
+        variance has clearly fallen.
+        """
+        blocks, fall_factor = np.ascontiguousarray(blocks), 3 + 200 / self.size
+        return _ratios(blocks, self.level, self.spread, self.wander, self._clear_factor, fall_factor)
+
     def loudness(self, blocks: Blocks) -> Floats:
-        """By block and channel; above 1 where the variance has clearly risen."""
-        return blocks[VARIANCE] / (self._clear_factor * np.maximum(self.spread, blocks[FLOOR]))
+        return self.ratios(blocks)[LOUDNESS]
 
     def shift(self, blocks: Blocks) -> Floats:
-        """By block and channel; above 1 where the level has clearly moved. A square, as loudness is."""
-        allowed = 9 * np.maximum(self.spread, blocks[FLOOR]) + 25 * self.wander
-        return (blocks[MEAN] - self.level) ** 2 / allowed
+        return self.ratios(blocks)[SHIFT]
 
     def load(self, blocks: Blocks, channels: Channels = ALL) -> Floats:
         """By block, on the channel that responds most; above 1 where this is not air."""
-        return (self.loudness(blocks) + self.shift(blocks))[:, channels].max(axis=1)
-
-    def quietness(self, blocks: Blocks) -> Floats:
-        """By block and channel; above 1 where the variance has clearly fallen."""
-        return self.spread / ((3 + 200 / self.size) * np.maximum(blocks[VARIANCE], blocks[FLOOR]))
+        ratios = self.ratios(blocks)
+        return (ratios[LOUDNESS] + ratios[SHIFT])[:, channels].max(axis=1)
 
     def is_quieter(self, blocks: Blocks) -> Mask:
         """By channel, whether the variance has fallen. Over enough samples, a smaller fall will do."""
         if blocks.shape[1] * self.size < _ENOUGH_SAMPLES:
-            return self.quietness(blocks).min(axis=0) > 1
+            return self.ratios(blocks)[QUIETNESS].min(axis=0) > 1
         return self.spread > self._clear_factor * blocks[VARIANCE:].max(axis=(0, 1))
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _ratios(
+    blocks: Blocks, level: Floats, spread: Floats, wander: Floats, rise: float, fall: float
+) -> Floats:
+    ratios = np.empty_like(blocks)
+    for block in range(blocks.shape[1]):
+        for channel in range(blocks.shape[2]):
+            variance, least = blocks[VARIANCE, block, channel], blocks[FLOOR, block, channel]
+            noise, moved = max(spread[channel], least), blocks[MEAN, block, channel] - level[channel]
+            ratios[LOUDNESS, block, channel] = variance / (rise * noise)
+            ratios[SHIFT, block, channel] = moved * moved / (9 * noise + 25 * wander[channel])
+            ratios[QUIETNESS, block, channel] = spread[channel] / (fall * max(variance, least))
+    return ratios
