@@ -1,11 +1,11 @@
 """The operator's page, live from Kafka."""
 
+from functools import partial
 from pathlib import Path
 
 import click
 
 from wearflow_app.commands import options
-from wearflow_app.commands.tools import check_tool_type
 
 
 @click.command(
@@ -25,7 +25,6 @@ from wearflow_app.commands.tools import check_tool_type
 @options.config
 def dashboard(host: str, port: int, token_file: Path | None, config: Path | None) -> None:
     """Serve a live page of every tool's wear, its photos and its alerts."""
-    from wearflow.records.events import ToolEvent
     from wearflow.settings import load_settings
     from wearflow_app.dashboard import Board, access, feed, serve
     from wearflow_app.service.process import start_logging, stop_event
@@ -33,13 +32,10 @@ def dashboard(host: str, port: int, token_file: Path | None, config: Path | None
     start_logging()
     settings, token, stop = load_settings(config), access.find_token(token_file), stop_event()
 
-    def send(event: ToolEvent) -> None:
-        check_tool_type(event.tool_type, settings.tool_types)
-        feed.send_event(settings.kafka, event)
-
-    board = Board()
+    board, send = Board(settings=settings), partial(feed.send_event, settings.kafka)
     board.link = "catching_up"
-    with serve(board, send, host, port, token) as url:
+    sessions_file = token_file and token_file.with_name(f"{token_file.name}.sessions")
+    with serve(board, send, host, port, token, sessions_file=sessions_file) as url:
         click.echo(f"The dashboard is at {url}")
         if token:
             click.echo(f"Sign in with the token in {token_file or access.TOKEN_VARIABLE}.")

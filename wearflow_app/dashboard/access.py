@@ -14,11 +14,11 @@ from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from wearflow.errors import InputError
+from wearflow_app.dashboard.sessions import LIFETIME_S, Sessions
 
 TOKEN_VARIABLE = "WEARFLOW_DASHBOARD_TOKEN"
 MAX_BODY_BYTES = 16_384
 
-_SESSION_S = 400 * 86_400  # the most that browsers allow; a wall screen has no keyboard
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
     "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
@@ -34,15 +34,15 @@ def find_token(file: Path | None) -> str | None:
     """From the file, which is made if absent; else from the environment."""
     if file is None:
         token = os.environ.get(TOKEN_VARIABLE, "").strip()
-        return _sound(token, TOKEN_VARIABLE) if token else None
+        return _checked(token, TOKEN_VARIABLE) if token else None
     if not file.exists():
         file.parent.mkdir(parents=True, exist_ok=True)
         with open(file, "x", opener=lambda path, flags: os.open(path, flags, 0o600)) as new:
             new.write(secrets.token_urlsafe(32) + "\n")
-    return _sound(file.read_text("utf-8-sig", "replace").strip(), str(file))
+    return _checked(file.read_text("utf-8-sig", "replace").strip(), str(file))
 
 
-def _sound(token: str, place: str) -> str:
+def _checked(token: str, place: str) -> str:
     if not re.fullmatch(r"[!-~]{16,1000}", token):
         raise InputError(
             f"{place}: a token is 16 to 1,000 ASCII letters, digits or signs, with no spaces; "
@@ -57,22 +57,15 @@ def is_loopback(host: str) -> bool:
     return host.lower() == "localhost"
 
 
-def same(given: str, secret: str) -> bool:
-    return hmac.compare_digest(given.encode(), secret.encode())
+def is_token(given: str, token: str | None) -> bool:
+    return token is not None and hmac.compare_digest(given.strip().encode(), token.encode())
 
 
-def _session(token: str) -> tuple[str, str]:
-    """A cookie that does not give the token away. Ports share cookies, so each token has its own name."""
-    digest = hmac.new(token.encode(), b"wearflow dashboard session", "sha256").hexdigest()
-    return f"wearflow_{digest[:8]}", digest[8:]
-
-
-def sign_in(response: Response, token: str, secure: bool) -> None:
-    response.set_cookie(*_session(token), _SESSION_S, secure=secure, httponly=True, samesite="strict")
-
-
-def sign_out(response: Response, token: str) -> None:
-    response.delete_cookie(_session(token)[0], httponly=True, samesite="strict")
+def set_cookie(response: Response, request: Request, name: str, secret: str) -> Response:
+    # Behind an HTTPS proxy, only the browser's own headers show the scheme.
+    secure = request.headers.get("origin", request.headers.get("referer", "")).startswith("https:")
+    response.set_cookie(name, secret, LIFETIME_S, secure=secure, httponly=True, samesite="strict")
+    return response
 
 
 def refusal(status: int, reason: str) -> Response:
@@ -82,18 +75,26 @@ def refusal(status: int, reason: str) -> Response:
 class Guard:
     """The page's own files hold no data, so only `/api` needs the token."""
 
-    def __init__(self, app: ASGIApp, token: str | None) -> None:
-        self._app, self._token = app, token
+    def __init__(self, app: ASGIApp, token: str | None, sessions: Sessions) -> None:
+        self._app, self._token, self._sessions = app, token, sessions
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, sessions = Request(scope), self._sessions
+        secret = request.cookies.get(sessions.cookie, "")
+        if sessions.sign_out_cookie in request.cookies:
+            sessions.end(secret)
+
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 headers.update(_HEADERS)
                 headers["cache-control"] = "no-store" if scope["path"].startswith("/api") else "no-cache"
+                if "set-cookie" not in headers and sessions.renew(secret):
+                    renewed = set_cookie(Response(), request, sessions.cookie, secret)
+                    headers["set-cookie"] = renewed.headers["set-cookie"]
             await send(message)
 
-        await (self._refuse(Request(scope)) or self._app)(scope, receive, send_guarded)
+        await (self._refuse(request) or self._app)(scope, receive, send_guarded)
 
     def _refuse(self, request: Request) -> Response | None:
         headers, path = request.headers, request.scope["path"]
@@ -119,6 +120,5 @@ class Guard:
         if not self._token:
             return True
         scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        name, value = _session(self._token)
-        bearer = scheme.lower() == "bearer" and same(given.strip(), self._token)
-        return bearer or same(request.cookies.get(name, ""), value)
+        bearer = scheme.lower() == "bearer" and is_token(given, self._token)
+        return bearer or self._sessions.is_open(request.cookies.get(self._sessions.cookie, ""))

@@ -1,17 +1,18 @@
 """The dashboard's routes. A tool's name travels in the query, since a path could not hold `/` or `..`."""
 
-import io
-import re
+import threading
 from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from pydantic import BaseModel, TypeAdapter, ValidationError
+from pydantic import BaseModel, ValidationError
 from pydantic_core import to_json
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
+from starlette.middleware import Middleware
+from starlette.middleware.gzip import GZipMiddleware
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Mount, Route
@@ -19,16 +20,21 @@ from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
 from connectors.kafka.cluster import BrokerError
-from wearflow.errors import InputError, explain
+from wearflow.errors import InputError
+from wearflow.life.entries import Doubt
 from wearflow.records.events import ToolEvent
-from wearflow.tables.writing import write_table
-from wearflow_app.dashboard import access, history
+from wearflow_app.dashboard import access
 from wearflow_app.dashboard.board import Board
+from wearflow_app.dashboard.downloads import history_csv
+from wearflow_app.dashboard.entries import BROKER_AWAY, read_entry
+from wearflow_app.dashboard.sessions import Sessions
+from wearflow_app.dashboard.views import Json, Views
 
-BROKER_AWAY = "The broker is away, so nothing was saved. Try again when it is back."
-
-_COLUMNS = ("tool", "time", "cut", "source", "state", *history.NUMBERS, "history")
-_FIELDS = TypeAdapter(dict[str, Any])
+_NOT_LINKED = {
+    "no_broker": BROKER_AWAY,
+    "denied": "The dashboard may not read all its topics, so nothing was saved.",
+    "catching_up": "The shop's history is still being read, so nothing was saved. Try again in a moment.",
+}
 
 
 class _Login(BaseModel):
@@ -44,95 +50,94 @@ class _Files(StaticFiles):
 
 
 def build_app(
-    board: Board, send: Callable[[ToolEvent], None], token: str | None, banner: str | None
+    board: Board, send: Callable[[ToolEvent], None], token: str | None, banner: str | None, sessions: Sessions
 ) -> ASGIApp:
-    def page(**content: Any) -> Response:
-        status = {**board.status(), "banner": banner, "signed_in": bool(token)}
-        return Response(to_json({**status, **content}), media_type="application/json")
+    entering = threading.Lock()
 
-    def named(request: Request) -> dict[str, Any]:
-        if (found := board.tool(request.query_params.get("name", ""))) is None:
+    def view(content: Callable[[Views], Json]) -> Callable[[Request], Response]:
+        def answer(request: Request) -> Response:
+            views = Views(board, request.query_params)
+            session = {"banner": banner, "sign_out_cookie": token and sessions.sign_out_cookie}
+            return _json({**views.frame(), **session, **content(views)})
+
+        return answer
+
+    def status(_: Request) -> Response:
+        now = board.status()
+        return _json({"counting": not now.troubles, "troubles": now.troubles, "waiting": now.waiting})
+
+    def csv(request: Request) -> Response:
+        if (found := board.tool(name := request.query_params.get("name", ""))) is None:
             raise HTTPException(404, "There is no record of this tool.")
-        return found
-
-    def shop(request: Request) -> Response:
-        still_open = [alert for alert in board.alerts() if alert["open"]]
-        return page(**board.shop("retired" in request.query_params), alerts=still_open[:20])
-
-    def tool(request: Request) -> Response:
-        return page(**board.tool(request.query_params.get("name", "")) or {"tool": None})
+        return history_csv(name, found, board.link == "live")
 
     def overlay(request: Request) -> Response:
         if not (jpeg := board.overlay(*(request.query_params.get(key, "") for key in ("name", "id")))):
             raise HTTPException(404, "There is no such photo.")
         return Response(jpeg, media_type="image/jpeg")
 
+    def enter(body: bytes) -> Response:
+        with entering:  # each entry is checked against the one before it
+            event, sure = read_entry(body, datetime.fromtimestamp(board.clock(), UTC))
+            if board.link != "live":
+                raise BrokerError(_NOT_LINKED[board.link])
+            try:
+                event = board.accept(event, sure)
+            except InputError as error:
+                unknown = event.kind != "mounted" and not board.knows(event.tool)
+                return _json(
+                    {"error": str(error), "doubt": isinstance(error, Doubt)}, 404 if unknown else 422
+                )
+            send(event)
+            board.take("events", event.model_dump_json().encode())
+        return _json({**event.model_dump(mode="json"), "id": event.id}, 202)
+
     async def events(request: Request) -> Response:
-        fields = _FIELDS.validate_json(await request.body())
-        event = ToolEvent.model_validate({**fields, "time": datetime.now(UTC)})
-        if board.link == "no_broker":
-            raise HTTPException(503, BROKER_AWAY)
-        if event.kind == "mounted" and not event.machine:
-            raise HTTPException(422, "Say which machine the tool is in.")
-        if event.kind != "mounted" and not board.knows(event.tool):
-            raise HTTPException(404, "There is no record of this tool. Check its name, or mount it first.")
-        try:
-            await run_in_threadpool(send, event)
-        except InputError as error:
-            raise HTTPException(503 if isinstance(error, BrokerError) else 422, str(error)) from None
-        return Response(event.model_dump_json(), 202, media_type="application/json")
+        return await run_in_threadpool(enter, await request.body())
 
     async def login(request: Request) -> Response:
-        given = _Login.model_validate_json(await request.body()).token.strip()
-        if not token or not access.same(given, token):
+        try:
+            given = _Login.model_validate_json(await request.body()).token
+        except ValidationError:
+            raise InputError('Send the token as {"token": "…"}.') from None
+        if not access.is_token(given, token):
             raise HTTPException(401, "That is not the token.")
-        response = Response(status_code=204)
-        access.sign_in(response, token, secure=request.headers.get("origin", "").startswith("https:"))
+        sessions.end(request.cookies.get(sessions.cookie, ""))
+        response = access.set_cookie(Response(status_code=204), request, sessions.cookie, sessions.begin())
+        if sessions.sign_out_cookie in request.cookies:
+            response.delete_cookie(sessions.sign_out_cookie, samesite="strict")
         return response
 
-    def logout(_: Request) -> Response:
-        response = Response(status_code=204)
-        access.sign_out(response, token or "")
-        return response
+    def logout(request: Request) -> Response:
+        sessions.end(request.cookies.get(sessions.cookie, ""))
+        return Response(status_code=204)
 
     routes = [
         Route("/healthz", lambda _: PlainTextResponse("ok\n")),
         Route("/api/tools", lambda _: Response(board.records(), media_type="application/json")),
-        Route("/api/shop", shop),
-        Route("/api/alerts", lambda _: page(alerts=board.alerts())),
-        Route("/api/tool", tool),
-        Route("/api/history.csv", lambda request: _csv(named(request), board.link == "live")),
-        Route("/api/overlay", overlay),
+        Route("/api/status", status),
+        Route("/api/history.csv", csv),
         Route("/api/events", events, methods=["POST"]),
+        Route("/api/shop", view(Views.shop)),
+        Route("/api/alerts", view(Views.alerts)),
+        Route("/api/tool", view(Views.tool)),
+        Route("/api/overlay", overlay),
         Route("/api/login", login, methods=["POST"]),
         Route("/api/logout", logout, methods=["POST"]),
         Mount("/", _Files(directory=Path(__file__).with_name("static"), html=True)),
     ]
-    handlers = dict.fromkeys((HTTPException, ValidationError, ClientDisconnect), _explained)
-    return access.Guard(Starlette(routes=routes, exception_handlers=handlers), token)
+    handlers = dict.fromkeys((HTTPException, InputError, ClientDisconnect), _explained)
+    packing = [Middleware(GZipMiddleware, compresslevel=3)]
+    return access.Guard(
+        Starlette(routes=routes, middleware=packing, exception_handlers=handlers), token, sessions
+    )
+
+
+def _json(content: object, status: int = 200) -> Response:
+    return Response(to_json(content), status, media_type="application/json")
 
 
 def _explained(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return access.refusal(error.status_code, error.detail)
-    return access.refusal(422, explain(error))
-
-
-def _csv(found: dict[str, Any], live: bool) -> Response:
-    name = found["tool"]["tool"]
-    extent = "thinned" if found["thinned"] else "every point" if live else "may be incomplete"
-    rows = (
-        {
-            **point,
-            "tool": name,
-            "history": extent,
-            "time": datetime.fromtimestamp(point["time_s"], UTC).isoformat(),
-        }
-        for point in found["points"]
-    )
-    text = io.StringIO()
-    write_table(text, _COLUMNS, rows)
-    file = "wear-" + re.sub(r"[^A-Za-z0-9-]+", "_", name)[:80] + ("-thinned" if found["thinned"] else "")
-    headers = {"content-disposition": f'attachment; filename="{file}.csv"'}
-    # Without the mark, Excel misreads names that are not ASCII.
-    return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)
+    return access.refusal(503 if isinstance(error, BrokerError) else 422, str(error))

@@ -5,6 +5,7 @@ import errno
 import socket
 import threading
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import uvicorn
 
@@ -13,6 +14,7 @@ from wearflow.records.events import ToolEvent
 from wearflow_app.dashboard.access import TOKEN_VARIABLE, is_loopback
 from wearflow_app.dashboard.api import build_app
 from wearflow_app.dashboard.board import Board
+from wearflow_app.dashboard.sessions import Sessions
 
 
 @contextlib.contextmanager
@@ -23,6 +25,7 @@ def serve(
     port: int = 8050,
     token: str | None = None,
     banner: str | None = None,
+    sessions_file: Path | None = None,
 ) -> Iterator[str]:
     """Yields the page's address. `send` may block; its `InputError` is shown to the operator."""
     if not token and not is_loopback(host):
@@ -31,7 +34,7 @@ def serve(
             f"add --token-file PATH, which makes one, or set {TOKEN_VARIABLE}"
         )
     config = uvicorn.Config(
-        build_app(board, send, token, banner),
+        build_app(board, send, token, banner, Sessions(token or "", sessions_file)),
         log_config=None,
         access_log=False,
         lifespan="off",

@@ -3,12 +3,18 @@
 import base64
 import io
 from datetime import UTC, datetime
+from functools import partial
 
+import httpx
 from PIL import Image
 
+from wearflow.records.events import ToolEvent
+from wearflow.records.heartbeats import Heartbeat
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
+from wearflow_app.dashboard import Board
 
 NOW_S = 1_780_000_000.0
+Client = partial(httpx.Client, trust_env=False, verify=False)  # plain HTTP; loading certificates is slow
 ODD_NAMES = ["..", "a/../b?c#d&e=f+g %41", "<img src=x>\"'", "=1+1", " Fräser 7 ", "__proto__"]
 
 
@@ -18,7 +24,7 @@ def _encoded(record, ago_s, **fields):
 
 def wear(tool="T1", cut=1, ago_s=0.0, **changes):
     fields = {
-        **dict.fromkeys(WearRecord.model_fields.keys() - {"time", "schema_version"}),
+        **dict.fromkeys(["tool_type", "measured_um", "wear_class", "load_growth"]),
         **{"id": "x", "tool": tool, "machine": "mill-1", "cut": cut, "revision": 2 * cut, "point": f"c{cut}"},
         **{
             "source": "cut",
@@ -52,6 +58,46 @@ def photo(tool="T1", id="p1", ago_s=0.0):
     return "inspections", _encoded(
         InspectionRecord, ago_s, overlay_jpeg=base64.b64encode(jpeg.getvalue()).decode(), **fields
     )
+
+
+def event(kind, tool="T1", ago_s=0.0, by_hand=True, **fields):
+    entered = datetime.fromtimestamp(NOW_S - ago_s, UTC) if by_hand else None
+    return "events", _encoded(ToolEvent, ago_s, kind=kind, tool=tool, entered=entered, **fields)
+
+
+def id_of(message):
+    return ToolEvent.model_validate_json(message[1]).id
+
+
+def heartbeat(part, source, ago_s=0.0, **fields):
+    return "heartbeats", _encoded(Heartbeat, ago_s, part=part, source=source, **fields)
+
+
+class Plant:
+    """A board whose timer is moved by hand, and the parts that send it heartbeats."""
+
+    INPUTS = (("force", "samples"), ("image", "frames"), ("life", "cuts"), ("life", "events"))
+
+    def __init__(self, parts=("force", "image", "life", "mill-1"), settings=None):
+        self.now_s, self.parts = 0.0, {part: {} for part in parts}
+        self.board = Board(lambda: NOW_S, lambda: self.now_s, settings)
+
+    def run(self, seconds=2, skew_s=0.0):
+        for _ in range(0, seconds, 2):
+            self.now_s += 2
+            for part, fields in self.parts.items():
+                sources = [(part, f"{topic}/0") for flow, topic in self.INPUTS if flow == part]
+                for source in sources or [("acquire", part)]:
+                    fill(self.board, heartbeat(*source, -self.now_s - skew_s, **fields))
+        return self
+
+    def stop(self, part):
+        del self.parts[part]
+        return self.run(18)
+
+
+def states(board):
+    return {row.record.tool: row.state for row in board.rows()}
 
 
 def fill(board, *messages):

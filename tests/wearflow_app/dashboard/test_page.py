@@ -3,12 +3,24 @@
 import os
 import shutil
 import threading
+from datetime import datetime
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from connectors.kafka.cluster import BrokerError
-from tests.wearflow_app.dashboard.messages import ODD_NAMES, alert, cut, fill, photo, wear
+from tests.wearflow_app.dashboard.messages import (
+    NOW_S,
+    ODD_NAMES,
+    Plant,
+    alert,
+    cut,
+    event,
+    fill,
+    id_of,
+    photo,
+    wear,
+)
 from wearflow_app.dashboard import serve
 
 FLAGS = (
@@ -71,7 +83,7 @@ def test_an_operator_enters_a_reading_mounts_retires_and_downloads(page, board, 
     expect(page.get_by_label("worst flute")).to_be_focused()
     press(page, "Save reading")
     press(page, "Mount")
-    page.get_by_label("Machine", exact=True).fill("mill-2")
+    page.get_by_label("Machine", exact=True).fill("lathe")
     press(page, "Mount tool")
     press(page, "Retire")
     press(page, "Cancel")
@@ -79,9 +91,10 @@ def test_an_operator_enters_a_reading_mounts_retires_and_downloads(page, board, 
     press(page, "Retire")
     press(page, "Retire tool")
     expect(page.locator("#toast")).to_contain_text("retired")
+    expect(page.locator("#entries li")).to_have_count(3)
     assert [(event.kind, event.tool, event.vb_um, event.machine) for event in sent] == [
         ("reading", "T1", 135.5, None),
-        ("mounted", "T1", None, "mill-2"),
+        ("mounted", "T1", None, "lathe"),
         ("retired", "T1", None, None),
     ]
     with page.expect_download() as download:
@@ -105,16 +118,177 @@ def test_ok_is_lost_with_the_broker_and_with_the_server(page, board):
     expect(page.locator("#link")).to_have_text("Offline")
 
 
-def test_a_stopped_life_flow_is_told(page, board, url):
-    board.link = "catching_up"
-    fill(board, wear(ago_s=70), cut(number=2, ago_s=60)).link = "live"
+def test_the_header_and_the_tool_name_the_part_that_has_stopped(page):
+    plant = Plant().run()
+    fill(plant.board, wear("fine", ago_s=3 * 86_400), wear("spent", state="worn_out"))
+    with serve(plant.board, print, port=0) as url:
+        page.goto(url)
+        expect(page.locator(".standing")).to_have_text(["Worn outChange the tool", "OK"])
+        expect(page.locator("#link")).to_have_text("Live")
+        plant.stop("force").stop("mill-1")
+        doubted = ["Worn outChange the toolacquire stopped", "Unknownacquire stopped"]
+        expect(page.locator(".standing")).to_have_text(doubted)
+        expect(page.locator("#link")).to_have_text("Force flow stopped +1")
+        expect(page.locator("#trouble")).to_contain_text("acquire on mill-1 has stopped")
+        page.locator("a.row").last.click()
+        expect(page.locator("#figures [data-state]")).to_have_text("StateUnknownacquire stopped")
+
+
+def test_an_entry_shows_that_it_waits_and_can_be_undone(page, sent):
+    plant = Plant().run()
+    board = fill(plant.stop("life").board, wear())
+    with serve(board, sent.append, port=0) as url:
+        page.goto(f"{url}/#/tool?name=T1")
+        press(page, "Enter a reading")
+        page.get_by_label("worst flute").fill("1350")
+        page.get_by_label("Good to").fill("0")
+        press(page, "Save reading")
+        expect(page.locator("dialog[open] .error")).to_contain_text("No reading is exact.")
+        page.get_by_label("Good to").fill("10")
+        press(page, "Save reading")
+        expect(page.locator("#entries .tag")).to_have_text("Waiting to be counted")
+        page.goto(f"{url}/#/")
+        page.locator("#waiting").get_by_role("link", name="T1").click()
+        expect(page.locator("#entries-wait")).to_be_visible()
+        fill(board, wear(revision=4, point=sent[0].id, source="reading", measured_um=1350))
+        expect(page.locator("#entries .tag")).to_have_count(0)
+        press(page, "Undo: Reading of 1350 µm")
+        press(page, "Undo entry")
+        expect(page.locator("#entries li")).to_contain_text("An entry undone")
+        fill(board, wear(revision=5, point=sent[0].id, withdrawn=True), wear(revision=6))
+        expect(page.locator("#entries li")).to_have_count(0)
+    assert (sent[1].kind, sent[1].entry) == ("undo", sent[0].id)
+
+
+def test_a_mounting_is_dated_back_and_a_doubt_needs_a_tick(page, board, url, sent):
+    fill(board, wear())
+    then = datetime.fromtimestamp(NOW_S - 3600).replace(second=0)
     page.goto(url)
-    expect(page.locator("a.row > :first-child")).to_have_text("UnknownCuts not counted")
-    expect(page.locator("#trouble")).to_contain_text("of 1 tool are not counted")
-    expect(page.locator("#link")).to_have_text("Behind")
-    fill(board, wear(cut=2))
-    expect(page.locator("a.row .state")).to_have_text("OK")
-    expect(page.locator("#trouble")).to_be_hidden()
+    press(page, "Mount a tool")
+    page.get_by_label("Tool", exact=True).fill("t1")
+    page.get_by_label("Machine", exact=True).fill("mill-1")
+    page.get_by_label("Mounted at").fill(f"{then:%Y-%m-%dT%H:%M}")
+    press(page, "Mount tool")
+    expect(page.locator("dialog[open] .error")).to_contain_text("There is a tool T1 already")
+    page.locator("dialog[open]").get_by_label("I am sure").check()
+    press(page, "Mount tool")
+    expect(page.locator("#toast")).to_have_text("Sent: t1 is in mill-1, in place of T1.")
+    assert [entry.time.timestamp() for entry in sent] == [then.timestamp()]
+
+
+@pytest.mark.parametrize(
+    ("button", "sure", "kind"),
+    [("Confirm it", "Confirm measurement", "confirm"), ("Undo it", "Undo entry", "undo")],
+)
+def test_a_held_reading_is_confirmed_or_undone(page, board, url, sent, button, sure, kind):
+    point = id_of(reading := event("reading", ago_s=5, vb_um=22))
+    fill(
+        board,
+        reading,
+        wear(point=point, held=point, source="reading", measured_um=22, notes=["They disagree."]),
+    )
+    page.goto(f"{url}/#/tool?name=T1")
+    expect(page.locator("#held")).to_contain_text("A reading of 22 µm is held")
+    expect(page.locator("#notes")).to_have_text("They disagree.")
+    press(page, button)
+    press(page, sure)
+    expect(page.locator("#held")).to_be_hidden()
+    assert [(entry.kind, entry.entry) for entry in sent] == [(kind, point)]
+
+
+def test_a_tool_of_unknown_age_asks_for_one(page, board, url, sent):
+    fill(board, wear(state="unknown", age_unknown=True))
+    page.goto(url)
+    page.get_by_role("link", name="Age not known").click()
+    press(page, "Give its age")
+    page.get_by_label("Amount").fill("12,5")
+    press(page, "Save age")
+    expect(page.locator("#ageless")).to_be_hidden()
+    assert [(entry.kind, entry.used_minutes, entry.used_parts) for entry in sent] == [("age", 12.5, None)]
+
+
+def test_parts_and_minutes_come_before_cuts_and_wear_is_not_rounded_up_to_its_limit(page, board, url):
+    work = {"used_parts": 31, "used_minutes": 46.7, "operation": "slot", "counting": True}
+    left = {
+        "remaining_parts": 1.9,
+        "remaining_low_parts": 0.4,
+        "remaining_high_parts": 3,
+        "remaining_minutes": 2.86,
+    }
+    fill(board, wear(cut=93, state="warning", wear_um=199.7, **work, **left), wear("other", ago_s=9))
+    page.goto(url)
+    expect(page.locator(".left")).to_have_text(["1 part left2.8 min", "30 cuts left20 to 40"])
+    expect(page.locator(".named")).to_have_text(["T1In spindleCounting only", "other"])
+    page.get_by_role("link", name="199.7 of 200").click()
+    expect(page.locator("#tool-name")).to_contain_text("last operation: slot")
+    for words in (
+        "199.7 of 200",
+        "Counting only",
+        "1 part2.8 min",
+        "0 to 3 parts",
+        "31 parts46 min",
+        "93 cuts",
+    ):
+        expect(page.locator("#figures")).to_contain_text(words)
+
+
+SPY_ON_CANVAS = """
+window.drawn = { squares: 0, texts: [] };
+const { rect, fillText } = CanvasRenderingContext2D.prototype;
+Object.assign(CanvasRenderingContext2D.prototype, {
+  rect(x, y, w, h) { drawn.squares += w === h; rect.call(this, x, y, w, h); },
+  fillText(words, x, y) {
+    const { width } = this.measureText(words), left = x - (this.textAlign === "right" ? width : 0);
+    drawn.texts.push([words, left, left + width]);
+    fillText.call(this, words, x, y);
+  },
+});
+"""
+
+
+def test_only_a_photo_that_measured_is_marked_and_labels_keep_apart_on_a_phone(page, board, url):
+    photos = [wear(cut=n, point=f"p{n}", source="photo", measured_um=um) for n, um in ((1, None), (2, 95))]
+    fill(board, *photos, wear(cut=20_000, remaining_cuts=3000, remaining_high_cuts=4000))
+    page.add_init_script(SPY_ON_CANVAS)
+    page.set_viewport_size({"width": 360, "height": 740})
+    page.goto(f"{url}/#/tool?name=T1")
+    expect(page.locator("#curve canvas")).to_be_visible()
+    drawn = page.evaluate("drawn")
+    [limit], [reached] = ([text for text in drawn["texts"] if w in text[0]] for w in ("Limit", "cut 23000"))
+    assert drawn["squares"] == 1 and limit[2] < reached[1]
+
+
+SPILLS = """() => [...document.querySelectorAll("header, header *, main:not([hidden]) *")]
+  .filter((element) => element.checkVisibility() && !element.closest(".bar, .chart, svg, select"))
+  .filter((element) => element.clientWidth && element.scrollWidth > element.clientWidth + 1)
+  .map((element) => element.outerHTML.slice(0, 120))"""
+
+
+def test_nothing_is_cut_short_or_overprinted_on_any_screen(page, board, url):
+    names = [f"Schaftfräser-VHM-D12-Z4-TiAlN-Charge-2026-Halle-B-000{n}" for n in (1, 2)]
+    for state in ("worn_out", "warning", "unknown", "retired"):
+        fill(board, *(wear(f"{state}{n}", state=state, machine=state) for n in range(24)))
+    fill(board, *(wear(name, state="broken", remaining_parts=1234, remaining_minutes=5678) for name in names))
+    fill(board, alert(names[0], ago_s=-1))
+    for view, ready in (("", "a.row"), (f"tool?name={names[0]}", "#figures b"), ("alerts", "#all-alerts a")):
+        page.goto(f"{url}/#/{view}")
+        expect(page.locator(ready).first).to_be_visible()
+        for width in (1920, 1280, 1024, 768, 360):
+            page.set_viewport_size({"width": width, "height": 800})
+            assert (
+                page.evaluate(SPILLS) == [] and page.evaluate("document.documentElement.scrollWidth") <= width
+            )
+            expect(page.locator("#alert-count")).to_be_in_viewport()
+    expect(page.locator("#alert-count")).to_have_text("1 · new")
+
+
+def test_the_alerts_can_be_filtered(page, board, url):
+    fill(board, alert("a", kind="breakage"), alert("b"), alert("c"))
+    page.goto(f"{url}/#/alerts")
+    page.get_by_label("Kind of alert").select_option(label="Near its wear limit (2)")
+    expect(page.locator("#all-alerts .who b")).to_have_text(["b", "c"])
+    page.get_by_label("Find a tool or machine").fill("c")
+    expect(page.locator("#all-alerts .who b")).to_have_text(["c"])
 
 
 def test_a_failure_is_told_after_the_operator_has_moved_on(page, board):
@@ -169,20 +343,44 @@ def test_charts_come_and_go_with_their_data(page, board, url):
         expect(page.locator("canvas")).to_have_count(charts)
 
 
+def thousand_tools(cut=1, tools=range(20)):
+    left = {"remaining_parts": 61.37 / cut, "remaining_minutes": 95.13 / cut, "used_minutes": cut / 7}
+    return [
+        wear(f"mill-{m}-T{t}", cut, machine=f"mill-{m}", wear_um=50 + m / 7 + cut / 3, **left)
+        for m in range(50)
+        for t in tools
+    ]
+
+
 def test_a_thousand_tools_keep_focus_and_scroll_as_they_change_rank(page, board, url):
-    fill(board, *(wear(f"T{n:03}", remaining_cuts=n) for n in range(1000)))
+    fill(board, *thousand_tools())
     page.goto(url)
-    expect(page.locator("a.row")).to_have_count(1000)
-    (row := page.locator("a.row[href$=T500]")).focus()
+    expect(page.locator("a.row")).to_have_count(100)
+    press(page, "Show more")
+    expect(page.locator("a.row")).to_have_count(200)
+    (row := page.locator("a.row[href$=mill-30-T1]")).focus()
     scrolled = page.evaluate("scrollY")
-    fill(board, wear("T500", 2, state="broken"), wear("T000", 2, remaining_cuts=5000))
-    expect(page.locator("a.row").last).to_contain_text("T000")
-    expect(page.locator("a.row").first).to_contain_text("T500")
+    fill(board, wear("mill-30-T1", 2, machine="mill-30", state="broken"))
+    expect(page.locator("a.row").first).to_contain_text("mill-30-T1")
     expect(row).to_be_focused()
     assert page.evaluate("scrollY") == scrolled > 0
-    assert page.evaluate("document.documentElement.scrollWidth") <= 768
-    page.locator("#search").fill("t77 MILL")
-    expect(page.locator("a.row")).to_have_count(10)
+    page.locator(".machine", has=page.get_by_text("mill-3", exact=True)).get_by_text("All 20 tools").click()
+    expect(page.locator(".machine h2")).to_have_text(["mill-3"])
+    expect(page.locator("a.row")).to_have_count(20)
+
+
+@pytest.mark.parametrize("view", ["", "tool?name=mill-0-T0"])
+def test_an_open_page_fetches_little_while_fifty_machines_cut(page, board, url, view):
+    """The page asks once a second."""
+    fill(board, *thousand_tools(), *(wear("mill-0-T0", n, machine="mill-0") for n in range(1, 1900)))
+    page.goto(f"{url}/#/{view}")
+    expect(page.locator("#link")).to_have_text("Live")
+    for number in (1900, 1901):
+        fill(board, *thousand_tools(number, [0]))
+        with page.expect_response("**/api/**") as answer:
+            pass
+        sizes = answer.value.request.sizes()
+        assert sum(sizes.values()) < 10_000 and len(answer.value.body()) < 20_000
 
 
 def test_an_alert_from_a_backlog_does_not_look_new(page, board, url):
@@ -205,3 +403,15 @@ def test_signing_in_and_out(page, board):
         press(page, "Sign out")
         expect(page.get_by_label("Token")).to_be_visible()
         expect(page.locator("a.row")).to_be_hidden()
+        page.get_by_label("Token").fill("a-token-for-the-tests")
+        press(page, "Sign in")
+        expect(page.locator("a.row")).to_be_visible()
+        [copied] = page.context.cookies()
+        page.context.set_offline(True)
+        press(page, "Sign out")
+        expect(page.locator("a.row")).to_be_hidden()
+        page.context.set_offline(False)
+        assert page.goto(f"{url}/api/tools").status == 401
+        page.context.clear_cookies()
+        page.context.add_cookies([copied])
+        assert page.goto(f"{url}/api/tools").status == 401

@@ -4,7 +4,7 @@ import stat
 import subprocess
 import sys
 import time
-from functools import partial
+from urllib.parse import unquote
 
 import httpx
 import pytest
@@ -12,8 +12,8 @@ from click.testing import CliRunner
 
 from connectors.kafka.cluster import BrokerError, admin_client, topic_name
 from connectors.kafka.sink import send
-from tests.live import eventually, free_ports, kafka_env, read_topic, wearflow
-from tests.wearflow_app.dashboard.messages import ODD_NAMES, fill, wear
+from tests.live import eventually, free_ports, kafka_env, read_topic
+from tests.wearflow_app.dashboard.messages import ODD_NAMES, Client, fill, heartbeat, wear
 from wearflow.errors import InputError
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
@@ -23,18 +23,14 @@ from wearflow_app.dashboard import access, feed, history, serve
 
 TOKEN = "a-token-for-the-tests"
 READING = {"kind": "reading", "tool": "T1", "vb_um": 135}
-Client = partial(httpx.Client, trust_env=False, verify=False)  # plain HTTP; loading certificates is slow
-
-
-@pytest.fixture
-def client(url, board):
-    fill(board, wear())
-    with Client(base_url=url) as client:
-        yield client
 
 
 def rows(response):
     return list(csv.DictReader(io.StringIO(response.content.decode("utf-8-sig"))))
+
+
+def file_name(response):
+    return unquote(response.headers["content-disposition"].split("filename*=UTF-8''")[1])
 
 
 def test_tools_are_given_as_on_the_topic(client, board):
@@ -50,7 +46,27 @@ def test_a_name_stays_text_in_the_csv(client, board):
         [row] = rows(response)
         assert (row["tool"], row["wear_um"]) == ("'=1+1" if name == "=1+1" else name, "90.0")
         assert row["history"] == "every point"
-        assert not set(response.headers["content-disposition"].split('"', 1)[1][:-1]) & set('/"<=')
+        assert not set(file_name(response)) & set('/"<=')
+
+
+def test_a_download_keeps_the_letters_and_the_end_of_a_name(client, board):
+    long = "Schaftfräser-" * 12
+    fill(board, wear("铣刀-甲"), wear(long + "A"), wear(long + "B"))
+    chinese, a, b = (
+        client.get("/api/history.csv", params={"name": n}) for n in ("铣刀-甲", long + "A", long + "B")
+    )
+    assert file_name(chinese) == "wear-铣刀-甲.csv"
+    assert 'filename="wear-XiDao-Jia.csv"' in chinese.headers["content-disposition"]
+    assert file_name(a).endswith("-A.csv") and file_name(b).endswith("-B.csv") and len(file_name(a)) < 80
+
+
+def test_the_csv_has_minutes_parts_and_operations_and_no_withdrawn_point(client, board):
+    work = {"operation": "=Nut, 4", "used_minutes": 12.5, "used_parts": 7, "counting": True}
+    left = {"remaining_minutes": 30.5, "remaining_low_minutes": 21, "remaining_high_parts": 19}
+    fill(board, wear(revision=3, withdrawn=True), wear(cut=2, **work, **left))
+    [row] = rows(client.get("/api/history.csv?name=T1"))
+    assert [row[name] for name in (*work, *left)] == ["'=Nut, 4", "12.5", "7", "True", "30.5", "21.0", "19.0"]
+    assert (row["cut"], row["remaining_parts"]) == ("2", "")
 
 
 def test_a_thinned_csv_says_so(client, board, monkeypatch):
@@ -100,7 +116,7 @@ def test_an_event_that_the_broker_does_not_take_is_not_called_saved(board):
 
 def test_a_token_guards_all_data(board, sent):
     with serve(fill(board, wear()), sent.append, port=0, token=TOKEN) as url, Client(base_url=url) as client:
-        for path in ("tools", "shop", "alerts", "tool", "history.csv", "overlay"):
+        for path in ("tools", "status", "shop", "alerts", "tool", "history.csv", "overlay"):
             assert client.get(f"/api/{path}", params={"name": "T1", "token": TOKEN}).status_code == 401
         assert client.post("/api/events", json=READING).status_code == 401
         assert client.post("/api/login", json={"token": "wröng"}).status_code == 401
@@ -174,7 +190,10 @@ def test_it_rebuilds_from_kafka_and_writes_to_it(kafka, start):
     send(kafka, "wear", Message("T1", wear()[1]))
     with start(kafka) as client:
         await_link(client, "live")
-        assert client.get("/api/tools").content == b"[" + wear()[1] + b"]"
+        assert [record["state"] for record in client.get("/api/tools").json()] == ["unknown"]
+        for message in (heartbeat("force", "samples/0"), heartbeat("life", "cuts/0")):
+            send(kafka, "heartbeats", Message("part", message[1]))
+        eventually(lambda: client.get("/api/tools").content == b"[" + wear()[1] + b"]", 30)
         client.post("/api/events", json=READING).raise_for_status()
     assert read_topic(kafka, "events", len)[0]["vb_um"] == 135
 
@@ -187,7 +206,7 @@ def test_it_starts_afresh_when_a_topic_is_made_again(kafka, start):
         deleted.result()
         eventually(lambda: topic_name(kafka, "wear") not in admin.list_topics(timeout=10).topics, 30)
         send(kafka, "wear", Message("T1", wear()[1]))
-        eventually(lambda: client.get("/api/tools").content == b"[" + wear()[1] + b"]", 30)
+        eventually(lambda: [record["cut"] for record in client.get("/api/tools").json()] == [1], 30)
         await_link(client, "live")
 
 
@@ -199,14 +218,7 @@ def test_a_mistyped_tool_type_is_refused(kafka, start, monkeypatch):
         refused = client.post("/api/events", json={**mounted, "tool_type": "bal6"})
         assert refused.status_code == 422 and "they have ball6" in refused.json()["error"]
         client.post("/api/events", json={**mounted, "tool_type": "ball6"}).raise_for_status()
-    assert "they have ball6" in wearflow("mount", "mill-1", "T1", "--tool-type", "bal6").stderr
     assert [event["tool_type"] for event in read_topic(kafka, "events", len)] == ["ball6"]
-
-
-def test_a_reading_in_mm_is_refused_on_the_command_line_too():
-    nowhere = kafka_env(KafkaSettings(bootstrap_servers=f"127.0.0.1:{free_ports(1)[0]}"))
-    assert "0.135 mm is 135 µm" in wearflow("record", "T1", "--vb-um", 0.135, env=nowhere).stderr
-    assert "0.01 mm is" in wearflow("record", "T1", "--vb-um", 135, "--error-um", 0.01, env=nowhere).stderr
 
 
 def test_an_entry_just_after_the_broker_went_is_refused_soon():

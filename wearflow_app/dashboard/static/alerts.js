@@ -1,15 +1,15 @@
 import { $, fill, h, sync } from "./dom.js";
-import { ALERTS, age, icon, moment, toolLink } from "./words.js";
+import { ALERTS, age, count, icon, moment, toolLink } from "./words.js";
 
 const NEW_FOR_S = 600;
 
+let pages = 1;
+
 /** An alert is new by when it happened, not by when it arrived. */
+export const isNew = (time_s, now_s) => Math.abs(now_s - time_s) < NEW_FOR_S;
+
 export function showAlerts(list, alerts, { now_s }) {
-  const items = alerts.map((alert) => ({
-    ...alert,
-    age: age(alert.time_s, now_s),
-    fresh: alert.open && Math.abs(now_s - alert.time_s) < NEW_FOR_S,
-  }));
+  const items = alerts.map((alert) => ({ ...alert, age: age(alert.time_s, now_s), fresh: alert.open && isNew(alert.time_s, now_s) }));
   sync(list, items, "a.alert", (alert) => `${alert.kind} ${alert.episode} ${alert.tool}`, draw);
 }
 
@@ -27,10 +27,19 @@ function draw(element, alert) {
 }
 
 export const alerts = {
-  source: () => "api/alerts",
+  query: () => ({ search: $("#alert-search").value, kind: $("#alert-kind").value, pages, ...($("#only-open").checked && { open: "" }) }),
+
   show(data, context) {
-    const onlyOpen = $("#only-open").checked;
-    showAlerts($("#all-alerts"), data.alerts.filter((alert) => alert.open || !onlyOpen), context);
+    const kinds = Object.entries(ALERTS).map(([value, [title]]) => ({ value, text: `${title} (${data.kinds[value] ?? 0})` }));
+    sync($("#alert-kind"), [{ value: "", text: "Every kind" }, ...kinds], "option", (kind) => kind.value, Object.assign);
+    fill($("#alerts-shown"), count(data.matching, "alert"));
+    $("#more-alerts").hidden = !data.more;
+    showAlerts($("#all-alerts"), data.alerts, context);
   },
-  start: (refresh) => $("#only-open").addEventListener("change", refresh),
+
+  start(refresh) {
+    const turnTo = (number) => ((pages = number), refresh());
+    $("#alerts .toolbar").addEventListener("input", () => turnTo(1));
+    $("#more-alerts").addEventListener("click", () => turnTo(pages + 1));
+  },
 };

@@ -2,7 +2,7 @@
 
 import { fill } from "./dom.js";
 import uPlot from "./vendor/uplot-1.6.32/uPlot.esm.js";
-import { moment, percent, range, whole } from "./words.js";
+import { limit, moment, percent, range, whole } from "./words.js";
 
 const style = getComputedStyle(document.documentElement);
 const colour = (name) => style.getPropertyValue(`--${name}`);
@@ -56,14 +56,22 @@ function pen(chart) {
         points.forEach((point) => ctx.lineTo(...at(point)));
         Object.assign(ctx, { fillStyle }).fill();
       }),
-    mark: (point, source) =>
+    mark: (point, source, hollow) =>
       draw(() => {
         const [[x, y], radius] = [at(point), 0.38 * rem() * px];
         if (source === "photo") ctx.rect(x - radius, y - radius, 2 * radius, 2 * radius);
         else ctx.arc(x, y, 1.1 * radius, 0, 2 * Math.PI);
-        Object.assign(ctx, { fillStyle: colour(source), strokeStyle: colour("card"), lineWidth: 2 * px }).fill();
+        const [fillStyle, strokeStyle] = (hollow ? ["card", source] : [source, "card"]).map(colour);
+        Object.assign(ctx, { fillStyle, strokeStyle, lineWidth: 2 * px }).fill();
         ctx.stroke();
       }),
+    width: (words) => {
+      ctx.save();
+      ctx.font = `600 ${font(px)}`;
+      const { width } = ctx.measureText(words);
+      ctx.restore();
+      return width + 12 * px;
+    },
     text: (point, words, fillStyle, textAlign = "left") =>
       draw(() => {
         const [x, y] = at(point);
@@ -73,9 +81,12 @@ function pen(chart) {
   };
 }
 
+/** A photo that is blurred, or gives only a class, measured nothing. */
+const isMeasurement = (point) => ["photo", "reading"].includes(point.source) && point.measured_um != null;
+
 function describe(point) {
   const wear = point.wear_um == null ? "wear not known" : `${whole(point.wear_um)} µm (${range(point.wear_low_um, point.wear_high_um)})`;
-  const measured = point.measured_um == null ? "" : `; the ${point.source} said ${whole(point.measured_um)} µm`;
+  const measured = !isMeasurement(point) ? "" : `; the ${point.source} said ${whole(point.measured_um)} µm`;
   return `Cut ${point.cut}, ${moment(point.time_s)}: ${wear}${measured}.`;
 }
 
@@ -86,27 +97,29 @@ export function showCurve(element, caption, { points, tool, thinned }) {
   const known = points.some((point) => point.wear_um != null);
   const resting = !known ? "No wear is known yet. A reading, a measured photo or a model would give it." : thinned ? "This long history is thinned." : "Point at the curve for its numbers.";
 
-  plot(element, known && [points, limit_um, ahead], () => {
+  plot(element, known && [points, limit_um, ahead, remaining_cuts], () => {
     fill(caption, resting);
     const first = Math.max(0, points[0].cut - 1);
     const last = 1 + 1.03 * (cut + (ahead ? (remaining_high_cuts ?? remaining_cuts) : 0) - first) + first;
-    const top = 1.1 * Math.max(1, limit_um, ...column("wear_high_um"), ...column("measured_um"));
+    const top = 1.15 * Math.max(1, limit_um ?? 0, ...column("wear_high_um"), ...column("measured_um"));
     function annotate(chart) {
-      const { line, area, mark, text } = pen(chart);
+      const { line, area, mark, text, width } = pen(chart);
+      const label = `Limit ${limit(limit_um)} µm`;
       if (ahead) {
         const reach = (cuts) => [cut + (cuts ?? remaining_cuts), limit_um];
         const [low, high] = [tool.wear_low_um, tool.wear_high_um].map((bound) => [cut, Math.min(bound ?? wear_um, limit_um)]);
         area([high, reach(remaining_low_cuts), reach(remaining_high_cuts), low], colour("faint-band"));
         line([[cut, wear_um], reach(remaining_cuts)], colour("accent"), [3, 5]);
-        text([last, limit_um], `Limit at about cut ${whole(cut + remaining_cuts)}`, colour("accent"), "right");
+        const when = `cut ${whole(cut + remaining_cuts)}`;
+        const fitting = [`Reached at about ${when}`, `≈ ${when}`].find((words) => width(label) + width(words) < chart.bbox.width);
+        if (fitting) text([last, limit_um], fitting, colour("accent"), "right");
       }
       if (limit_um) {
         line([[first, limit_um], [last, limit_um]], colour("broken"), [10, 6]);
-        text([first, limit_um], `Limit ${whole(limit_um)} µm`, colour("broken"));
+        text([first, limit_um], label, colour("broken"));
       }
       for (const point of points) {
-        const value_um = point.measured_um ?? point.wear_um; // a photo may give only a class
-        if (["photo", "reading"].includes(point.source) && value_um != null) mark([point.cut, value_um], point.source);
+        if (isMeasurement(point)) mark([point.cut, point.measured_um], point.source, point.held);
       }
     }
     const readOut = ({ cursor }) => fill(caption, cursor.idx == null ? resting : describe(points[cursor.idx]));
@@ -146,19 +159,18 @@ export function showLoad(element, caption, points) {
   });
 }
 
-export function showSignal(element, signal, channel) {
-  const [low, high] = [signal?.preview.low[channel], signal?.preview.high[channel]];
-  plot(element, low?.length > 0 && high?.length === low.length && [signal, channel], () => {
-    const { start_s, step_s } = signal.preview;
-    const length_s = signal.end_s - signal.start_s;
+export function showSignal(element, signal) {
+  plot(element, signal?.low.length > 0 && signal.high.length === signal.low.length && signal, () => {
+    const { start_s, step_s, length_s, low, high } = signal;
     const [from_s, to_s] = [Math.min(start_s, 0), Math.max(start_s + low.length * step_s, length_s)];
     const margin_s = 0.04 * (to_s - from_s);
     function borders(chart) {
-      const { line, text } = pen(chart);
+      const { line, text, width } = pen(chart);
       const { min, max } = chart.scales.y;
+      const roomy = (chart.bbox.width * length_s) / (to_s - from_s + 2 * margin_s) > width("Start") + width("End");
       for (const [time_s, words, side] of [[0, "Start", "left"], [length_s, "End", "right"]]) {
         line([[time_s, min], [time_s, max]], colour("ink"), [5, 4]);
-        text([time_s, max - 0.08 * (max - min)], words, colour("ink"), side);
+        if (roomy) text([time_s, max - 0.08 * (max - min)], words, colour("ink"), side);
       }
     }
     const edge = () => series({ stroke: colour("accent"), width: 1.5 });

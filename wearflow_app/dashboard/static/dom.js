@@ -36,7 +36,7 @@ export function sync(list, items, tag, keyOf, draw) {
   let next = list.firstChild;
   for (const { element } of after.values()) {
     // Moving an element takes its focus away, so the others move around that one.
-    if (element === next || (element === document.activeElement && element.parentNode === list)) next = element.nextSibling;
+    if (element === next || (element.contains(document.activeElement) && element.parentNode === list)) next = element.nextSibling;
     else list.insertBefore(element, next);
   }
 }

@@ -1,14 +1,15 @@
-// What an operator tells the flows: a reading, a mounting, a retirement.
+// What an operator tells the flows: a reading, a mounting, a retirement, an age, and undoing one.
 
-import { $, fill } from "./dom.js";
+import { $, fill, sync } from "./dom.js";
 
 /** Throws an error whose message is for the operator. */
 export async function post(path, body) {
   const request = { method: "POST", headers: { "content-type": "application/json" }, body: JSON.stringify(body) };
   const response = await fetch(path, { ...request, signal: AbortSignal.timeout(45_000) }).catch(() => null);
-  if (response?.ok) return;
+  if (response?.ok) return response.json().catch(() => null);
   const answer = await response?.json().catch(() => null);
-  throw new Error(answer?.error ?? "The server did not answer, so this may not have been saved.");
+  const error = new Error(answer?.error ?? "The server did not answer, so this may not have been saved.");
+  throw Object.assign(error, { doubt: answer?.doubt });
 }
 
 /** Calls `act` with the fields once at a time, and shows what it throws. */
@@ -37,6 +38,12 @@ function micrometres(text) {
   return number;
 }
 
+function age({ amount, unit }) {
+  const number = unit === "minutes" ? /^\d+([.,]\d{1,2})?$/ : /^\d+$/;
+  if (!number.test(amount.trim())) throw new Error(`Enter the ${unit} as a plain number, such as 40.`);
+  return { [`used_${unit}`]: Number(amount.replace(",", ".")) };
+}
+
 const KINDS = {
   reading: {
     fields: (typed) => ({
@@ -51,11 +58,22 @@ const KINDS = {
       tool: known.tool ?? typed.tool.trim(),
       machine: typed.machine.trim(),
       tool_type: typed.tool_type.trim() || null,
+      time: typed.time ? new Date(typed.time).toISOString() : null,
     }),
-    said: (event) => `Sent: ${event.tool} is in ${event.machine}.`,
+    said: (event) => `Sent: ${event.tool} is in ${event.machine}${event.replaces ? `, in place of ${event.replaces}` : ""}.`,
   },
-  retired: { fields: () => ({}), said: (event) => `Sent: ${event.tool} is retired.` },
+  retired: { said: (event) => `Sent: ${event.tool} is retired.` },
+  age: { fields: age, said: (event) => `Sent the age of ${event.tool}.` },
+  confirm: { said: (event) => `Sent: the measurement of ${event.tool} is right.` },
+  undo: { said: (event) => `Sent: an entry of ${event.tool} is undone.` },
 };
+
+/** What the mounting form suggests. */
+export function offer({ machines, types }) {
+  for (const [list, names] of [["#machine-names", machines], ["#type-names", types]]) {
+    sync($(list), names, "option", String, (option, name) => (option.value = name));
+  }
+}
 
 let toastTimer;
 
@@ -66,6 +84,7 @@ function toast(words, failed = false) {
   toastTimer = setTimeout(() => fill($("#toast")), failed ? 20_000 : 6000);
 }
 
+/** `known` has the tool, and for an undo or a confirmation its `entry` and `words` for it. */
 export function ask(kind, known) {
   const dialog = $(`#${kind}-dialog`);
   const form = $("form", dialog);
@@ -75,10 +94,17 @@ export function ask(kind, known) {
     for (const name of ["tool", "machine", "tool_type"]) form.elements[name].value = known[name] ?? "";
     form.elements.tool.readOnly = Boolean(known.tool);
   } else fill($("bdi", form), known.tool);
-  if (kind === "reading") form.elements.cut.max = known.cut; // a mistyped cut would move the record on for good
+  if (known.words) fill($(".entry-words", form), known.words);
+  // Being sure holds only for what was doubted, so any change takes it back.
+  const sure = $(".sure", form);
+  function askIfSure(doubted) {
+    if (sure) Object.assign(sure, { hidden: !doubted }).control.checked = false;
+  }
+  form.oninput = ({ target }) => target === sure?.control || askIfSure(false);
+  askIfSure(false);
   $("[type=button]", form).onclick = () => dialog.close();
   onSubmit(form, async (typed) => {
-    const event = { kind, tool: known.tool, ...KINDS[kind].fields(typed, known) };
+    let event = { kind, tool: known.tool, entry: known.entry, ...KINDS[kind].fields?.(typed, known) };
     // What is on its way cannot be cancelled. A browser may close the dialog anyway, so a failure outlives it.
     const wait = (waiting) => {
       $("[type=button]", form).disabled = waiting;
@@ -86,8 +112,9 @@ export function ask(kind, known) {
     };
     wait(true);
     try {
-      await post("api/events", event);
+      event = (await post("api/events", { ...event, sure: "sure" in typed })) ?? event;
     } catch (error) {
+      askIfSure(error.doubt);
       if (!dialog.open) toast(`${event.tool}: ${error.message}`, true);
       throw error;
     } finally {

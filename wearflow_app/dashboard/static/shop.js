@@ -1,12 +1,14 @@
 import { showAlerts } from "./alerts.js";
 import { $, fill, h, sync } from "./dom.js";
-import { ask } from "./forms.js";
-import { STATES, age, badge, percent, range, reason, toolLink, trusted, whole } from "./words.js";
+import { showEntries } from "./entries.js";
+import { ask, offer } from "./forms.js";
+import { STATES, age, badge, count, left, limit, percent, range, reasons, toolLink, trusted, used, worn } from "./words.js";
 
 const LIMIT_AT = 0.8; // of the bar's length, so that every tool's limit is in one line
+const USUAL_WAIT_S = 5; // an entry that is counted sooner would only make the page jump
 
-let only = null;
-const query = () => $("#search").value.trim().toLowerCase();
+let only = "";
+let pages = 1;
 
 function bar(tool) {
   const place = (wear_um) => `${100 * Math.min(1, (LIMIT_AT * wear_um) / tool.limit_um)}%`;
@@ -23,59 +25,83 @@ function wearWords(tool) {
     const known = [tool.load_growth != null && `load ${percent(tool.load_growth)}`, tool.wear_class && `photo: ${tool.wear_class}`];
     return [h("span.soft", ["Wear not known", ...known.filter(Boolean)].join(" · "))];
   }
-  const limit = tool.limit_um ? ` of ${whole(tool.limit_um)} µm` : " µm";
-  return [h("span", h("b", whole(tool.wear_um)), limit), h("span.soft", range(tool.wear_low_um, tool.wear_high_um))];
+  const of = tool.limit_um ? ` of ${limit(tool.limit_um)} µm` : " µm";
+  return [h("span", h("b", worn(tool)), of), h("span.soft", range(tool.wear_low_um, tool.wear_high_um))];
 }
 
 function drawTool(row, tool) {
   row.href = toolLink(tool.tool);
   row.dataset.state = tool.state;
   row.classList.toggle("doubted", Boolean(tool.doubt));
-  const where = [tool.machine && h("span", h("bdi", tool.machine), " · "), tool.tool_type && h("span.type", h("bdi", tool.tool_type), " · ")];
+  const tags = [tool.in_spindle && h("span.tag.spindle", "In spindle"), tool.held && h("span.tag.notice", "Held"), tool.counting && h("span.tag", "Counting only")];
+  const work = used(tool).slice(0, tool.used_minutes != null && tool.used_parts != null ? 2 : 1).map((one) => one.words);
+  const [first, second] = tool.state === "retired" ? [] : left(tool);
+  const more = second && second.unit !== "cuts" ? second.words : first?.interval;
   row.replaceChildren(
-    h("span", badge(tool.state), h("small", reason(tool))),
-    h("span", h("bdi.name", tool.tool), h("small", ...where, `cut ${tool.cut} · ${tool.age}`)),
+    h("span.standing", badge(tool.state), ...reasons(tool).map((words) => h("small", words))),
+    h("span.which", h("span.named", h("bdi.name", tool.tool), ...tags), h("small", `${work.join(", ")} used · ${tool.age}`)),
     h("span.wear", h("span.numbers", ...wearWords(tool)), bar(tool)),
-    h("span.left", h("b", whole(tool.remaining_cuts)), h("small", tool.remaining_high_cuts ? range(tool.remaining_low_cuts, tool.remaining_high_cuts) : "")),
+    h("span.left", h("b", first?.value ?? "–"), first && ` ${first.name} left`, h("small", more)),
   );
 }
 
-function drawCount(button, { state, count, pressed }) {
-  Object.assign(button.dataset, { state, count });
+function drawMachine(card, { machine, tools, rows, doubts }) {
+  if (!card.firstChild) card.append(h("div.machine-head", h("h2", h("bdi", machine ?? "No machine")), h("span.doubts"), h("button")), h("div.rows"));
+  fill($(".doubts", card), ...doubts.map((label) => h("span.tag.notice", label)));
+  const all = Object.assign($("button", card), { hidden: !machine || tools === rows.length, value: machine });
+  fill(all, `All ${tools} tools`);
+  sync($(".rows", card), rows, "a.row", (tool) => tool.tool, drawTool);
+}
+
+function drawCount(button, { state, number, pressed }) {
+  Object.assign(button.dataset, { state, count: number });
   button.setAttribute("aria-pressed", pressed);
-  fill(button, badge(state), h("b", String(count)));
+  fill(button, badge(state), h("b", String(number)));
 }
 
 export const shop = {
-  source: () => (only === "retired" || query() ? "api/shop?retired" : "api/shop"),
+  query: () => ({ search: $("#search").value, state: only, pages }),
 
   show(data, context) {
     const counts = { ...data.counts };
     if (context.offline) Object.assign(counts, { unknown: counts.unknown + counts.ok, ok: 0 });
-    const tiles = Object.keys(STATES).map((state) => ({ state, count: counts[state], pressed: state === only }));
+    const tiles = Object.keys(STATES).map((state) => ({ state, number: counts[state], pressed: state === only }));
     sync($("#counts"), tiles, "button", (tile) => tile.state, drawCount);
 
-    const words = query().split(/\s+/);
-    const tools = data.tools
-      .map((tool) => ({ ...trusted(tool, context), age: age(tool.time_s, context.now_s) }))
-      .filter((tool) => (only ? tool.state === only : query() || tool.state !== "retired"))
-      .filter((tool) => words.every((word) => [tool.tool, tool.machine, tool.tool_type].join(" ").toLowerCase().includes(word)));
-    sync($("#tools"), tools, "a.row", (tool) => tool.tool, drawTool);
+    const machines = data.machines.map((group) => ({
+      ...group,
+      rows: group.rows.map((tool) => ({ ...trusted(tool, context), age: age(tool.time_s, context.now_s) })),
+      doubts: data.troubles.filter((trouble) => trouble.machine && trouble.machine === group.machine).map((trouble) => trouble.label),
+    }));
+    sync($("#tools"), machines, "section.machine", (group) => group.machine, drawMachine);
 
-    const filter = only ? `, only ${STATES[only][0]}` : ", most urgent first";
-    fill($("#shown"), tools.length === 1 ? "1 tool" : `${tools.length} tools`, filter);
-    $("#no-tools").hidden = tools.length > 0;
-    fill($("#no-tools"), only || query() ? "No tool matches." : "No tools yet. Each appears with its first cut, photo or mounting.");
+    fill($("#shown"), count(data.tools, "tool"), only ? `, only ${STATES[only][0]}` : ", most urgent first");
+    $("#more-tools").hidden = !data.more;
+    $("#no-tools").hidden = data.tools > 0;
+    fill($("#no-tools"), only || $("#search").value.trim() ? "No tool matches." : "No tools yet. Each appears with its first cut, photo or mounting.");
+    const waiting = data.waiting.filter((entry) => data.troubles.length || Math.abs(context.now_s - entry.entered_s) > USUAL_WAIT_S);
+    $("#waiting").hidden = !waiting.length;
+    showEntries($("#waiting ul"), waiting.map((entry) => ({ ...entry, named: true })));
     showAlerts($("#open-alerts"), data.alerts, context);
+    offer(data.choices);
   },
 
   start(refresh) {
-    $("#search").addEventListener("input", refresh);
+    const turnTo = (number) => ((pages = number), refresh());
+    $("#search").addEventListener("input", () => turnTo(1));
+    $("#more-tools").addEventListener("click", () => turnTo(pages + 1));
     $("#mount-new").addEventListener("click", () => ask("mounted", {}));
     $("#counts").addEventListener("click", ({ target }) => {
       const state = target.closest("button")?.dataset.state;
-      only = state === only ? null : state;
-      refresh();
+      if (!state) return;
+      only = state === only ? "" : state;
+      turnTo(1);
+    });
+    $("#tools").addEventListener("click", ({ target }) => {
+      if (!target.matches("button")) return;
+      $("#search").value = target.value;
+      scrollTo(0, 0);
+      turnTo(1);
     });
   },
 };

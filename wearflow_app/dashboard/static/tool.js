@@ -1,25 +1,50 @@
 import { showAlerts } from "./alerts.js";
 import { showCurve, showLoad, showSignal } from "./charts.js";
 import { $, fill, h, sync } from "./dom.js";
+import { showEntries } from "./entries.js";
 import { ask } from "./forms.js";
-import { age, badge, moment, percent, range, reason, trusted, whole } from "./words.js";
+import { age, badge, left, limit, moment, percent, range, reasons, trusted, used, whole, worn } from "./words.js";
 
 let shown;
+let held; // the measurement that waits to be confirmed
+
+const figure = (title, value, ...details) => h("div.card", h("small", title), h("b", value), ...details.map((words) => h("small", words)));
+const interval = (words) => (words ? `90% interval: ${words}` : "");
+const inUnit = ({ value, name }) => h("span.amount", value, h("span.unit", ` ${name}`));
+
+/** Parts and minutes are large where they are known, and cuts otherwise. */
+function work(title, amounts, ...details) {
+  const large = amounts.length > 1 ? amounts.filter(({ unit }) => unit !== "cuts") : amounts;
+  const intervals = large.filter((one) => one.interval).map((one) => `${one.interval} ${one.unit === "minutes" ? "min" : one.unit}`);
+  const cuts = amounts.filter((one) => !large.includes(one)).map((one) => one.words);
+  const value = large.length ? h("span.amounts", ...large.map(inUnit)) : "–";
+  return figure(title, value, interval(intervals.join(", ")), [...cuts, ...details].join(" · "));
+}
 
 function showFigures(tool, { now_s }) {
-  const figure = (title, value, detail) => h("div.card", h("small", title), h("b", value), h("small", detail));
-  const interval = (low, high) => (high ? `90% interval: ${range(low, high)}` : "");
-  const limit = h("span", tool.limit_um ? ` of ${whole(tool.limit_um)} µm` : " µm");
-  const state = figure("State", badge(tool.state), reason(tool));
+  const of = h("span.unit", tool.limit_um ? ` of ${limit(tool.limit_um)} µm` : " µm");
+  const state = figure("State", badge(tool.state), ...reasons(tool));
   state.dataset.state = tool.state;
+  const wear = h("output", worn(tool), tool.wear_um != null && of);
   fill(
     $("#figures"),
     state,
-    figure("Flank wear", h("output", whole(tool.wear_um), tool.wear_um != null && limit), interval(tool.wear_low_um, tool.wear_high_um)),
-    figure("Cuts left", whole(tool.remaining_cuts), interval(tool.remaining_low_cuts, tool.remaining_high_cuts)),
+    figure("Flank wear", wear, interval(range(tool.wear_low_um, tool.wear_high_um)), tool.counting && "Counting only: no signal behind it"),
+    work("Left", tool.state === "retired" ? [] : left(tool)),
+    work(tool.age_unknown ? "Used since first seen" : "Used", used(tool), `last event ${age(tool.time_s, now_s)}`),
     figure("Load", tool.load_growth == null ? "–" : percent(tool.load_growth), "against its first cuts"),
-    figure("Cuts made", String(tool.cut), `last event ${age(tool.time_s, now_s)}`),
   );
+}
+
+function showQuestions(tool, points, entries) {
+  const sent = (...kinds) => entries.some((entry) => entry.waiting && kinds.includes(entry.kind));
+  const point = points.find((one) => one.held);
+  const what = point?.measured_um == null ? "A measurement" : `A ${point.source} of ${whole(point.measured_um)} µm`;
+  held = { tool: tool.tool, entry: tool.held, words: `${what}, against an estimate of ${worn(tool)} µm.` };
+  $("#held").hidden = !tool.held || sent("confirm", "undo");
+  $("#undo-held").hidden = !entries.some((entry) => entry.id === tool.held); // a photo is no entry
+  fill($("#held p"), h("b", `${what} is held.`), " It is far below the estimate, so it counts only once you confirm it or a second one agrees.");
+  $("#ageless").hidden = !tool.age_unknown || tool.state === "retired" || sent("age", "reading");
 }
 
 function showLife(data) {
@@ -34,12 +59,12 @@ function showLife(data) {
 }
 
 function showLastCut(signal, { now_s }) {
-  const channels = Object.keys(signal?.preview.low ?? {});
+  const channels = signal?.channels ?? [];
   sync($("#channel"), channels, "option", String, (option, name) => Object.assign(option, { value: name, text: name }));
   $("#channel").hidden = !channels.length;
-  showSignal($("#signal"), signal, $("#channel").value);
+  showSignal($("#signal"), signal);
   const said = signal && [
-    `Cut ${signal.cut}, ${age(signal.time_s, now_s)}: lowest and highest values.`,
+    `Cut ${signal.cut}, ${signal.operation ? `${signal.operation}, ` : ""}${age(signal.time_s, now_s)}: lowest and highest values.`,
     signal.truncated && "A gap hides its true start or end.",
     signal.missing_samples && `${signal.missing_samples} samples are missing.`,
     signal.clipped.length && `Clipped: ${signal.clipped.join(", ")}.`,
@@ -62,29 +87,41 @@ function drawPhoto(button, photo) {
 }
 
 export const tool = {
-  source: (name) => `api/tool?${new URLSearchParams({ name })}`,
+  query: (name) => ({ name, channel: $("#channel").value }),
 
   show(data, context) {
     $("#tool-found").hidden = !data.tool;
     $("#no-tool").hidden = Boolean(data.tool);
-    if (!data.tool) return fill($("#no-tool"), "There is no record of ", h("bdi", context.name), ".");
+    if (!data.tool) {
+      fill($("#no-tool p"), "There is no record of ", h("bdi", context.name), data.entries.some((entry) => entry.waiting) ? " yet." : ".");
+      return showEntries($("#no-tool ul"), data.entries);
+    }
     shown = trusted(data.tool, context);
-    const where = [shown.machine, shown.tool_type].filter(Boolean).flatMap((name) => [" · ", h("bdi", name)]);
-    fill($("#tool-name"), h("h1", h("bdi", shown.tool)), h("p.soft", ...where.slice(1)));
+    const points = data.points.flat();
+    const where = [shown.machine, shown.tool_type, shown.operation && `last operation: ${shown.operation}`];
+    const facts = where.filter(Boolean).flatMap((name) => [" · ", h("bdi", name)]).slice(1);
+    fill($("#tool-name"), h("div.named", h("h1", h("bdi", shown.tool)), shown.in_spindle && h("span.tag.spindle", "In spindle")), h("p.soft", ...facts));
     $("#csv").href = `api/history.csv?${new URLSearchParams({ name: shown.tool })}`;
     $("#retire").disabled = shown.state === "retired";
     showFigures(shown, context);
     fill($("#notes"), ...shown.notes.map((note) => h("li", note)));
-    showLife(data);
+    showQuestions(shown, points, data.entries);
+    showEntries($("#entries"), data.entries.map((entry) => ({ ...entry, held: entry.id === shown.held })));
+    const waiting = data.entries.filter((entry) => entry.waiting).length;
+    $("#entries-wait").hidden = !waiting;
+    fill($("#entries-wait"), waiting === 1 ? "An entry waits" : `${waiting} entries wait`, " for the life flow, and the figures do not include that yet.");
+    showLife({ points, tool: shown, thinned: data.thinned });
     showLastCut(data.signal, context);
     sync($("#photos"), data.photos.map((photo) => ({ ...photo, tool: shown.tool })), "button", (photo) => photo.id, drawPhoto);
     showAlerts($("#tool-alerts"), data.alerts, context);
   },
 
   start(refresh) {
-    for (const [button, kind] of [["#enter-reading", "reading"], ["#mount", "mounted"], ["#retire", "retired"]]) {
+    for (const [button, kind] of [["#enter-reading", "reading"], ["#mount", "mounted"], ["#retire", "retired"], ["#give-age", "age"]]) {
       $(button).addEventListener("click", () => ask(kind, shown));
     }
+    $("#confirm-held").addEventListener("click", () => ask("confirm", held));
+    $("#undo-held").addEventListener("click", () => ask("undo", held));
     $("#channel").addEventListener("change", refresh);
     $("#photos").addEventListener("click", ({ target }) => {
       const picture = target.closest("button")?.querySelector("img");

@@ -32,6 +32,7 @@ export function icon(state) {
 export const badge = (state) => h("span.state", icon(state), STATES[state][0]);
 export const toolLink = (name) => `#/tool?${new URLSearchParams({ name })}`;
 export const whole = (number) => (number == null ? "–" : String(Math.round(number)));
+export const count = (number, unit) => `${number} ${unit}${number === 1 ? "" : "s"}`;
 export const percent = (share) => `${share < -0.005 ? "" : "+"}${whole(100 * share)}%`;
 export const range = (low, high) => (low == null || high == null ? "" : `${whole(low)} to ${whole(high)}`);
 
@@ -46,24 +47,60 @@ export function age(time_s, now_s) {
   return minutes < 2880 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
 }
 
+/** Wear that is short of its limit is never rounded up to it. */
+export function worn({ wear_um, limit_um }) {
+  const atLimit = wear_um != null && wear_um < limit_um && Math.round(wear_um) >= Math.round(limit_um);
+  return atLimit ? (Math.floor(10 * wear_um) / 10).toFixed(1) : whole(wear_um);
+}
+export const limit = (limit_um) => String(Math.round(10 * limit_um) / 10);
+
+const UNITS = { minutes: ["min", "min"], parts: ["part", "parts"], cuts: ["cut", "cuts"] };
+
+/** Rounded down: a part that the tool would not finish is not left. */
+function amount(number, unit) {
+  return unit === "minutes" && number < 10 ? Math.floor(10 * number) / 10 : Math.floor(number);
+}
+
+function measure(unit, number, low, high) {
+  const value = amount(number, unit);
+  const interval = high && low != null ? `${amount(low, unit)} to ${amount(high, unit)}` : "";
+  const name = UNITS[unit][value === 1 ? 0 : 1];
+  return { unit, value: String(value), name, interval, words: `${value} ${name}` };
+}
+
+/** In each unit that is known, cuts last. Parts lead, as they do in the order of urgency. */
+export function left(tool) {
+  const known = ["parts", "minutes", "cuts"].filter((unit) => tool[`remaining_${unit}`] != null);
+  return known.map((unit) => measure(unit, ...["", "low_", "high_"].map((end) => tool[`remaining_${end}${unit}`])));
+}
+
+export function used(tool) {
+  const amounts = { parts: tool.used_parts, minutes: tool.used_minutes, cuts: tool.cut };
+  return Object.entries(amounts).filter(([, number]) => number != null).map(([unit, number]) => measure(unit, number));
+}
+
 /** The server's own rule, for when it cannot be asked: `ok` is lost, and bad news stays. */
 export function trusted(tool, { offline }) {
   if (!offline || tool.state === "retired") return tool;
-  return { ...tool, doubt: "offline", state: tool.state === "ok" ? "unknown" : tool.state };
+  return { ...tool, doubt: "Offline", state: tool.state === "ok" ? "unknown" : tool.state };
 }
 
-/** A few words on why the tool is in its state. */
+/** A few words on why the tool is in its state. Bad news comes before any doubt. */
 export function reason(tool) {
   if (tool.state === "retired") return "";
-  if (tool.doubt) return { quiet: "No recent data", behind: "Cuts not counted" }[tool.doubt] ?? "May be out of date";
   if (tool.state === "broken") return "Check the tool now";
   if (tool.state === "worn_out") return "Change the tool";
+  const kind = ["wear_warning", "load_growth"].find((open) => tool.open_alerts.includes(open));
+  if (tool.state === "warning" && kind) return ALERTS[kind][0];
+  if (tool.doubt) return tool.doubt;
   if (tool.open_alerts.includes("sensor_fault")) return "Sensor fault";
+  if (tool.age_unknown) return "Age not known";
   if (tool.out_of_range) return "Outside model's range";
   if (tool.state === "unknown") {
     if (tool.wear_um == null) return tool.cut ? "No wear estimate" : "No cuts yet";
     return tool.limit_um == null ? "No limit set" : "Needs a measurement";
   }
-  const kind = ["wear_warning", "load_growth"].find((open) => tool.open_alerts.includes(open));
   return kind ? ALERTS[kind][0] : "";
 }
+
+export const reasons = (tool) => [...new Set([reason(tool), tool.doubt])].filter(Boolean);

@@ -1,4 +1,4 @@
-"""Each tool's newest bulky things, such as photos, within a budget of bytes."""
+"""Each tool's newest photos or signals, within a budget of bytes."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -6,7 +6,9 @@ from typing import NamedTuple
 _OVERHEAD_BYTES = 600
 
 
-class Item(NamedTuple):
+class Media(NamedTuple):
+    """A photo, or the signal of a cut."""
+
     time_s: float
     id: str
     facts: bytes
@@ -18,17 +20,17 @@ class Item(NamedTuple):
         return len(self.facts) + len(self.jpeg) + _OVERHEAD_BYTES
 
 
-class Shelf:
+class MediaCache:
     def __init__(self, per_tool: int, max_bytes: int, retired: Callable[[str], bool]) -> None:
         self._per_tool, self._max_bytes, self._retired = per_tool, max_bytes, retired
-        self._items: dict[str, list[Item]] = {}
+        self._items: dict[str, list[Media]] = {}
         self._bytes = 0
 
-    def of(self, tool: str) -> list[Item]:
+    def of(self, tool: str) -> list[Media]:
         """Newest first."""
         return self._items.get(tool, [])
 
-    def put(self, tool: str, item: Item) -> None:
+    def put(self, tool: str, item: Media) -> None:
         others = (other for other in self.of(tool) if other.id != item.id)
         self._set(tool, sorted([item, *others], reverse=True)[: self._per_tool])
         if self._bytes > self._max_bytes:
@@ -37,13 +39,13 @@ class Shelf:
     def forget(self, tool: str) -> None:
         self._set(tool, [])
 
-    def _set(self, tool: str, items: list[Item]) -> None:
+    def _set(self, tool: str, items: list[Media]) -> None:
         self._bytes += sum(item.size for item in items) - sum(item.size for item in self._items.pop(tool, []))
         if items:
             self._items[tool] = items
 
     def _make_room(self) -> None:
-        """Retired tools' things go first, and a tool's newest goes last. A tenth is freed, to sort seldom."""
+        """Retired tools' media go first, and a tool's newest goes last. A tenth is freed, to sort seldom."""
         order = sorted(
             (not self._retired(tool), -place, item.time_s, tool)
             for tool, items in self._items.items()
