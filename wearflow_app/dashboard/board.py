@@ -124,6 +124,11 @@ class Board:
         with self._lock:
             return machine and self._known.tool_in(machine, LATEST_TIME)
 
+    def hears_from(self, machine: str | None) -> bool:
+        """False for a machine that is fed by a program which sends no heartbeats."""
+        with self._lock:
+            return self._pipeline.hears_from(machine)
+
     def entries(self, name: str) -> list[ToolEvent]:
         """Those of a tool that stand and can be undone."""
         with self._lock:

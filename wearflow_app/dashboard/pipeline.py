@@ -125,6 +125,10 @@ class Pipeline:
             found[machine] = tuple(sorted(filter(None, parts), key=lambda part: part.cause == "awaited"))
         return found
 
+    def hears_from(self, machine: str | None) -> bool:
+        """Whether the end of this machine's data would be noticed."""
+        return not self._heartbeats or machine in self._heard["acquire"]
+
     def _of_acquire(self, machine: str) -> Trouble | None:
         """None for a machine that other programs feed: nothing tells their pause from their end."""
         if (heard := self._heard["acquire"].get(machine)) is None:

@@ -45,11 +45,14 @@ class Views:
         rows, one = self._board.rows(), self._pieces.one
         search, state = self._query.get("search", ""), self._query.get("state", "")
         shop = arrange(rows, self._board.in_spindle, search, state, self._limit)
+        last_events = {row.record.machine: row.record.time for row in sorted(rows, key=lambda r: r.record.time)}
         groups = [
             {
                 "machine": group.machine,
                 "tools": group.tools,
-                "rows": [one(r.for_page(r.record.tool == group.in_spindle)) for r in group.rows],
+                "time_s": int(last_events[group.machine].timestamp()),
+                "heard": self._board.hears_from(group.machine),
+                "rows": [one(row.for_page(row.record.tool == group.in_spindle)) for row in group.rows],
             }
             for group in shop.groups
         ]

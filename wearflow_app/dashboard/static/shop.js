@@ -10,44 +10,49 @@ const USUAL_WAIT_S = 5; // an entry that is counted sooner would only make the p
 let only = "";
 let pages = 1;
 
-function bar(tool) {
-  const place = (wear_um) => `${100 * Math.min(1, (LIMIT_AT * wear_um) / tool.limit_um)}%`;
-  if (tool.wear_um == null || !tool.limit_um) return h("span.bar.blind");
-  const onScale = tool.wear_low_um != null && LIMIT_AT * tool.wear_low_um < tool.limit_um;
+/** `marks` are the amount used, and perhaps the low and high ends of its interval. */
+function bar(limit, marks) {
+  const onScale = marks.low != null && LIMIT_AT * marks.low < limit;
   const element = h("span.bar", h("i.used"), onScale && h("i.interval"), h("i.limit"));
-  const places = { wear: tool.wear_um, low: tool.wear_low_um, high: tool.wear_high_um, limit: tool.limit_um };
-  for (const [name, wear_um] of Object.entries(places)) element.style.setProperty(`--${name}`, place(wear_um));
+  for (const [name, at] of Object.entries({ ...marks, limit })) element.style.setProperty(`--${name}`, `${100 * Math.min(1, (LIMIT_AT * at) / limit)}%`);
   return element;
 }
 
-function wearWords(tool) {
-  if (tool.wear_um == null) {
-    const known = [tool.load_growth != null && `load ${percent(tool.load_growth)}`, tool.wear_class && `photo: ${tool.wear_class}`];
-    return [h("span.soft", ["Wear not known", ...known.filter(Boolean)].join(" · "))];
+/** The wear against its limit. Where none is known, the work against the tool type's planned life. */
+function gauge(tool) {
+  const blind = h("span.bar.blind");
+  if (tool.wear_um != null) {
+    const words = h("span", h("b", worn(tool)), tool.limit_um ? ` of ${limit(tool.limit_um)} µm` : " µm");
+    const marks = { wear: tool.wear_um, low: tool.wear_low_um, high: tool.wear_high_um };
+    return [h("span.numbers", words, h("span.soft.range", range(marks.low, marks.high))), tool.limit_um ? bar(tool.limit_um, marks) : blind];
   }
-  const of = tool.limit_um ? ` of ${limit(tool.limit_um)} µm` : " µm";
-  return [h("span", h("b", worn(tool)), of), h("span.soft", range(tool.wear_low_um, tool.wear_high_um))];
+  const unit = left(tool)[0]?.unit;
+  const done = tool[`used_${unit}`];
+  if (done > 0) return [h("span.numbers.soft", "By planned life"), bar(done + tool[`remaining_${unit}`], { wear: done })];
+  const known = [tool.load_growth != null && `load ${percent(tool.load_growth)}`, tool.wear_class && `photo: ${tool.wear_class}`];
+  return [h("span.numbers.soft", ["Wear not known", ...known.filter(Boolean)].join(" · ")), blind];
 }
 
 function drawTool(row, tool) {
   row.href = toolLink(tool.tool);
   row.dataset.state = tool.state;
   row.classList.toggle("doubted", Boolean(tool.doubt));
-  const tags = [tool.in_spindle && h("span.tag.spindle", "In spindle"), tool.held && h("span.tag.notice", "Held"), tool.counting && h("span.tag", "Counting only")];
+  const tags = [tool.in_spindle && h("span.tag.spindle", "In spindle"), tool.held && h("span.tag.notice", "Measurement held")];
   const work = used(tool).slice(0, tool.used_minutes != null && tool.used_parts != null ? 2 : 1).map((one) => one.words);
   const [first, second] = tool.state === "retired" ? [] : left(tool);
   const more = second && second.unit !== "cuts" ? second.words : first?.interval;
   row.replaceChildren(
     h("span.standing", badge(tool.state), ...reasons(tool).map((words) => h("small", words))),
-    h("span.which", h("span.named", h("bdi.name", tool.tool), ...tags), h("small", `${work.join(", ")} used · ${tool.age}`)),
-    h("span.wear", h("span.numbers", ...wearWords(tool)), bar(tool)),
+    h("span.which", h("span.named", h("bdi.name", tool.tool), ...tags), h("small", `${work.join(", ")} used`)),
+    h("span.wear", ...gauge(tool)),
     h("span.left", h("b", first?.value ?? "–"), first && ` ${first.name} left`, h("small", more)),
   );
 }
 
-function drawMachine(card, { machine, tools, rows, doubts }) {
-  if (!card.firstChild) card.append(h("div.machine-head", h("h2", h("bdi", machine ?? "No machine")), h("span.doubts"), h("button")), h("div.rows"));
-  fill($(".doubts", card), ...doubts.map((label) => h("span.tag.notice", label)));
+function drawMachine(card, { machine, tools, rows, doubts, heard, age }) {
+  if (!card.firstChild) card.append(h("div.machine-head", h("h2", h("bdi", machine ?? "No machine")), h("span.facts"), h("button")), h("div.rows"));
+  const unheard = machine && !heard && " · its source sends no heartbeat";
+  fill($(".facts", card), ...doubts.map((label) => h("span.tag.notice", label)), h("small", `last event ${age}`, unheard));
   const all = Object.assign($("button", card), { hidden: !machine || tools === rows.length, value: machine });
   fill(all, `All ${tools} tools`);
   sync($(".rows", card), rows, "a.row", (tool) => tool.tool, drawTool);
@@ -70,7 +75,8 @@ export const shop = {
 
     const machines = data.machines.map((group) => ({
       ...group,
-      rows: group.rows.map((tool) => ({ ...trusted(tool, context), age: age(tool.time_s, context.now_s) })),
+      rows: group.rows.map((tool) => trusted(tool, context)),
+      age: age(group.time_s, context.now_s),
       doubts: data.troubles.filter((trouble) => trouble.machine && trouble.machine === group.machine).map((trouble) => trouble.label),
     }));
     sync($("#tools"), machines, "section.machine", (group) => group.machine, drawMachine);

@@ -10,15 +10,15 @@ let held; // the measurement that waits to be confirmed
 
 const figure = (title, value, ...details) => h("div.card", h("small", title), h("b", value), ...details.map((words) => h("small", words)));
 const interval = (words) => (words ? `90% interval: ${words}` : "");
-const inUnit = ({ value, name }) => h("span.amount", value, h("span.unit", ` ${name}`));
+const inUnit = ({ value, name, interval }) => h("span", h("b", value, h("span.unit", ` ${name}`)), h("small", interval));
 
 /** Parts and minutes are large where they are known, and cuts otherwise. */
 function work(title, amounts, ...details) {
   const large = amounts.length > 1 ? amounts.filter(({ unit }) => unit !== "cuts") : amounts;
-  const intervals = large.filter((one) => one.interval).map((one) => `${one.interval} ${one.unit === "minutes" ? "min" : one.unit}`);
   const cuts = amounts.filter((one) => !large.includes(one)).map((one) => one.words);
-  const value = large.length ? h("span.amounts", ...large.map(inUnit)) : "–";
-  return figure(title, value, interval(intervals.join(", ")), [...cuts, ...details].join(" · "));
+  const values = large.length ? h("div.amounts", ...large.map(inUnit)) : h("b", "–");
+  const heading = large.some((one) => one.interval) ? `${title}, with 90% intervals` : title;
+  return h("div.card", h("small", heading), values, h("small", [...cuts, ...details].join(" · ")));
 }
 
 function showFigures(tool, { now_s }) {
@@ -29,7 +29,7 @@ function showFigures(tool, { now_s }) {
   fill(
     $("#figures"),
     state,
-    figure("Flank wear", wear, interval(range(tool.wear_low_um, tool.wear_high_um)), tool.counting && "Counting only: no signal behind it"),
+    figure("Flank wear", wear, interval(range(tool.wear_low_um, tool.wear_high_um))),
     work("Left", tool.state === "retired" ? [] : left(tool)),
     work(tool.age_unknown ? "Used since first seen" : "Used", used(tool), `last event ${age(tool.time_s, now_s)}`),
     figure("Load", tool.load_growth == null ? "–" : percent(tool.load_growth), "against its first cuts"),
@@ -43,7 +43,7 @@ function showQuestions(tool, points, entries) {
   held = { tool: tool.tool, entry: tool.held, words: `${what}, against an estimate of ${worn(tool)} µm.` };
   $("#held").hidden = !tool.held || sent("confirm", "undo");
   $("#undo-held").hidden = !entries.some((entry) => entry.id === tool.held); // a photo is no entry
-  fill($("#held p"), h("b", `${what} is held.`), " It is far below the estimate, so it counts only once you confirm it or a second one agrees.");
+  fill($("#held p"), h("b", `${what} is held.`), " It counts once you confirm it, or a second one agrees.");
   $("#ageless").hidden = !tool.age_unknown || tool.state === "retired" || sent("age", "reading");
 }
 

@@ -103,4 +103,4 @@ export function reason(tool) {
   return kind ? ALERTS[kind][0] : "";
 }
 
-export const reasons = (tool) => [...new Set([reason(tool), tool.doubt])].filter(Boolean);
+export const reasons = (tool) => [...new Set([reason(tool), tool.doubt, tool.counting && tool.state !== "retired" && "Counting only"])].filter(Boolean);
