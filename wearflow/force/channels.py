@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +50,21 @@ class Layout:
     squared: Mask
     holds_mean: Mask
     """The size is an RMS, which includes the mean."""
+
+
+@dataclass(frozen=True, eq=False)
+class Signals:
+    """One cut's watched channels. The masks and the measures' columns run over `channels`."""
+
+    channels: tuple[str, ...]
+    named: bool
+    measures: Floats
+    live: Floats
+    """The measures, with NaN for a channel that is flat or clipped."""
+    sensors: Mask
+    """Forces and vibrations."""
+    drives: Mask
+    clipped: Mask
 
 
 @lru_cache(maxsize=16_384)
@@ -137,6 +153,15 @@ def middle(values: Floats) -> float:
     """The median of the numbers among a few values, or 0; far quicker than `np.nanmedian`."""
     known = sorted(x for x in values.tolist() if x == x)
     return (known[(len(known) - 1) // 2] + known[len(known) // 2]) / 2 if known else 0.0
+
+
+@lru_cache(maxsize=1024)
+def among(channels: tuple[str, ...], some: tuple[str, ...]) -> Mask:
+    return np.array([channel in some for channel in channels], bool)
+
+
+def chosen(channels: tuple[str, ...], mask: Mask) -> tuple[str, ...]:
+    return tuple(compress(channels, mask.tolist()))
 
 
 @lru_cache(maxsize=256)

@@ -7,9 +7,19 @@ from typing import Self
 
 import numpy as np
 
-from wearflow.force.channels import Floats, arranged, roles_of, watched
+from wearflow.force.channels import (
+    LEVEL,
+    Floats,
+    Signals,
+    among,
+    arranged,
+    layout,
+    measure,
+    roles_of,
+    watched,
+)
 from wearflow.records.roles import Role
-from wearflow.records.samples import MeasuredCut
+from wearflow.records.samples import MAX_CHANNELS, MeasuredCut
 
 __all__ = ["Cut", "watched"]
 
@@ -66,6 +76,19 @@ class Cut:
     def values(self) -> Floats:
         return np.frombuffer(self.packed, "<f8")
 
+    def signals(self, known: tuple[str, ...] = ()) -> Signals:
+        """Its channels' measures, after any `known` channels that it lacks."""
+        found, roles = layout(self.names), roles_of(self.names, tuple(self.roles.items()))
+        channels = _joined(known, found.channels)
+        drives = tuple(channel for channel, role in roles.items() if role == "drive")
+        sensors = tuple(channel for channel, role in roles.items() if role in ("force", "vibration"))
+        measures = measure(found, self.values, among(found.channels, drives))
+        measures, clipped = arranged(measures, found.channels, channels), among(channels, self.clipped)
+        live = np.where(np.isfinite(measures[LEVEL]) & ~clipped, measures, np.nan)
+        return Signals(
+            channels, found.named, measures, live, among(channels, sensors), among(channels, drives), clipped
+        )
+
     def only(self, names: Collection[str]) -> Self:
         """The cut with those of its features that are among `names`."""
         kept = _among(self.names, names if isinstance(names, tuple) else tuple(names))
@@ -81,6 +104,11 @@ def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
 @lru_cache(maxsize=256)
 def _among(names: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[str, ...]:
     return _shared(tuple(filter(set(wanted).__contains__, names)))
+
+
+@lru_cache(maxsize=256)
+def _joined(known: tuple[str, ...], offered: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys((*known, *offered)))[: 2 * MAX_CHANNELS]
 
 
 def _profile(cut: MeasuredCut) -> tuple[float, ...]:

@@ -75,7 +75,11 @@ def assess(
     if judgement is None:
         own, judgement = judge(state.own_references or References("own"), cut)
     load = follow_load(state.load, cut, judgement)
-    stepped_at = cut.number if judgement.stepped and not judgement.breakage else state.stepped_at
+    stepped_at = (
+        cut.number
+        if judgement.stepped and judgement.everywhere and not judgement.breakage
+        else state.stepped_at
+    )
     after = ToolState(max(state.cut, cut.number), load, None, None, None, own, stepped_at)
     clipping = (f"{listed(cut.clipped)} clipped, and is not used; widen its range.",) if cut.clipped else ()
     said = Assessment(

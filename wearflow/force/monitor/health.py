@@ -4,7 +4,8 @@ import math
 from collections.abc import Iterable, Mapping
 
 from wearflow.force.monitor.load import Load
-from wearflow.force.operations.judging import Breakage, Fault, Judgement
+from wearflow.force.operations.judging import Breakage, Judgement
+from wearflow.force.operations.sensors import Fault
 from wearflow.records.condition import SignalAlert, SignalHealth
 
 _FAULTS: dict[Fault, str] = {

@@ -5,7 +5,7 @@ has stepped, starts from the change so far, so neither is read as wear and no we
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 import numpy as np
@@ -16,10 +16,10 @@ from wearflow.force.operations.judging import Judgement
 from wearflow.force.operations.tuning import TUNING
 from wearflow.hmm.interface import Observation
 
-_RECENT_CUTS = 3
 _LARGEST = 1e100  # larger values count as missing, which keeps their squares finite
-_MOST_GAIN = 1e3
+_MOST_GAIN = 1e6
 _COUNT, _MEAN, _CARRIED = range(3)
+"""The rows of an average: how many cuts it holds, their mean, and the change so far when it began."""
 
 
 @dataclass(frozen=True)
@@ -31,13 +31,15 @@ class Baseline:
     """The features in the tool's first operation when it was first seen. They set the scale."""
     recent: Floats
     """The last few changes from `first`, the latest last."""
+    after_step: Floats
+    """The average since a step in all operations, which gives its size. Its count is NaN with no step."""
     operations: Mapping[str, Floats] = field(default_factory=dict)
-    """By reference: how many cuts have been averaged, their mean, and the change so far when they began."""
+    """The average of each reference's first cuts."""
     cuts: int = 0
     opening: str = ""
     """The reference of the first operation."""
     young: bool = True
-    """No operation's baseline is complete, so one that begins now still shows the new tool."""
+    """No operation's average is complete, so one that begins now still shows the new tool."""
 
 
 @dataclass(frozen=True)
@@ -53,44 +55,70 @@ def relative(
     state: Baseline | None, names: tuple[str, ...], values: Floats, judgement: Judgement, first_cuts: int
 ) -> tuple[Baseline, Relative]:
     """The baseline after one more cut, and that cut against it. It lasts at least `first_cuts` cuts."""
-    state = _over(state, names)
-    left_out = of_channels(names, (*judgement.doubted, *judgement.faults))
-    usable = (np.abs(values) <= _LARGEST) & ~left_out & (judgement.verdict in ("usual", "stepped"))
-    if not usable.any():
-        return state, Relative(np.full(len(names), np.nan), state.first, False)
-    operations, cuts = dict(state.operations), state.cuts + 1
+    state, window = _over(state, names), min(max(first_cuts, TUNING.visits), TUNING.step_cuts)
+    left_out = (*judgement.doubted, *judgement.faults)
     if judgement.stepped:
-        forgotten = of_channels(names, judgement.stepped)
-        operations = {key: np.where(forgotten, 0.0, known) for key, known in operations.items()}
+        state, left_out = _stepped(state, judgement), left_out + judgement.stepped * (not state.young)
+    usable = (np.abs(values) <= _LARGEST) & ~of_channels(names, left_out)
+    if not (judgement.verdict in ("usual", "stepped") and usable.any()):
+        return state, Relative(np.full(len(names), np.nan), state.first, False)
 
-    opening = state.opening or judgement.references[0]
-    visits = min(TUNING.visits, first_cuts)
+    operations, cuts = dict(state.operations), state.cuts + 1
+    settling = state.after_step[_COUNT] >= 0
     for key in reversed(judgement.references):
-        known = operations.pop(key) if key in operations else np.zeros((3, len(names)))
-        learns = usable & ((known[_COUNT] < visits) | (cuts <= first_cuts))
-        operations[key] = known = _learned(state, known, values, learns) if learns.any() else known
-    while len(operations) > TUNING.most_operations:
-        del operations[next(iter(operations))]
+        average = operations.pop(key) if key in operations else np.zeros((3, len(names)))
+        learns = (average[_COUNT] < min(TUNING.visits, first_cuts)) | (cuts <= first_cuts)
+        learns &= usable & ~settling
+        operations[key] = average = _with(average, values, learns, state.recent[-window:])
+    if len(operations) > TUNING.most_operations:
+        operations = dict(list(operations.items())[-TUNING.most_operations :])
 
-    count, mean, carried = known
-    sets_scale = learns & (np.isnan(state.first) | (state.young and key == opening))
-    first = np.where(sets_scale, mean, state.first)
+    count, mean, carried = average
+    opening, learning = state.opening or key, state.young and bool(learns.any())
+    first = np.where(learns & (np.isnan(state.first) | (learning and key == opening)), mean, state.first)
     change = (values - mean) / _gains(names, mean, first + carried) + carried
-    learning = state.young and bool(learns.any())
     change = np.where(usable & (count > 0) & (learning | ~learns), change, np.nan)
-    shown = np.where(change == change, change, state.recent[-1])
-    recent = state.recent if learning else np.vstack([state.recent[1:], shown])
-    after = Baseline(names, first, recent, operations, cuts, opening, learning)
-    return after, Relative(first + change, first, learning)
+    state = Baseline(names, first, state.recent, state.after_step, operations, cuts, opening, learning)
+    if settling.any():
+        state = _settled(state, change, settling & (change == change), min(window, first_cuts))
+        change = np.where(settling, np.nan, change)
+    if not learning:
+        shown = np.where(change == change, change, state.recent[-1])
+        state = replace(state, recent=np.vstack([state.recent[1:], shown]))
+    return state, Relative(first + change, first, learning)
 
 
-def _learned(state: Baseline, known: Floats, values: Floats, learns: Mask) -> Floats:
-    count = known[_COUNT] + learns
-    mean = np.where(learns, known[_MEAN] + (values - known[_MEAN]) / np.maximum(count, 1), known[_MEAN])
-    carried = np.where(
-        learns & (count == 1), np.sort(state.recent, axis=0)[_RECENT_CUTS // 2], known[_CARRIED]
-    )
+def _with(average: Floats, values: Floats, learns: Mask, recent: Floats) -> Floats:
+    if not learns.any():
+        return average
+    count = average[_COUNT] + learns
+    mean = np.where(learns, average[_MEAN] + (values - average[_MEAN]) / np.maximum(count, 1), average[_MEAN])
+    carried = np.where(learns & (count == 1), np.median(recent, axis=0), average[_CARRIED])
     return np.array([count, mean, carried])
+
+
+def _stepped(state: Baseline, judgement: Judgement) -> Baseline:
+    """A step in all operations is measured and divided out. Otherwise an average begins again."""
+    stepped = of_channels(state.names, judgement.stepped)
+    if judgement.everywhere and not state.young:
+        return replace(state, after_step=np.where(stepped, 0.0, state.after_step))
+    keys = state.operations if judgement.everywhere else judgement.references
+    operations = {
+        key: np.where(stepped & (key in keys), 0.0, known) for key, known in state.operations.items()
+    }
+    return replace(state, operations=operations)
+
+
+def _settled(state: Baseline, change: Floats, learns: Mask, cuts: int) -> Baseline:
+    after = _with(state.after_step, change, learns, state.recent[-max(cuts, TUNING.visits) :])
+    done = after[_COUNT] >= cuts
+    if not done.any():
+        return replace(state, after_step=after)
+    gains = _gains(state.names, state.first + after[_MEAN], state.first + after[_CARRIED])
+    scale = np.ones((3, len(done)))
+    scale[_MEAN] = np.where(done, gains, 1.0)
+    operations = {key: average * scale for key, average in state.operations.items()}
+    return replace(state, after_step=np.where(done, np.nan, after), operations=operations)
 
 
 def _gains(names: tuple[str, ...], here: Floats, there: Floats) -> Floats:
@@ -120,13 +148,15 @@ def _gain_sources(names: tuple[str, ...]) -> np.typing.NDArray[np.intp]:
 def _over(state: Baseline | None, names: tuple[str, ...]) -> Baseline:
     """The baseline with a column for each of `names`, as when a channel is added."""
     if state is None:
-        return Baseline(names, np.full(len(names), np.nan), np.zeros((_RECENT_CUTS, len(names))))
+        unknown = np.full((3, len(names)), np.nan)
+        return Baseline(names, unknown[0], np.zeros((TUNING.step_cuts, len(names))), unknown)
     if state.names == names:
         return state
     return Baseline(
         names,
         arranged(state.first, state.names, names),
         arranged(state.recent, state.names, names, 0.0),
+        arranged(state.after_step, state.names, names),
         {key: arranged(known, state.names, names, 0.0) for key, known in state.operations.items()},
         state.cuts,
         state.opening,

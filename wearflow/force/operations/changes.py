@@ -7,6 +7,7 @@ from wearflow.force.operations.reference import Reference, Trend
 from wearflow.force.operations.tuning import TUNING
 
 _MOST = 0.75
+_ALIKE = np.log(2.5)  # of two steps' sizes
 _SHAPE_SCATTERS = 1.7  # times the usual bounds; moments are heavy-tailed
 _SHAPE_CUTS = 3
 
@@ -15,7 +16,7 @@ def common_step(miss: Floats, trend: Trend) -> float:
     """The change that most channels' levels share, if it is too sudden for wear; else 0."""
     levels = miss[LEVEL]
     shared = middle(levels)
-    if abs(shared) <= max(TUNING.step, TUNING.scatters * trend.scatter):
+    if abs(shared) <= max(TUNING.step, TUNING.step_scatters * trend.scatter):
         return 0.0
     return shared if (levels / shared > 1 / 3).sum() >= _MOST * (levels == levels).sum() else 0.0
 
@@ -23,6 +24,16 @@ def common_step(miss: Floats, trend: Trend) -> float:
 def lone_steps(miss: Floats, reference: Reference) -> Mask:
     """The channels whose own level is far off, as from interference or another amplifier setting."""
     return np.abs(miss[LEVEL]) > np.maximum(TUNING.lone_step, reference.bounds()[LEVEL])
+
+
+def repeated(miss: Floats, earlier: Floats, off: Mask, shared: float) -> Mask:
+    """Which of the measures that are `off` were as far off in an earlier cut.
+
+    With a `shared` step all channels go together, also one whose own noise hides it.
+    """
+    with np.errstate(all="ignore"):
+        again = off & (np.abs(np.log(miss / earlier)) < _ALIKE)
+    return off & (2 * again[LEVEL].sum() > off[LEVEL].sum()) if shared else again | (off & again[LEVEL])
 
 
 def rippled(miss: Floats, reference: Reference) -> Mask:

@@ -4,28 +4,25 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from wearflow.force.channels import LEVEL, Floats, Mask, arranged, layout, measure, middle, roles_of
+from wearflow.force.channels import LEVEL, Signals, among, chosen, middle
 from wearflow.force.cut import Cut
-from wearflow.force.operations import sensors
 from wearflow.force.operations.recognition import Place, Program, recognise
 from wearflow.force.operations.reference import Reference
+from wearflow.force.operations.sensors import Fault, Sensors, checked, in_air
 from wearflow.force.operations.sequence import Parts
 from wearflow.force.operations.tuning import TUNING
-from wearflow.force.operations.verdict import Finding, Sign, Verdict, Watch, cut_air, weigh
+from wearflow.force.operations.verdict import Finding, Sign, Verdict, Watch, weigh
 from wearflow.records.base import derive_id
-from wearflow.records.roles import Role
-from wearflow.records.samples import MAX_CHANNELS
 
 K = TypeVar("K")
 V = TypeVar("V")
 
-Fault = Literal["missing", "constant", "faint", "clipped"]
-
 _NEW_CUTTER_CUTS = 3
+_MOST_LOG = 9.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +33,7 @@ class Breakage:
     """Of this tool's damages on this machine, so that a further one is told from the same one."""
     sign: Sign
     size: float
+    """The ratio by which the signal changed."""
     channels: tuple[str, ...]
 
 
@@ -49,10 +47,13 @@ class Judgement:
     references: tuple[str, ...]
     """The one that the cut is read against, then any that it also teaches."""
     load: float = 1.0
-    """The size of its operation's signal, over that of the tool's first operation."""
+    """The size of its operation's signal, over that of the tool's first operations."""
     doubted: tuple[str, ...] = ()
     """Channels that stand out in this one cut."""
     stepped: tuple[str, ...] = ()
+    """Channels whose level has stepped for good."""
+    everywhere: bool = False
+    """They stepped in all operations, and not only in this one."""
     faults: Mapping[str, Fault] = field(default_factory=dict)
     breakage: Breakage | None = None
 
@@ -72,7 +73,8 @@ class ToolPlace:
     place: Place
     parts: Parts
     watch: Watch
-    first_level: float | None = None
+    usual_level: float | None = None
+    """The level of its first operation that was seen twice."""
     last_reference: int = 0
     air_cuts: int = 0
 
@@ -84,136 +86,97 @@ class References:
     scope: str
     """Differs between two sets of references, so that a tool never reads a cut against the wrong one."""
     channels: tuple[str, ...] = ()
+    sensors: Sensors = field(default_factory=Sensors)
     types: Mapping[str, TypeReferences] = field(default_factory=dict)
     tools: Mapping[str, ToolPlace] = field(default_factory=dict)
-    faults: Mapping[str, Fault] = field(default_factory=dict)
-    clipped: bool = False
 
 
 def judge(state: References | None, cut: Cut) -> tuple[References, Judgement]:
     """A machine's references after one more cut, and what that cut is. `state` is None at first."""
     state = state or References(derive_id(cut.machine)[:8])
-    found = layout(cut.names)
-    channels = _all_channels(state.channels, found.channels)
-    roles = roles_of(cut.names, tuple(cut.roles.items()))
-    measures = measure(found, cut.values, _having(found.channels, roles, "drive"))
-    measures = arranged(measures, found.channels, channels)
+    signals = cut.signals(state.channels)
+    channels, shape = signals.channels, signals.measures.shape
     kind = state.types.get(cut.tool_type or "") or TypeReferences()
-    tool = state.tools.get(cut.tool) or ToolPlace(Place(), Parts(), Watch.new(measures.shape))
+    tool = state.tools.get(cut.tool) or ToolPlace(Place(), Parts(), Watch.new(shape))
+
+    levels = np.where(among(channels, tuple(state.sensors.faults)), np.nan, signals.live[LEVEL])
+    program, place, pattern = recognise(kind.program, tool.place, cut, levels)
+    reference = (kind.references.get(pattern.reference) or Reference.unknown(shape)).widened(len(channels))
     tool = replace(tool, watch=tool.watch.widened(len(channels)))
-
-    levels = measures[LEVEL].copy()
-    silent = ~np.isfinite(levels) | _among(channels, cut.clipped)
-    unsure = silent | _among(channels, tuple(state.faults))
-    program, place, pattern = recognise(kind.program, tool.place, cut, np.where(unsure, np.nan, levels))
-    parts = tool.parts.then(_number(pattern.name))
-    reference = kind.references.get(pattern.reference) or Reference.unknown(measures.shape)
-    reference = reference.widened(len(channels))
-    seen = np.where(silent, np.nan, measures) - tool.watch.trend.offset
-    miss = seen - reference.usual
-
-    faults, drives = dict(state.faults), _having(channels, roles, "drive")
-    nothing = np.zeros(len(channels), bool)
-    watch, finding, air = tool.watch, Finding("unread", nothing, nothing, miss), False
     # One clipped cut may be a hard spot, so it is sat out. Two running are a sensor's fault.
-    if cut.names and (state.clipped or not cut.clipped):
-        air = found.named and sensors.in_air(np.where(unsure, np.nan, miss[LEVEL]), reference, drives)
-        if air and not watch.trend.cuts and tool.air_cuts >= _NEW_CUTTER_CUTS:
-            # A cutter that has never cut otherwise did not snap: the gain or the job has changed.
-            air, watch = False, replace(watch, damage=None)
-        faults = _faults(
-            state.faults, cut, channels, roles, levels, np.where(air & ~unsure, 0, miss[LEVEL]), reference
-        )
-        faulty = _among(channels, tuple(faults))
-        seen, miss = np.where(faulty, np.nan, seen), np.where(faulty, np.nan, miss)
-        if air:
-            watch, finding = cut_air(watch, miss, middle(miss[LEVEL])), replace(finding, verdict="air")
-        else:
-            # The tool wore on while a channel was out, which is no step.
-            back = _among(channels, tuple(state.faults)) & ~faulty & (miss == miss)
-            if back.any():
-                watch = replace(
-                    watch, trend=replace(watch.trend, offset=watch.trend.offset + np.where(back, miss, 0))
-                )
-                miss = np.where(back, 0.0, miss)
-            watch, finding = weigh(watch, reference, miss, found.named)
-            if finding.verdict != "odd":
-                reference = reference.learned(seen, finding.miss, pattern.reference != tool.last_reference)
+    if cut.names and (state.sensors.clipped or not cut.clipped):
+        moves = pattern.reference != tool.last_reference
+        sensors, watch, reference, finding = _examine(state.sensors, tool, reference, signals, moves)
+    else:
+        sensors, watch = replace(state.sensors, clipped=bool(cut.clipped)), tool.watch
+        finding = Finding("unread", signals.clipped, among(channels, ()))
 
-    level = middle(reference.usual[LEVEL]) if reference.cuts else None
-    first_level = level if tool.first_level is None else tool.first_level
+    level = middle(reference.usual[LEVEL])
+    usual_level = level if tool.usual_level is None and reference.cuts > 1 else tool.usual_level
+    tool = ToolPlace(
+        place,
+        tool.parts.then(_number(pattern.name)),
+        watch,
+        usual_level,
+        pattern.reference,
+        tool.air_cuts + (finding.verdict == "air"),
+    )
     scope = f"{state.scope} {cut.tool_type or ''}"
     judgement = Judgement(
         operation=pattern.name,
-        part=parts.count if cut.part is None else cut.part,
+        part=tool.parts.count if cut.part is None else cut.part,
         verdict=finding.verdict,
         references=tuple(f"{scope} {id}" for id in dict.fromkeys((pattern.reference, pattern.id))),
-        load=1.0 if level is None or first_level is None else math.exp(min(max(level - first_level, -9), 9)),
-        doubted=_listed(channels, finding.doubted) if finding.verdict != "odd" else (),
-        stepped=_listed(channels, finding.stepped),
-        faults=faults,
+        load=_ratio(level - usual_level) if reference.cuts and usual_level is not None else 1.0,
+        doubted=chosen(channels, finding.doubted),
+        stepped=chosen(channels, finding.stepped),
+        everywhere=finding.everywhere,
+        faults=sensors.faults,
         breakage=_breakage(watch, channels),
     )
-    kind = TypeReferences(
-        program, _latest(kind.references, pattern.reference, reference, TUNING.most_operations)
+    references = _latest(kind.references, pattern.reference, reference, TUNING.most_operations)
+    types = _latest(
+        state.types, cut.tool_type or "", TypeReferences(program, references), TUNING.most_tool_types
     )
-    tool = ToolPlace(place, parts, watch, first_level, pattern.reference, tool.air_cuts + air)
-    after = References(
-        state.scope,
-        channels,
-        _latest(state.types, cut.tool_type or "", kind, TUNING.most_tool_types),
-        _latest(state.tools, cut.tool, tool, TUNING.most_tools),
-        faults,
-        bool(cut.clipped),
-    )
-    return after, judgement
+    tools = _latest(state.tools, cut.tool, tool, TUNING.most_tools)
+    return References(state.scope, channels, sensors, types, tools), judgement
+
+
+def _examine(
+    before: Sensors, tool: ToolPlace, reference: Reference, signals: Signals, moves: bool
+) -> tuple[Sensors, Watch, Reference, Finding]:
+    """First whether the tool cuts, then the sensors, then the edge."""
+    watch, was_faulty = tool.watch, among(signals.channels, tuple(before.faults))
+    miss = signals.live - watch.trend.offset - reference.usual
+    fell = in_air(signals, np.where(was_faulty, np.nan, miss[LEVEL]), reference)
+    sensors = checked(before, signals, np.where(fell & ~was_faulty, 0.0, miss[LEVEL]), reference)
+    faulty = among(signals.channels, tuple(sensors.faults))
+    # A cutter that has never cut otherwise did not snap: the gain or the job has changed.
+    if fell and (watch.trend.cuts or tool.air_cuts < _NEW_CUTTER_CUTS):
+        if not (watch.damage and watch.damage.sign == "air"):
+            change = np.full(miss.shape, np.nan)
+            change[LEVEL] = np.where(faulty | (miss[LEVEL] >= 0), np.nan, miss[LEVEL])
+            watch = watch.damaged("air", change)
+        return sensors, watch, reference, Finding("air", faulty, among(signals.channels, ()))
+    # Nor is it a step that the tool wore on while a channel was out.
+    settled = (fell | was_faulty) & ~faulty & (miss == miss)
+    if settled.any():
+        watch = replace(watch, trend=watch.trend.moved(np.where(settled, miss, 0.0)))
+    seen = np.where(faulty, np.nan, signals.live) - watch.trend.offset
+    return sensors, *weigh(watch, reference, seen, signals.named, moves)
 
 
 def _breakage(watch: Watch, channels: tuple[str, ...]) -> Breakage | None:
     if not (damage := watch.damage):
         return None
-    return Breakage(watch.damages, damage.sign, damage.size, _listed(channels, damage.marks.sum(axis=0) > 0))
+    marked = (damage.change == damage.change).sum(axis=0) > 0
+    return Breakage(
+        watch.damages, damage.sign, _ratio(middle(damage.change.ravel())), chosen(channels, marked)
+    )
 
 
-def _faults(
-    before: Mapping[str, Fault],
-    cut: Cut,
-    channels: tuple[str, ...],
-    roles: Mapping[str, Role],
-    levels: Floats,
-    miss: Floats,
-    reference: Reference,
-) -> dict[str, Fault]:
-    if not layout(cut.names).named:  # any one such feature may be zero or negative in health
-        gone = np.isnan(levels).all() and np.isfinite(reference.usual[LEVEL]).any()
-        return {"every feature": "missing"} if gone else {}
-    was_faint = _among(channels, tuple(channel for channel, fault in before.items() if fault == "faint"))
-    causes: dict[Fault, Mask] = {
-        "faint": sensors.faint(miss, reference, _having(channels, roles, "drive"), was_faint)
-        | (was_faint & np.isnan(miss)),
-        "constant": sensors.flat(levels, reference, _having(channels, roles, "force", "vibration")),
-        "missing": np.isnan(levels) & np.isfinite(reference.usual[LEVEL]),
-        "clipped": _among(channels, cut.clipped),
-    }
-    return {channel: fault for fault, mask in causes.items() for channel in _listed(channels, mask)}
-
-
-@lru_cache(maxsize=256)
-def _all_channels(known: tuple[str, ...], offered: tuple[str, ...]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys((*known, *offered)))[: 2 * MAX_CHANNELS]
-
-
-@lru_cache(maxsize=256)
-def _among(channels: tuple[str, ...], chosen: tuple[str, ...]) -> Mask:
-    return np.array([channel in chosen for channel in channels], bool)
-
-
-def _having(channels: tuple[str, ...], roles: Mapping[str, Role], *wanted: Role) -> Mask:
-    return _among(channels, tuple(channel for channel, role in roles.items() if role in wanted))
-
-
-def _listed(channels: tuple[str, ...], mask: Mask) -> tuple[str, ...]:
-    return tuple(channel for channel, chosen in zip(channels, mask.tolist(), strict=True) if chosen)
+def _ratio(logarithm: float) -> float:
+    return math.exp(min(max(logarithm, -_MOST_LOG), _MOST_LOG))
 
 
 @lru_cache(maxsize=4096)

@@ -18,7 +18,9 @@ from wearflow.force.operations.sequence import Order
 from wearflow.force.operations.tuning import TUNING
 
 _SLOWEST = 0.1  # the least weight of a cut in its pattern's means
-_ORDER_WORTH = 0.25  # of a tolerance, for each cut of a repeated stretch, up to four
+_NOISE = 0.5  # of a tolerance
+_ORDER_WORTH = 0.3
+_HABIT_WORTH = 0.1
 _OVERRIDE = 2.0  # in tolerances: how far the expected operation's length may be off
 
 
@@ -73,21 +75,24 @@ def recognise(program: Program, place: Place, cut: Cut, levels: Floats) -> tuple
         if (pattern.name == cut.operation if cut.operation else not pattern.named)
         and alike(pattern.conditions, cut.conditions, tolerances)
     ]
-    same, kin = (possible[-1] if possible else None, None)
+    same, kin, fits = possible[-1] if possible else None, None, True
     if possible and not cut.operation:
         same, kin = _match(possible, place.order.support(), cut, levels)
+        fits = not same or _distances(same, cut, levels)[1] <= 1
+        if same and not fits and place.order.misfits_again(same.id):
+            same, fits = None, True
     if same:
         miss = np.nan_to_num(levels - widened(same.levels, len(levels)))
         miss = np.clip(miss, -TUNING.same_level, TUNING.same_level)
-        pattern, drift = _learned(same, cut, levels, miss), drift + TUNING.follow * miss
+        pattern, drift = _learned(same, cut, levels, miss * fits), drift + TUNING.follow * miss
         others = tuple(other for other in program.patterns if other is not same)
     else:
         program, pattern = _new(program, kin, cut, levels)
         others = program.patterns[1 - TUNING.most_operations :]
-    order = place.order.then(pattern.id)
+    order = place.order.then(pattern.id if fits else -pattern.id)
     program = replace(program, patterns=(*others, pattern))
     if pattern.family and order.cycles():
-        program = _named_apart(program, set(order.patterns[: order.runs.max() + 1].tolist()))
+        program = _named_apart(program, set(order.repeated().tolist()))
     return program, Place(order, place.jitter.then(cut.conditions), drift), program.patterns[-1]
 
 
@@ -100,8 +105,10 @@ def _match(
     ]
 
     def cost(row: tuple[Pattern, int, float, float]) -> float:
-        _, run, length, signal = row
-        return length**2 + min(signal, 3.0) ** 2 * 2 - _ORDER_WORTH * min(run, 4) - 1e-3 * min(run, 100)
+        """Noise must not choose between two patterns that both fit, so the order and then habit do."""
+        pattern, run, length, signal = row
+        misfit = max(length - _NOISE, 0.0) ** 2 + 2 * max(min(signal, 3.0) - _NOISE, 0.0) ** 2
+        return misfit - _ORDER_WORTH * min(run, TUNING.sure_run) - _HABIT_WORTH * math.log(pattern.cuts)
 
     # What is expected here is that operation even at another level: a step or a break is no new operation.
     fitting = [

@@ -21,16 +21,19 @@ class Reference:
 
     usual: Floats
     scatter: Floats
+    suspect: Floats
+    """The miss of its last cut, where that stood out."""
     cuts: int = 0
 
     @classmethod
     def unknown(cls, shape: tuple[int, ...]) -> "Reference":
-        return cls(np.full(shape, np.nan), np.zeros(shape))
+        return cls(np.full(shape, np.nan), np.zeros(shape), np.full(shape, np.nan))
 
     def widened(self, channels: int) -> "Reference":
         if self.usual.shape[1] == channels:
             return self
-        return Reference(widened(self.usual, channels), widened(self.scatter, channels, 0.0), self.cuts)
+        usual, suspect = widened(self.usual, channels), widened(self.suspect, channels)
+        return Reference(usual, widened(self.scatter, channels, 0.0), suspect, self.cuts)
 
     def bounds(self) -> Floats:
         """How far a measure must be off to stand out. A scatter from few cuts may be far too small."""
@@ -45,7 +48,9 @@ class Reference:
         miss = np.where(known, miss, 0.0)
         usual = self.usual + max(1 / (self.cuts + 1), _SLOWEST) * miss if moves else self.usual
         scatter = np.where(known, self.scatter + share * (np.abs(miss) - self.scatter), self.scatter)
-        return Reference(np.where(usual == usual, usual, seen), scatter, min(self.cuts + 1, 1000))
+        return Reference(
+            np.where(usual == usual, usual, seen), scatter, self.suspect, min(self.cuts + 1, 1000)
+        )
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,9 @@ class Trend:
         if self.offset.shape[1] == channels:
             return self
         return replace(self, offset=widened(self.offset, channels, 0.0))
+
+    def moved(self, step: Floats) -> "Trend":
+        return replace(self, offset=self.offset + step)
 
     def learned(self, miss: Floats) -> "Trend":
         if np.isnan(miss[LEVEL]).all():

@@ -1,38 +1,74 @@
 """Tells channels that have died from a tool that no longer cuts, and from a drive that only rests."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
 import numpy as np
 
-from wearflow.force.channels import LEVEL, Floats, Mask, middle
+from wearflow.force.channels import LEVEL, Floats, Mask, Signals, among, chosen, middle
 from wearflow.force.operations.reference import Reference
 from wearflow.force.operations.tuning import TUNING
 
+Fault = Literal["missing", "constant", "faint", "clipped"]
+
 _MOST = 0.75
 _STEADY_CUTS = 3
+_UNNAMED = "every feature"
 
 
-def in_air(miss: Floats, reference: Reference, drives: Mask) -> bool:
+@dataclass(frozen=True)
+class Sensors:
+    """The state of one machine's channels."""
+
+    faults: Mapping[str, Fault] = field(default_factory=dict)
+    resting: tuple[str, ...] = ()
+    """Drives that have come back from zero by themselves, so that it is known to be their rest."""
+    clipped: bool = False
+    """The last cut did."""
+
+
+def in_air(signals: Signals, miss: Floats, reference: Reference) -> bool:
     """Whether nearly all channels fell together, but no lower than a spindle in air would take them.
 
     Drives count only where there is nothing else, as most of them hardly feel the cut.
     """
-    known = miss == miss
+    known, drives = miss == miss, signals.drives
     voting = known & ~drives if (known & ~drives).any() else known
     limit = np.where(drives, TUNING.idle_drive, TUNING.air) if reference.cuts > 1 else TUNING.faint_if_unsure
     fallen = voting & (miss < np.minimum(limit, -reference.bounds()[LEVEL] / 2))
-    return bool(fallen.sum() > _MOST * voting.sum()) and middle(miss[fallen]) > TUNING.quieter_than_air
+    most = signals.named and bool(fallen.sum() > _MOST * voting.sum())
+    return most and middle(miss[fallen]) > TUNING.quieter_than_air
 
 
-def flat(levels: Floats, reference: Reference, sensors: Mask) -> Mask:
-    """The channels that give nothing at all. Only a sensor must give something in every operation."""
-    steady = (reference.cuts >= _STEADY_CUTS) & (reference.scatter[LEVEL] < TUNING.step)
-    return (levels == -np.inf) & (sensors | (steady & np.isfinite(reference.usual[LEVEL])))
+def checked(before: Sensors, signals: Signals, miss: Floats, reference: Reference) -> Sensors:
+    """The channels' state after a cut whose levels are `miss` from those expected."""
+    channels, levels = signals.channels, signals.measures[LEVEL]
+    heard = np.isfinite(reference.usual[LEVEL])
+    if not signals.named:  # any one such feature may be zero or negative in health
+        return Sensors({_UNNAMED: "missing"} if np.isnan(levels).all() and heard.any() else {})
+    was = {
+        fault: among(channels, tuple(c for c, f in before.faults.items() if f == fault))
+        for fault in ("faint", "constant")
+    }
+    flat = levels == -np.inf
+    resting = among(channels, before.resting) | (was["constant"] & ~flat & ~signals.sensors)
+    # A sensor gives something in every operation. A drive is judged by what it does in this one.
+    needed = signals.sensors | (heard & ~resting & (reference.cuts >= _STEADY_CUTS))
+    causes: dict[Fault, Mask] = {
+        "faint": ~signals.drives
+        & np.where(was["faint"], ~(miss > TUNING.back), miss < _faint(miss, reference)),
+        "constant": flat & needed,
+        "missing": np.isnan(levels) & heard,
+        "clipped": signals.clipped,
+    }
+    faults = {channel: fault for fault, mask in causes.items() for channel in chosen(channels, mask)}
+    return Sensors(faults, chosen(channels, resting), bool(signals.clipped.any()))
 
 
-def faint(miss: Floats, reference: Reference, drives: Mask, was_faulty: Mask) -> Mask:
-    """The channels that give only noise. One that was faulty stays so until it is known to be back."""
+def _faint(miss: Floats, reference: Reference) -> Floats | float:
+    """The miss below which a channel gives only noise."""
     if reference.cuts > 1:
-        limit = np.minimum(TUNING.air, -reference.bounds()[LEVEL])
-    else:  # against how far the rest fell
-        shared = min(np.fmax.reduce(miss, initial=-np.inf), 0.0)
-        limit = max(TUNING.faint_if_unsure + shared, TUNING.quieter_than_air)
-    return ~drives & np.where(was_faulty, ~(miss > TUNING.back) & (miss == miss), miss < limit)
+        return np.minimum(TUNING.air, -reference.bounds()[LEVEL])
+    shared = min(np.fmax.reduce(miss, initial=-np.inf), 0.0)  # its one cut may have been a hard spot
+    return float(max(TUNING.faint_if_unsure + shared, TUNING.quieter_than_air))

@@ -11,6 +11,8 @@ Counts = NDArray[np.int32]
 
 _MEMORY_CUTS = 100  # over which a lag's mismatch is averaged
 _MOST_OF_A_PART = 0.6
+_MOST_LAGS = 8
+_CHANGES_OF_A_CYCLE = 4
 
 
 def _none() -> Counts:
@@ -19,7 +21,10 @@ def _none() -> Counts:
 
 @dataclass(frozen=True)
 class Order:
-    """The last cuts' patterns, the latest first. Every array runs over lags of 1, 2, 3… cuts."""
+    """The last cuts' patterns, the latest first. Every array runs over lags of 1, 2, 3… cuts.
+
+    A cut that was taken for a pattern only because that was due stands here with a minus sign.
+    """
 
     patterns: Counts = field(default_factory=_none)
     runs: Counts = field(default_factory=_none)
@@ -29,14 +34,26 @@ class Order:
         """For each pattern that may come next, the longest stretch before it that is being repeated now."""
         lags = np.flatnonzero(self.runs)
         lags = lags[np.argsort(self.runs[lags], kind="stable")]
-        return dict(zip(self.patterns[lags].tolist(), self.runs[lags].tolist(), strict=True))
+        return dict(zip(np.abs(self.patterns[lags]).tolist(), self.runs[lags].tolist(), strict=True))
+
+    def misfits_again(self, pattern: int) -> bool:
+        """Whether the cut at this place has not fitted `pattern` in the last two parts, while others did."""
+        lags = np.flatnonzero(self.patterns == -pattern) + 1
+        return any(
+            2 * lag in lags and self.runs[lag - 1] >= TUNING.sure_run and (self.patterns[:lag] > 0).any()
+            for lag in lags[:_MOST_LAGS].tolist()
+        )
+
+    def repeated(self) -> Counts:
+        """The longest stretch up to now that has been seen before."""
+        return np.abs(self.patterns[: self.runs.max(initial=0)])
 
     def cycles(self) -> bool:
         """Whether different patterns are coming round in one order, as in a part program."""
-        return len(self.runs) > 1 and self.runs[1:].max() > self.runs[0] + TUNING.sure_run
+        return int(np.count_nonzero(np.diff(self.repeated()))) >= _CHANGES_OF_A_CYCLE
 
     def then(self, pattern: int) -> "Order":
-        runs = np.where(self.patterns == pattern, np.minimum(self.runs + 1, 2**30), 0)
+        runs = np.where(np.abs(self.patterns) == abs(pattern), np.minimum(self.runs + 1, 2**30), 0)
         kept = TUNING.longest_program
         return Order(np.append(np.int32(pattern), self.patterns)[:kept], np.append(runs, np.int32(0))[:kept])
 

@@ -20,7 +20,7 @@ class Tuning:
     same_length: float = 0.07
     same_level: float = math.log(1.35)
     """For the median channel, after the tool's own drift."""
-    same_profile: float = 0.15
+    same_profile: float = 0.3
     same_condition: float = 0.03
     """A condition that jitters gets `jitters` times its jitter, if that is more."""
     jitters: float = 4.0
@@ -38,6 +38,8 @@ class Tuning:
     """The same in one channel."""
     scatters: float = 5.0
     """A change must also stand this far out of the scatter."""
+    step_scatters: float = 3.5
+    """The same for a change in most channels."""
     jump: float = math.log(1.8)
     """A lasting step up of this size may be damage."""
     ripple: float = math.log(1.7)
@@ -55,6 +57,8 @@ class Tuning:
     # A tool's baseline.
     visits: int = 3
     """The cuts of an operation that make the tool's baseline for it."""
+    step_cuts: int = 6
+    """The most cuts on either side of a step that measure it."""
 
 
 TUNING = Tuning()

@@ -1,6 +1,5 @@
-"""What one cut is against its reference: usual, odd, stepped or in air, and whether the edge is damaged."""
+"""What one cut is against its reference: usual, odd or stepped, and whether the edge is damaged."""
 
-import math
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -14,22 +13,16 @@ from wearflow.force.operations.tuning import TUNING
 Verdict = Literal["usual", "odd", "stepped", "air", "unread"]
 Sign = Literal["air", "teeth", "ripple", "jump"]
 
-_CALM_CUTS = 2
-
 
 @dataclass(frozen=True)
 class Damage:
-    """An open breakage episode."""
+    """An open breakage episode, as the latest damage left it."""
 
     sign: Sign
-    """The latest."""
-    size: float
-    """The ratio by which the signal changed."""
-    marks: Mask
-    """The measures that changed."""
-    before: Floats
-    """The tool's trend before the episode."""
-    calm_cuts: int = 0
+    change: Floats
+    """Of each measure that showed the damage; NaN for the others."""
+    left: Floats
+    """How much of that change is still there."""
 
 
 @dataclass(frozen=True)
@@ -49,82 +42,85 @@ class Watch:
     def widened(self, channels: int) -> "Watch":
         if self.suspect.shape[1] == channels:
             return self
-        damage = self.damage and replace(
-            self.damage,
-            marks=widened(self.damage.marks.astype(np.float64), channels, 0.0) > 0,
-            before=widened(self.damage.before, channels, 0.0),
+        damage = self.damage
+        damage = damage and Damage(
+            damage.sign, widened(damage.change, channels), widened(damage.left, channels)
         )
         return Watch(self.trend.widened(channels), widened(self.suspect, channels), damage, self.damages)
+
+    def damaged(self, sign: Sign, change: Floats) -> "Watch":
+        return replace(self, damage=Damage(sign, change, change), damages=self.damages + 1)
+
+    def healing(self, moved: Floats) -> "Watch":
+        """The episode ends when most of what changed is nearer its old value than its new one."""
+        if not (damage := self.damage):
+            return self
+        left = damage.left + moved
+        back = damage.sign == "air" or 2 * (left / damage.change < 0.5).sum() > (left == left).sum()
+        return replace(self, damage=None if back else replace(damage, left=left))
 
 
 @dataclass(frozen=True)
 class Finding:
+    """What one cut was found to be. The masks run over channels."""
+
     verdict: Verdict
     doubted: Mask
-    """The channels that are not to be read in this cut."""
+    """Those that stand out in this one cut."""
     stepped: Mask
-    """The channels whose level has stepped for good."""
-    miss: Floats
-    """What the reference may learn from; NaN for the rest."""
+    """Those whose level has stepped for good."""
+    everywhere: bool = False
+    """The step is the tool's, and not only this operation's."""
 
 
-def cut_air(watch: Watch, miss: Floats, fallen: float) -> Watch:
-    """Nothing is learned from air, so the episode ends when the tool cuts as before."""
-    if watch.damage and watch.damage.sign == "air":
-        return replace(watch, damage=replace(watch.damage, calm_cuts=0))
-    marks = np.zeros(miss.shape, bool)
-    marks[LEVEL] = miss[LEVEL] < 0
-    return _damaged(watch, "air", fallen, marks)
+def weigh(
+    watch: Watch, reference: Reference, seen: Floats, sees_edge: bool, moves: bool
+) -> tuple[Watch, Reference, Finding]:
+    """Judges a cut that is not in air, and learns from it.
 
-
-def weigh(watch: Watch, reference: Reference, miss: Floats, sees_edge: bool) -> tuple[Watch, Finding]:
-    """`miss` is the cut less its reference and its tool's trend, with NaN for faulty channels."""
+    `seen` is the cut less its tool's trend, with NaN for faulty channels. A change that the tool's next cut
+    repeats is the tool's. One that only this operation's next cut repeats is the operation's.
+    """
+    miss = seen - reference.usual
     known = miss[LEVEL] == miss[LEVEL]
     shared = changes.common_step(miss, watch.trend)
-    off = np.zeros(miss.shape, bool)
-    off[:] = known if shared else changes.lone_steps(miss, reference)
-    level_off = off[LEVEL].copy()
+    off = np.tile(known if shared else changes.lone_steps(miss, reference), (len(miss), 1))
     rippled = changes.rippled(miss, reference) & sees_edge
     off[RIPPLE] |= rippled
-    lasting = off & (miss * watch.suspect > 0)
-    if shared:  # all channels step together, also one whose own noise hides it
-        lasting[:] = known & (2 * lasting[LEVEL].sum() > known.sum())
-    step = np.where(lasting & (watch.suspect == watch.suspect), (miss + watch.suspect) / 2, miss)
-
     marks = changes.damaged(miss, reference) & (sees_edge and watch.trend.cuts > 0)
+    sign: Sign = "teeth"
+
+    step, lasting, everywhere = miss, np.zeros(miss.shape, bool), False
+    if marks.any():  # this needs no second cut
+        off[:], lasting[:], everywhere = known, known, True
+    elif reference.cuts == 1:  # its one cut may as well have been the odd one
+        lasting = off
+    elif off.any():
+        everywhere = bool(changes.repeated(miss, watch.suspect, off, shared).any())
+        earlier = watch.suspect if everywhere else reference.suspect
+        lasting = changes.repeated(miss, earlier, off, shared)
+        step = np.where(earlier == earlier, (miss + earlier) / 2, miss)
+        # Within an episode, one operation's own step is the damage that is known.
+        news = sees_edge and (everywhere or not watch.damage)
+        if news and (rippled := rippled & lasting[RIPPLE] & (step[RIPPLE] > TUNING.ripple)).any():
+            sign, marks[RIPPLE] = "ripple", rippled
+        elif news and watch.trend.cuts > 1 and shared > TUNING.jump:
+            sign, marks[LEVEL] = "jump", lasting[LEVEL] & (step[LEVEL] > TUNING.jump / 2)
+
+    step = np.where(lasting & (step == step), step, 0.0)
+    usual, suspect = np.where(off, np.nan, miss), np.where(off & ~lasting, miss, np.nan)
+    trend = watch.trend.moved(step * everywhere).learned(usual)
     if marks.any():
-        watch = _damaged(watch, "teeth", float(miss[marks].mean()), marks)
-        off[:] = lasting[:] = known
-        step = miss
-    elif (rippled := rippled & lasting[RIPPLE] & (watch.suspect[RIPPLE] > TUNING.ripple)).any():
-        marks[RIPPLE] = rippled
-        watch = _damaged(watch, "ripple", float(step[marks].mean()), marks)
-    elif sees_edge and watch.trend.cuts > 1 and shared > TUNING.jump and lasting[LEVEL].any():
-        marks[LEVEL] = step[LEVEL] > TUNING.jump / 2
-        watch = _damaged(watch, "jump", shared, marks)
-    elif watch.damage:
-        watch = replace(watch, damage=_healing(watch.damage, watch.trend.offset + miss))
-
-    trend = watch.trend
-    if lasting.any():
-        trend = replace(trend, offset=trend.offset + np.where(lasting & (step == step), step, 0.0))
-    usual = np.where(off, np.nan, miss)
-    watch = replace(watch, trend=trend.learned(usual), suspect=np.where(off & ~lasting, miss, np.nan))
-    doubted, stepped = level_off & ~lasting[LEVEL], lasting[LEVEL]
-    verdict: Verdict = "stepped" if stepped.any() else "odd" if shared else "usual"
-    return watch, Finding(verdict, doubted, stepped, usual)
-
-
-def _damaged(watch: Watch, sign: Sign, change: float, marks: Mask) -> Watch:
-    before = watch.damage.before if watch.damage else watch.trend.offset
-    damage = Damage(sign, math.exp(min(change, 50.0)), marks, before)
-    return replace(watch, damage=damage, damages=watch.damages + 1)
-
-
-def _healing(damage: Damage, now: Floats) -> Damage | None:
-    """The episode ends when, for two cuts, most of what changed is nearer its old value than its new one."""
-    back = np.abs(now - damage.before)[damage.marks] < abs(math.log(max(damage.size, 1e-30))) / 2
-    if damage.sign == "air":
-        back[:] = True
-    calm_cuts = damage.calm_cuts + 1 if 2 * back.sum() > len(back) else 0
-    return None if calm_cuts == _CALM_CUTS else replace(damage, calm_cuts=calm_cuts)
+        watch = watch.damaged(sign, np.where(marks, step, np.nan))
+    else:
+        watch = watch.healing(trend.offset - watch.trend.offset + step * (not everywhere))
+    reference = replace(reference, usual=reference.usual + step * (not everywhere), suspect=suspect)
+    stepped = lasting[LEVEL]
+    finding = Finding(
+        "stepped" if stepped.any() else "odd" if shared else "usual",
+        off[LEVEL] & ~stepped & (not shared),
+        stepped,
+        everywhere,
+    )
+    reference = reference if shared else reference.learned(seen, usual, moves)
+    return replace(watch, trend=trend, suspect=suspect), reference, finding
