@@ -30,13 +30,17 @@ class _Group(click.Group):
 
             if not isinstance(error, InputError | ValidationError):
                 raise
-            raise click.ClickException(explain(error)) from None
+            raise _refusal(explain(error)) from None
         except BrokenPipeError:
             raise  # click ends quietly, as `| head` expects
         except OSError as error:
-            raise click.ClickException(
-                f"{error.filename}: {error.strerror}" if error.filename else str(error)
-            ) from None
+            raise _refusal(f"{error.filename}: {error.strerror}" if error.filename else str(error)) from None
+
+
+def _refusal(message: str) -> click.ClickException:
+    from wearflow_app.terminal.tables import plain
+
+    return click.ClickException(plain(message).plain)  # a file's name may hold a terminal code
 
 
 @click.group(
@@ -59,6 +63,9 @@ class _Group(click.Group):
         tools.record,
         tools.mount,
         tools.retire,
+        tools.age,
+        tools.confirm,
+        tools.undo,
         tools.export,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},

@@ -49,8 +49,15 @@ def test_a_late_reading_that_was_waiting_at_a_crash_still_revises_the_record(tmp
     assert json.loads(seen_before_the_end[-1].value) == final([*cuts, late]).model_dump(mode="json")
 
 
+def test_a_retired_tool_takes_a_reading_long_after_keep_retired_hours():
+    rules = LifeRules(LIMITS, keep_retired=timedelta(seconds=0.1))
+    events = [event("retired", 9), PAUSE(timedelta(seconds=0.7)), event("reading", 5000, vb_um=30)]
+    wear, _, rejected = run([cut(1)], events, rules=rules)
+    assert (wear[-1]["state"], wear[-1]["measured_um"], rejected) == ("retired", 30, [])
+
+
 def test_a_retired_tool_takes_late_cuts_for_a_while_and_then_leaves_a_tombstone(tmp_path):
-    rules = LifeRules(LIMITS, keep_retired=timedelta(seconds=0.5))
+    rules = LifeRules(LIMITS, keep_retired=timedelta(seconds=0.5), keep_readings=timedelta(0))
     cuts = [PAUSE(timedelta(seconds=0.1)), cut(1), PAUSE(timedelta(seconds=1.5)), cut(2)]
     wear, _, [rejection] = run(cuts, [event("retired", 9)], tmp_path, rules)
     assert (wear[-1]["state"], wear[-1]["cut"]) == ("retired", 1)

@@ -1,67 +1,68 @@
-"""When an alert's episode begins and ends, and the state that the open ones put a tool in."""
+"""When an alert's episode begins and ends."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from wearflow.hmm.interface import Estimate
-from wearflow.storage.untyped_ledger import State
+from wearflow.life.usage import Count
+from wearflow.records.condition import SignalHealth
 
 WARNING_SHARE = 0.8
-"""Of the limit."""
+"""Of the limit, or of the planned life."""
 CLEARING_SHARE = 0.15
 """An episode ends this share of the limit below where it began, so that a wavering estimate raises one."""
 
 
+@dataclass(frozen=True)
+class Episodes:
+    """A tool's alerts so far."""
+
+    open: tuple[str, ...] = ()
+    counts: dict[str, int] = field(default_factory=dict)
+    """By kind."""
+    faulty_channels: tuple[str, ...] = ()
+    """Those that the open `sensor_fault` has named."""
+    breakages: int = 0
+
+
 class Raised(NamedTuple):
+    """An episode that begins."""
+
     kind: str
     episode: int
     cause: str
 
 
-def review_alerts(state: State, wear: Estimate | None, limit_um: float | None) -> list[Raised]:
-    """Updates the episodes in `state`, and returns those that begin here."""
-    was_open, health = state["open_alerts"], state["last_cut"].get("health", {})
-    now_open = {**_wear_causes(state, wear, limit_um), **health.get("faults", {})}
-    channels = health.get("faulty_channels", [])
-    further_sensor = not set(channels) <= set(state["faulty_channels"])
-    raised = [
-        Raised(kind, state["episodes"].get(kind, 0) + 1, cause)
-        for kind, cause in now_open.items()
-        if kind not in was_open or (kind == "sensor_fault" and further_sensor)
-    ]
-    state["open_alerts"] = now_open
-    state["faulty_channels"] = (
-        sorted({*state["faulty_channels"], *channels}) if "sensor_fault" in now_open else []
-    )
-    state["episodes"] = {**state["episodes"], **{alert.kind: alert.episode for alert in raised}}
-    return raised
-
-
-def tool_state(state: State, wear: Estimate | None, limit_um: float | None) -> str:
-    """`ok` needs a number, a limit and signals that can be believed."""
-    alerts = state["open_alerts"]
-    blind = not wear or not limit_um or state["guessed"]
-    doubted = "sensor_fault" in alerts or state["last_cut"].get("out_of_range")
-    states = {
-        "retired": state["retired"],
-        "broken": "breakage" in alerts,
-        "worn_out": "wear_limit" in alerts,
-        "warning": "wear_warning" in alerts or ("load_growth" in alerts and blind),
-        "unknown": blind or doubted,
+def review(
+    before: Episodes, wear_causes: Mapping[str, str], health: SignalHealth
+) -> tuple[Episodes, list[Raised]]:
+    """The episodes after one input, and those that begin with it."""
+    causes = {**wear_causes, **{str(kind): cause for kind, cause in health.faults.items()}}
+    further = {
+        "sensor_fault": not set(health.faulty_channels) <= set(before.faulty_channels),
+        "breakage": 0 < before.breakages < health.breakages,
     }
-    return next((name for name, applies in states.items() if applies), "ok")
+    raised = [
+        Raised(kind, before.counts.get(kind, 0) + 1, cause)
+        for kind, cause in causes.items()
+        if kind not in before.open or further.get(kind)
+    ]
+    channels = {*before.faulty_channels, *health.faulty_channels} if "sensor_fault" in causes else ()
+    counts = {**before.counts, **{alert.kind: alert.episode for alert in raised}}
+    return Episodes(tuple(causes), counts, tuple(sorted(channels)), health.breakages), raised
 
 
-def _wear_causes(state: State, wear: Estimate | None, limit_um: float | None) -> dict[str, str]:
-    causes = {}
-    if wear and limit_um:
-        said = f"Wear is {wear.wear_um:.0f} µm ({wear.wear_low_um:.0f} to {wear.wear_high_um:.0f})"
-        for kind, share, verdict in (
-            ("wear_warning", WARNING_SHARE, f"over {WARNING_SHARE:.0%} of its limit of {limit_um:.0f} µm."),
-            ("wear_limit", 1.0, f"at or past its limit of {limit_um:.0f} µm. Change the tool."),
-        ):
-            if wear.wear_um >= limit_um * (share - CLEARING_SHARE * (kind in state["open_alerts"])):
-                causes[kind] = f"{said}, {verdict}"
-    inspection = state["inspection"] or {}
-    if inspection.get("most_worn") and not (limit_um and inspection["vb_um"] >= 0):
-        causes.setdefault("wear_warning", f"A photo shows the most worn class, “{inspection['wear_class']}”.")
-    return causes
+def wear_causes(
+    wear: Estimate | None, limit_um: float | None, count: Count | None, still_open: tuple[str, ...]
+) -> dict[str, str]:
+    """The one wear alert that applies, if any, with its cause in words."""
+    for kind, share in (("wear_limit", 1.0), ("wear_warning", WARNING_SHARE)):
+        advice = " Change the tool." if kind == "wear_limit" else ""
+        if wear and limit_um and wear.wear_um >= limit_um * (share - CLEARING_SHARE * (kind in still_open)):
+            where = "at or past" if kind == "wear_limit" else f"over {WARNING_SHARE:.0%} of"
+            said = f"Wear is {wear.wear_um:.0f} µm ({wear.wear_low_um:.0f} to {wear.wear_high_um:.0f})"
+            return {kind: f"{said}, {where} its limit of {limit_um:.0f} µm.{advice}"}
+        if count and round(count.share, 9) >= share:
+            return {kind: f"It has cut {count.words}.{advice}"}
+    return {}

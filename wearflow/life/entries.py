@@ -26,27 +26,20 @@ class KnownTools(ShopFacts):
         """
         now = event.entered or event.time
         event = event.model_copy(update={"entered": now})
-        if event.time > now:
-            raise InputError(f"{_when(event.time)} has not come yet; an entry can only be dated back.")
-        if not event.tool.strip():
-            raise InputError("The tool needs a name.")
-        names.check_tool_type(event.tool_type, settings.tool_types)
+        check_alone(event, settings)
         if event.kind == "mounted":
             return self._mounting(event, settings, sure)
-        if event.kind == "reading":
-            _check_unit(event)
-        if not self.knows(event.tool) and not (sure and event.kind == "reading"):
-            raise (Doubt if event.kind == "reading" else InputError)(
-                f"There is no tool {event.tool}."
-                + (names.suggestion(event.tool, self.tools()) or " Check its name, or mount it first.")
-            )
+        if event.kind != "reading" or not sure:
+            self.check_tool(event.tool, Doubt if event.kind == "reading" else InputError)
         retired_at, record = self.retired_at(event.tool), self.record(event.tool)
         if retired_at and now - retired_at > life_rules(settings).keep_record:
-            raise InputError(f"{event.tool} was retired on {_when(retired_at)}, and its record is closed.")
+            raise InputError(
+                f"{event.tool} was retired on {local_time(retired_at)}, and its record is closed."
+            )
         if event.kind == "undo":
-            return self._undo(event, settings)
+            return self._undo(event)
         if retired_at and event.kind in ("retired", "age"):
-            raise InputError(f"{event.tool} is retired already, since {_when(retired_at)}.")
+            raise InputError(f"{event.tool} is retired already, since {local_time(retired_at)}.")
         self._check_reach(event.tool, event)
         if event.kind == "confirm":
             if not record or not record.held or event.entry not in (None, record.held):
@@ -57,12 +50,18 @@ class KnownTools(ShopFacts):
             raise Doubt(f"{event.tool} {made}, so no reading can follow cut {event.cut}. Leave the cut out.")
         return event
 
+    def check_tool(self, tool: str, refusal: type[InputError] = InputError) -> None:
+        """Refuses a name that nothing has used, and offers the nearest."""
+        if not self.knows(tool):
+            advice = names.suggestion(tool, self.tools()) or " Check its name, or mount it first."
+            raise refusal(f"There is no tool {tool}.{advice}")
+
     def _mounting(self, event: ToolEvent, settings: Settings, sure: bool) -> ToolEvent:
         if not event.machine or not event.machine.strip():
             raise InputError("Say which machine the tool is in.")
         if retired_at := self.retired_at(event.tool):
             raise InputError(
-                f"{event.tool} was retired on {_when(retired_at)}. A new or reground cutter needs a new "
+                f"{event.tool} was retired on {local_time(retired_at)}. A new or reground cutter needs a new "
                 "name. If it was retired by mistake, undo that."
             )
         replaced = self.tool_in(event.machine, event.time)
@@ -71,6 +70,8 @@ class KnownTools(ShopFacts):
             self._check_name(event, replaced)
         self._check_reach(event.tool, event)
         self._check_reach(replaced, event)
+        if (oldest := self.movable_from(event.machine)) and event.time < oldest:
+            raise InputError(f"That is too far back: cuts can be moved only from {local_time(oldest)} on.")
         return event.model_copy(update={"replaces": None if replaced == event.tool else replaced})
 
     def _check_machine(self, machine: str, settings: Settings) -> None:
@@ -97,8 +98,10 @@ class KnownTools(ShopFacts):
                 "A new cutter needs a new name."
             )
 
-    def _undo(self, event: ToolEvent, settings: Settings) -> ToolEvent:
-        entries, named = self.entries(event.tool), event.entry
+    def _undo(self, event: ToolEvent) -> ToolEvent:
+        entries, named, record = self.entries(event.tool), event.entry, self.record(event.tool)
+        if named and record and named == record.held:  # it may be a photo, which is no entry
+            return event
         if named:
             entries = [
                 entry for entry in entries if entry.id.startswith(named) and len(named) >= _SHORTEST_ID
@@ -107,16 +110,8 @@ class KnownTools(ShopFacts):
             raise InputError(f"{event.tool} has no entry {f'{named} ' if named else ''}to undo.")
         entry = entries[-1]
         self._check_reach(event.tool, entry)
-        retired_at = self.retired_at(event.tool)
-        freed = retired_at and event.time - retired_at > life_rules(settings).keep_retired
-        if freed and entry.kind in ("retired", "mounted"):
-            raise InputError(
-                f"{event.tool} was retired over {settings.keep_retired_hours:g} hours ago, and its cuts are "
-                "no longer kept. To use it again, mount it under a new name and enter a reading."
-            )
         if entry.kind != "mounted":
             return event.model_copy(update={"entry": entry.id})
-        self._check_reach(entry.replaces or event.tool, entry)
         return event.model_copy(
             update={"entry": entry.id, "machine": entry.machine, "replaces": entry.replaces}
         )
@@ -129,16 +124,22 @@ class KnownTools(ShopFacts):
         if entry.cut < record.open_from_cut if entry.cut else entry.time <= record.open_from:
             raise InputError(
                 f"That is too far back: the record of {tool} can be changed only from cut "
-                f"{record.open_from_cut}, {_when(record.open_from)}."
+                f"{record.open_from_cut}, {local_time(record.open_from)}."
             )
 
 
-def _check_unit(reading: ToolEvent) -> None:
-    """Millimetres would make a worn tool look new, or a rough reading look exact."""
-    for what, given in (("The wear", reading.vb_um or 0.0), ("Its error", reading.error_um)):
+def check_alone(event: ToolEvent, settings: Settings) -> None:
+    """The checks that need nothing from the topics."""
+    if event.entered and event.time > event.entered:
+        raise InputError(f"{local_time(event.time)} has not come yet; an entry can only be dated back.")
+    if not event.tool.strip():
+        raise InputError("The tool needs a name.")
+    names.check_tool_type(event.tool_type, settings.tool_types)
+    # Millimetres would make a worn tool look new, or a rough reading look exact.
+    for what, given in (("The wear", event.vb_um or 0.0), ("Its error", event.error_um)):
         if 0 < given < 1:
             raise InputError(f"{what} is in µm, not mm: {given:g} mm is {1000 * given:g} µm.")
 
 
-def _when(time: datetime) -> str:
+def local_time(time: datetime) -> str:
     return f"{time.astimezone():%Y-%m-%d %H:%M}"

@@ -1,86 +1,110 @@
-"""Cuts and readings, as the topics hold them, written as a force dataset."""
+"""What the topics have gathered, written as a force dataset."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean, median
 
 from wearflow.errors import InputError
-from wearflow.life.inputs import read_entry, to_entry
-from wearflow.records.events import ToolEvent
+from wearflow.life.gathering import GatheredTool, gather
+from wearflow.life.inputs import LifeInput
+from wearflow.recordings.recording import MIN_RATE_HZ
 from wearflow.records.results import CutRecord
-from wearflow.storage.untyped_ledger import Entry, in_order
+from wearflow.settings.catalogue import LifeRules
 from wearflow.tables.writing import write_table
 
+_LABELS = ("tool", "cut", "operation", "part", "cutting_s")
 
-@dataclass
-class _Tool:
-    tool_type: str | None = None
-    entries: dict[str, Entry] = field(default_factory=dict)
-    features: dict[str, dict[str, float]] = field(default_factory=dict)
-    conditions: dict[str, dict[str, float]] = field(default_factory=lambda: defaultdict(dict))
+Row = Mapping[str, str | float | None]
+
+
+@dataclass(frozen=True)
+class Exported:
+    """How much was written, and what was left out, in words."""
+
+    tools: int
+    cuts: int
+    readings: int
+    remarks: tuple[str, ...]
 
 
 def export_dataset(
-    items: Iterable[CutRecord | ToolEvent], out: Path, tool_type: str | None
-) -> dict[str, int]:
-    """Returns how many tools, cuts and readings it wrote."""
+    items: Iterable[LifeInput], out: Path, tool_type: str | None = None, rules: LifeRules | None = None
+) -> Exported:
+    """`items` may come in any order, and with repeats."""
     if out.exists() and any(out.iterdir()):
         raise InputError(f"{out} is not empty, and is left as it is; choose another folder")
-    tools = {name: tool for name, tool in _gather(items).items() if tool.features}
-    types = {tool.tool_type or "" for tool in tools.values()}
+    tools = _of_type([tool for tool in gather(items, rules or LifeRules()) if tool.cuts], tool_type)
+    features = [_feature_row(tool.name, *cut) for tool in tools for cut in tool.cuts.items()]
+    wear: list[Row] = [
+        {"tool": tool.name, "cut": cut, "wear_um": um} for tool in tools for cut, um in tool.wear_um.items()
+    ]
+    out.mkdir(parents=True, exist_ok=True)
+    _write(out / "features.csv", features)
+    _write(out / "wear.csv", wear, ("tool", "cut", "wear_um"))
+    if conditions := [row for tool in tools for row in _condition_rows(tool)]:
+        _write(out / "conditions.csv", conditions)
+    setup, differing = _setup([cut for tool in tools for cut in tool.cuts.values()])
+    if setup:
+        (out / "dataset.toml").write_text(setup, "utf-8")
+    remarks = [
+        *(f"{tool.name}: {remark}" for tool in tools for remark in tool.remarks),
+        *(f"The cuts differ in {key}, so dataset.toml leaves it out." for key in differing),
+    ]
+    return Exported(len(tools), len(features), len(wear), tuple(remarks))
+
+
+def _of_type(tools: list[GatheredTool], tool_type: str | None) -> list[GatheredTool]:
+    types = {tool.tool_type for tool in tools}
     if tool_type is None and len(types) > 1:
         listed = ", ".join(map(repr, sorted(types)))
         raise InputError(
             f"a model serves one type of tool, and there are several: give --tool-type, one of {listed}"
         )
-    tools = {name: tool for name, tool in tools.items() if tool_type in (None, tool.tool_type or "")}
-    if not tools:
-        raise InputError("there are no such cuts in Kafka yet; `wearflow run force` makes them")
-    cuts, readings = [], []
-    for name, tool in tools.items():
-        cut, read_um = 0, defaultdict(list)
-        for entry in in_order(tool.entries.values()):
-            cut = entry.cut or cut
-            if entry.id in tool.features:
-                cuts.append({"tool": name, "cut": cut, **tool.features[entry.id]})
-            elif not entry.cut and (entry.follows or cut):
-                read_um[entry.follows or cut].append(read_entry(entry)[1]["vb_um"])
-        readings += [{"tool": name, "cut": cut, "wear_um": fmean(values)} for cut, values in read_um.items()]
-    usual = [
-        {"tool": name, **{k: median(v.values()) for k, v in tool.conditions.items()}}
-        for name, tool in tools.items()
-    ]
-    out.mkdir(parents=True, exist_ok=True)
-    for file, rows, first in (
-        ("features", cuts, []),
-        ("wear", readings, ["tool", "cut", "wear_um"]),
-        ("conditions", usual, []),
-    ):
-        columns = list(dict.fromkeys([*first, *(column for row in rows for column in row)]))
-        if len(columns) > 1:
-            with (out / f"{file}.csv").open("w", newline="", encoding="utf-8-sig") as stream:
-                write_table(stream, columns, rows)
-    return {"tools": len(tools), "cuts": len(cuts), "readings": len(readings)}
+    if chosen := [tool for tool in tools if tool_type in (None, tool.tool_type)]:
+        return chosen
+    raise InputError("there are no such cuts in Kafka yet; `wearflow run force` makes them")
 
 
-def _gather(items: Iterable[CutRecord | ToolEvent]) -> dict[str, _Tool]:
-    tools: dict[str, _Tool] = defaultdict(_Tool)
-    for item in items:
-        tool, entry = tools[item.tool], to_entry(item)
-        tool.tool_type = item.tool_type or tool.tool_type
-        if isinstance(item, ToolEvent) and item.kind != "reading":
-            continue
-        if entry.revision >= tool.entries.get(entry.id, entry).revision:
-            tool.entries[entry.id] = entry
-        if isinstance(item, CutRecord) and item.features and not item.truncated:
-            faulty = tuple(f"{channel}__" for channel in item.health.faulty_channels)
-            tool.features[entry.id] = {
-                k: v
-                for k, v in item.features.items()
-                if not k.startswith(faulty) and k not in ("tool", "cut")
-            }
-            for name, value in item.conditions.items():
-                tool.conditions[name][entry.id] = value
-    return tools
+def _feature_row(tool: str, number: int, cut: CutRecord) -> Row:
+    labels = zip(_LABELS, (tool, number, cut.operation, cut.part, cut.cutting_s), strict=True)
+    faulty = tuple(f"{channel}__" for channel in cut.health.faulty_channels)
+    features = {
+        name: x for name, x in cut.features.items() if not name.startswith(faulty) and name not in _LABELS
+    }
+    return {**{name: value for name, value in labels if value is not None}, **features}
+
+
+def _condition_rows(tool: GatheredTool) -> Iterator[Row]:
+    """A row holds from its cut on, so only changes are written."""
+    last: dict[str, float] = {}
+    for number, cut in tool.cuts.items():
+        conditions = {name: x for name, x in cut.conditions.items() if name not in _LABELS}
+        if conditions and conditions != last:
+            yield {"tool": tool.name, "cut": number, **(last := conditions)}
+
+
+def _setup(cuts: Sequence[CutRecord]) -> tuple[str, list[str]]:
+    """The text of dataset.toml, and the keys on which the cuts do not agree."""
+    values: dict[str, set[object]] = {
+        "sample_rate_hz": {
+            float(f"{c.sample_rate_hz:.9g}") for c in cuts if (c.sample_rate_hz or 0) >= MIN_RATE_HZ
+        },
+        "zeroed": {cut.zeroed for cut in cuts if cut.zeroed is not None},
+    }
+    lines = [f"{key} = {json.dumps(*found)}" for key, found in values.items() if len(found) == 1]
+    roles = {channel: role for cut in cuts for channel, role in cut.roles.items()}
+    if roles:  # a JSON string is a TOML string too
+        lines += [
+            "",
+            "[roles]",
+            *(f'{json.dumps(name, ensure_ascii=False)} = "{roles[name]}"' for name in roles),
+        ]
+    return "".join(f"{line}\n" for line in lines), [key for key, found in values.items() if len(found) > 1]
+
+
+def _write(path: Path, rows: Sequence[Row], first: Sequence[str] = ()) -> None:
+    names = dict.fromkeys([*first, *(column for row in rows for column in row)])
+    columns = [*(name for name in _LABELS if name in names), *(name for name in names if name not in _LABELS)]
+    with path.open("w", newline="", encoding="utf-8-sig") as stream:
+        write_table(stream, columns, rows)

@@ -1,42 +1,106 @@
 """Cuts, inspections and events as ledger entries, reduced to what the record needs."""
 
-import json
-from typing import Any
+from typing import Literal, get_args
 
-from wearflow.records.base import to_us
-from wearflow.records.events import ToolEvent
+from pydantic import BaseModel
+
+from wearflow.errors import InputError
+from wearflow.hmm.interface import Estimate
+from wearflow.records.base import Frozen, to_us
+from wearflow.records.condition import SignalHealth
+from wearflow.records.events import READING_ERROR_UM, ToolEvent
+from wearflow.records.outlook import Outlook
 from wearflow.records.results import CutRecord, InspectionRecord
-from wearflow.storage.untyped_ledger import Entry
+from wearflow.storage.ledger import Entry
 
 LifeInput = CutRecord | InspectionRecord | ToolEvent
+LifeEntry = Entry[bytes]
+"""Its data is its facts as JSON, which is far smaller than objects and costs nothing to store."""
 
-SOURCES = ("mounted", "cut", "photo", "reading", "retired")
-"""In the order that they take at one time."""
+Source = Literal["mounted", "cut", "photo", "reading", "retired", "age", "confirm"]
+SOURCES: tuple[Source, ...] = get_args(Source)
+"""In the order that they take at one time. Stored entries hold a place in this list."""
 
-_WHO = {"machine", "tool_type"}
-_OF_A_CUT = _WHO | {"wear_um", "wear_low_um", "wear_high_um", "out_of_range", "outlook", "health", "notes"}
-_OF_A_PHOTO = _WHO | {
-    "inspection",
-    "problem",
-    "wear_class",
-    "class_probabilities",
-    "vb_max_um",
-    "pixel_size_um",
-}
+_UNDONE_REVISION = 2
 
 
-def to_entry(item: LifeInput) -> Entry:
-    def entry(source: str, id: str, fields: set[str], **place: int) -> Entry:
-        data = item.model_dump_json(include=fields, exclude_none=True).encode()  # far smaller than a dict
-        return Entry(to_us(item.time), SOURCES.index(source), id, data, **place)
+class Facts(Frozen):
+    """What any input may say. The fields are those of the input's own record."""
 
+    machine: str | None = None
+    tool_type: str | None = None
+    age_unknown: bool = False
+
+
+class CutFacts(Facts):
+    """What the record needs of a `CutRecord`."""
+
+    wear_um: float | None = None
+    wear_low_um: float | None = None
+    wear_high_um: float | None = None
+    out_of_range: bool = False
+    counting: bool = False
+    outlook: Outlook | None = None
+    health: SignalHealth = SignalHealth()
+    notes: tuple[str, ...] = ()
+    operation: str | None = None
+    part: int | None = None
+    cutting_s: float | None = None
+
+    @property
+    def estimate(self) -> Estimate | None:
+        if self.wear_um is None or self.wear_low_um is None or self.wear_high_um is None:
+            return None
+        return Estimate(self.wear_um, self.wear_low_um, self.wear_high_um)
+
+
+class PhotoFacts(Facts):
+    """What the record needs of an `InspectionRecord`."""
+
+    inspection: str
+    problem: str | None = None
+    wear_class: str | None = None
+    class_probabilities: dict[str, float] = {}
+    vb_max_um: float | None = None
+    vb_error_um: float | None = None
+    pixel_size_um: float | None = None
+
+
+class EventFacts(Facts):
+    """What the record needs of a `ToolEvent`."""
+
+    vb_um: float | None = None
+    error_um: float = READING_ERROR_UM
+    entry: str | None = None
+    used_cuts: int | None = None
+    used_minutes: float | None = None
+    used_parts: int | None = None
+
+
+_FIELDS = {facts: set(facts.model_fields) for facts in (CutFacts, PhotoFacts, EventFacts)}
+
+
+def to_entry(item: LifeInput) -> LifeEntry:
+    """An undo becomes the withdrawn form of the entry that it names, and so wins in any order of arrival."""
+    time_us, rank = to_us(item.time), SOURCES.index
     if isinstance(item, CutRecord):
-        return entry("cut", item.cut_id, _OF_A_CUT, cut=item.cut, revision=item.revision)
+        data = _reduced(item, CutFacts)
+        return Entry(time_us, rank("cut"), item.cut_id, data, item.cut, 0, item.revision, item.withdrawn)
     if isinstance(item, InspectionRecord):
-        return entry("photo", item.id, _OF_A_PHOTO, follows=item.cut or 0)
-    follows = item.cut if item.cut and item.kind == "reading" else 0
-    return entry(item.kind, item.id, _WHO | {"vb_um", "error_um"}, follows=follows)
+        return Entry(time_us, rank("photo"), item.id, _reduced(item, PhotoFacts), follows=item.cut or 0)
+    if item.kind != "undo":
+        follows = item.cut if item.cut and item.kind == "reading" else 0
+        return Entry(time_us, rank(item.kind), item.id, _reduced(item, EventFacts), follows=follows)
+    if item.entry is None:
+        raise InputError("an undo needs `entry`: the point of the entry that it withdraws")
+    return Entry(time_us, rank("reading"), item.entry, b"{}", revision=_UNDONE_REVISION, withdrawn=True)
 
 
-def read_entry(entry: Entry) -> tuple[str, dict[str, Any]]:
-    return SOURCES[entry.rank], json.loads(entry.data)
+def read_entry(entry: LifeEntry) -> CutFacts | PhotoFacts | EventFacts:
+    source = SOURCES[entry.rank]
+    facts = CutFacts if source == "cut" else PhotoFacts if source == "photo" else EventFacts
+    return facts.model_validate_json(entry.data)
+
+
+def _reduced(item: BaseModel, facts: type[CutFacts | PhotoFacts | EventFacts]) -> bytes:
+    return item.model_dump_json(include=_FIELDS[facts], exclude_none=True, exclude_defaults=True).encode()

@@ -3,46 +3,62 @@
 import bisect
 from collections import defaultdict
 from datetime import datetime
+from typing import NamedTuple, TypeVar
 
+from wearflow.records.base import LATEST_TIME
 from wearflow.records.events import ToolEvent
 from wearflow.records.heartbeats import Heartbeat
 from wearflow.records.results import CutRecord, InspectionRecord, WearRecord
+from wearflow.records.samples import Stamp
 from wearflow.settings.catalogue import unidentified_tool
 
-Known = WearRecord | ToolEvent | Heartbeat | CutRecord | InspectionRecord
+Known = WearRecord | ToolEvent | Heartbeat | Stamp | InspectionRecord
 
-_MOUNTINGS_KEPT = 5_000
-"""Of each machine. A control announces every tool change, and no entry reaches back further."""
+MOVABLE_CUTS = 2_900
+"""A mounting may be dated back over this many of its machine's cuts. The force flow keeps a few more."""
+_MOUNTINGS_KEPT = 5_000  # of each machine, whose control announces every tool change
+
+
+class _Mounting(NamedTuple):
+    time: datetime
+    id: str
+    tool: str
+
+
+T = TypeVar("T", datetime, _Mounting)
 
 
 class ShopFacts:
     """Each tool's present record and entries, and which tool each machine had when."""
 
     def __init__(self) -> None:
-        self.records: dict[str, WearRecord] = {}
         self.acquiring: set[str] = set()
         """The machines that `acquire` has run for."""
+        self._records: dict[str, WearRecord] = {}
         self._entries: dict[str, dict[str, ToolEvent]] = defaultdict(dict)
         self._undone: set[str] = set()
-        self._mountings: dict[str, list[tuple[datetime, str, str]]] = defaultdict(list)
+        self._mountings: dict[str, list[_Mounting]] = defaultdict(list)
+        self._cut_times: dict[str, list[datetime]] = defaultdict(list)
         self._last_cuts: dict[str, int] = {}
-        """Of every tool that a control, a cut or a photo has named."""
+        """Of every tool that a control, a signal or a photo has named."""
 
     def take(self, record: Known) -> None:
-        """Cuts and photos are needed only for tools whose record the life flow has yet to write."""
+        """Signals, cuts and photos are needed only for what the flows have yet to put in a record."""
         if isinstance(record, Heartbeat):
             if record.part == "acquire":
                 self.acquiring.add(record.source)
         elif isinstance(record, WearRecord):
-            if record.revision >= self.records.get(record.tool, record).revision:
-                self.records[record.tool] = record
+            if record.revision >= self._records.get(record.tool, record).revision:
+                self._records[record.tool] = record
+            if record.source == "cut" and record.machine:
+                _keep_latest(self._cut_times[record.machine], record.time, MOVABLE_CUTS)
         elif isinstance(record, ToolEvent):
             self._take_event(record)
         elif not (isinstance(record, CutRecord) and record.withdrawn):
             self._last_cuts[record.tool] = max(self._last_cuts.get(record.tool, 0), record.cut or 0)
 
     def record(self, tool: str) -> WearRecord | None:
-        record = self.records.get(tool)
+        record = self._records.get(tool)
         return None if record is None or record.withdrawn else record
 
     def entries(self, tool: str) -> list[ToolEvent]:
@@ -51,21 +67,25 @@ class ShopFacts:
         return sorted(standing, key=lambda event: (event.entered or event.time, event.id))
 
     def knows(self, tool: str) -> bool:
-        return bool(self.record(tool) or tool in self._last_cuts or self.entries(tool))
+        named = self.record(tool) is not None if tool in self._records else tool in self._last_cuts
+        return named or bool(self.entries(tool))
 
     def tools(self) -> set[str]:
-        return set(filter(self.knows, {*self.records, *self._last_cuts, *self._entries}))
+        return set(filter(self.knows, {*self._records, *self._last_cuts, *self._entries}))
 
     def machines(self) -> set[str]:
         """Those that a record or a mounting names."""
-        mounted = (
-            name for name, all in self._mountings.items() if any(m[1] not in self._undone for m in all)
-        )
-        return {*mounted, *(r.machine for r in self.records.values() if r.machine and not r.withdrawn)}
+        mounted = (machine for machine in self._mountings if self._last_mounting(machine, LATEST_TIME))
+        return {*mounted, *(r.machine for r in self._records.values() if r.machine and not r.withdrawn)}
 
     def last_cut(self, tool: str) -> int:
         record = self.record(tool)
         return max(record.cut if record else 0, self._last_cuts.get(tool, 0))
+
+    def movable_from(self, machine: str) -> datetime | None:
+        """The time of the machine's oldest cut that a mounting can still move; None if all can."""
+        times = self._cut_times.get(machine, [])
+        return times[0] if len(times) == MOVABLE_CUTS else None
 
     def retired_at(self, tool: str) -> datetime | None:
         """None for a tool in use. The entries count first, as the record may not have them yet."""
@@ -76,24 +96,25 @@ class ShopFacts:
         time = max((event.time for event in retirements if event.id not in self._undone), default=None)
         return None if time and record and record.state != "retired" and record.time > time else time
 
-    def tool_in(self, machine: str, time: datetime) -> str:
-        """The name that the machine's cuts went to at that time."""
-        mounted = self._last_mounting(machine, time)
-        if mounted is None:  # another program's chunks name their tools, and announce none
-            there = [r for r in self.records.values() if r.machine == machine and r.cut and not r.withdrawn]
-            since = min((r for r in there if r.time >= time), key=lambda r: r.time, default=None)
-            last = since or max(there, key=lambda r: r.time, default=None)
-            if last is None:
-                return unidentified_tool(machine)
-            mounted = last.time, last.tool
-        since_time, tool = mounted
+    def tool_in(self, machine: str, time: datetime = LATEST_TIME) -> str:
+        """The name that the machine's cuts went to at that time; by default, now."""
+        mounted = self._last_mounting(machine, time) or self._seen_cutting(machine, time)
+        if mounted is None:
+            return unidentified_tool(machine)
         elsewhere = (self._last_mounting(other, time) for other in self._mountings if other != machine)
-        left = [other[0] for other in elsewhere if other and other[1] == tool] + [self.retired_at(tool)]
-        return unidentified_tool(machine) if any(t and since_time <= t <= time for t in left) else tool
+        moves = [other.time for other in elsewhere if other and other.tool == mounted.tool]
+        left = any(when and mounted.time <= when <= time for when in (*moves, self.retired_at(mounted.tool)))
+        return unidentified_tool(machine) if left else mounted.tool
 
-    def _last_mounting(self, machine: str, time: datetime) -> tuple[datetime, str] | None:
-        standing = (m for m in reversed(self._mountings.get(machine, ())) if m[1] not in self._undone)
-        return next(((when, tool) for when, _, tool in standing if when <= time), None)
+    def _last_mounting(self, machine: str, time: datetime) -> _Mounting | None:
+        mountings = reversed(self._mountings.get(machine, ()))
+        return next((one for one in mountings if one.time <= time and one.id not in self._undone), None)
+
+    def _seen_cutting(self, machine: str, time: datetime) -> _Mounting | None:
+        """Another program's chunks name their tools and announce none, so the records must tell."""
+        there = [r for r in self._records.values() if r.machine == machine and r.cut and not r.withdrawn]
+        seen = sorted(_Mounting(record.time, "", record.tool) for record in there)
+        return next((one for one in seen if one.time >= time), seen[-1] if seen else None)
 
     def _take_event(self, event: ToolEvent) -> None:
         if event.kind == "undo":
@@ -101,12 +122,17 @@ class ShopFacts:
             return
         id = event.id
         if event.kind == "mounted" and event.machine:
-            mountings, mounting = self._mountings[event.machine], (event.time, id, event.tool)
-            at = bisect.bisect_left(mountings, mounting)
-            if mountings[at : at + 1] != [mounting]:
-                mountings.insert(at, mounting)
-                del mountings[:-_MOUNTINGS_KEPT]
+            _keep_latest(
+                self._mountings[event.machine], _Mounting(event.time, id, event.tool), _MOUNTINGS_KEPT
+            )
         if event.kind == "mounted" and not event.entered:  # a control's word, which nobody can undo
             self._last_cuts.setdefault(event.tool, 0)
         else:
             self._entries[event.tool][id] = event
+
+
+def _keep_latest(rising: list[T], item: T, most: int) -> None:
+    at = bisect.bisect_left(rising, item)
+    if rising[at : at + 1] != [item]:
+        rising.insert(at, item)
+        del rising[:-most]

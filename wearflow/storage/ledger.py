@@ -1,7 +1,8 @@
 """One key's inputs in event order, so that no result depends on the order in which they arrived."""
 
 import logging
-from collections.abc import Callable, Iterable
+import math
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Generic, TypeVar
 
@@ -80,16 +81,31 @@ Fold = Callable[[S | None, Entry[D]], tuple[S, R]]
 
 
 def in_order(entries: Iterable[Entry[D]]) -> list[Entry[D]]:
-    """By time, kind and id. One that follows cut N goes just before the first cut above N."""
+    """By time, kind and id. One that follows cut N goes between that cut and the first above it.
+
+    If there is no such cut yet, its time places it, so that a mistyped N does not keep it last for ever.
+    """
     by_time = sorted(entries, key=lambda entry: entry.place)
     waiting = sorted((entry for entry in by_time if entry.follows), key=lambda entry: entry.follows)[::-1]
-    ordered = []
+    ordered: dict[str, Entry[D]] = {}
+    reached, last = 0, _last_cut(by_time)
     for entry in by_time:
-        while waiting and waiting[-1].follows < entry.cut and not entry.withdrawn:
-            ordered.append(waiting.pop())
-        if not entry.follows:
-            ordered.append(entry)
-    return ordered + waiting[::-1]
+        reached = reached if entry.withdrawn else max(reached, entry.cut)
+        while waiting and waiting[-1].follows < reached:
+            ordered.setdefault(waiting[-1].id, waiting.pop())
+        if not entry.follows or (entry.time_us and not reached < entry.follows <= last):
+            ordered.setdefault(entry.id, entry)
+    return [*ordered.values(), *(entry for entry in reversed(waiting) if entry.id not in ordered)]
+
+
+def _last_cut(entries: Iterable[Entry[D]]) -> int:
+    return max((entry.cut for entry in entries if not entry.withdrawn), default=0)
+
+
+def _awaited_cut(entries: Sequence[Entry[D]]) -> float:
+    """The lowest cut that an entry follows and that has not come. When it does, that entry moves."""
+    last = _last_cut(entries)
+    return min((entry.follows for entry in entries if entry.follows > last), default=math.inf)
 
 
 class Ledger(Generic[S, D]):
@@ -102,6 +118,7 @@ class Ledger(Generic[S, D]):
         self.entries = list(stored.entries)
         self.pending = {entry.id: entry for entry in stored.pending}
         self._latest = {entry.id: entry for entry in (*stored.entries, *stored.pending)}
+        self._awaited_cut = _awaited_cut(self.entries)
 
     @property
     def state(self) -> LedgerState[S, D]:
@@ -141,7 +158,7 @@ class Ledger(Generic[S, D]):
             kept, todo, changed = self.entries, in_order(self.pending.values()), 0
         else:
             todo = self._merged()
-            changed = self._unchanged(todo)
+            changed, self._awaited_cut = self._unchanged(todo), _awaited_cut(todo)
             if changed == len(self.entries) and not afresh:
                 kept, todo, changed = self.entries, todo[changed:], 0
             else:
@@ -175,10 +192,12 @@ class Ledger(Generic[S, D]):
     def _appends(self) -> bool:
         """A quick test that holds for nearly every input."""
         if not self.entries:
-            return True
+            return not any(entry.follows for entry in self.pending.values())
         last = self.entries[-1]
         return not last.follows and all(
-            e.place > last.place and not (e.follows or e.withdrawn) and not self._replaces(e)
+            e.place > last.place
+            and e.cut < self._awaited_cut
+            and not (e.follows or e.withdrawn or self._replaces(e))
             for e in self.pending.values()
         )
 

@@ -19,6 +19,9 @@ from wearflow_app.commands import options
 @click.option(
     "--limit-um", type=options.POSITIVE, help="[default: where the model's training tools came out]"
 )
+@click.option("--life-minutes", type=options.POSITIVE, help="With no model: the planned minutes of cutting.")
+@click.option("--life-parts", type=click.IntRange(min=1), help="With no model: the planned parts.")
+@options.encoding
 @options.as_json
 def replay(
     folder: Path,
@@ -26,17 +29,22 @@ def replay(
     readings: Path | None,
     reading_error_um: float,
     limit_um: float | None,
+    life_minutes: float | None,
+    life_parts: int | None,
+    encoding: str | None,
     as_json: bool,
 ) -> None:
     """Run the flows over a force dataset: each tool's wear after every cut."""
     from wearflow.datasets.force import open_force_dataset
     from wearflow.force.model import load
+    from wearflow.settings.catalogue import ByToolType, LifeRules, PlannedLife
     from wearflow_app.commands.replaying import read_readings, replay_tool
     from wearflow_app.terminal import output, tables
 
     model = load(model_path) if model_path else None
-    dataset = open_force_dataset(folder)
-    read = read_readings(readings, reading_error_um, dataset.tools) if readings else {}
+    dataset = open_force_dataset(folder, encoding)
+    rules = LifeRules(ByToolType(limit_um), lives=ByToolType(PlannedLife(life_minutes, life_parts)))
+    read = read_readings(readings, reading_error_um, dataset.tools, encoding) if readings else {}
     if strangers := sorted(read.keys() - set(dataset.tools)):
         output.say(f"{readings}: not used, as the dataset has no such tool: {', '.join(strangers[:10])}")
     if readings and not read:
@@ -46,7 +54,7 @@ def replay(
         if late := [str(event.cut) for event in read.get(tool, ()) if (event.cut or 0) > last]:
             output.say(f"{readings}: not used, as {tool} ends at cut {last}: cut {', '.join(late[:10])}")
         with output.progress(f"Replaying {tool}", dataset.cut_count(tool)) as bar:
-            records = replay_tool(dataset, tool, model, read.get(tool, ()), limit_um, bar.advance)
+            records = replay_tool(dataset, tool, model, read.get(tool, ()), rules, bar.advance)
         if as_json:
             for record in records:
                 output.print_json(record.model_dump(mode="json"))

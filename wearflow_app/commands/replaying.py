@@ -3,6 +3,7 @@
 import math
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bytewax.testing import run_main
@@ -23,8 +24,10 @@ from wearflow.records.results import WearRecord
 from wearflow.settings.catalogue import ByToolType, LifeRules
 
 
-def read_readings(path: Path, error_um: float, tools: Sequence[str]) -> dict[str, list[ToolEvent]]:
-    table = read_wear(path, tools)
+def read_readings(
+    path: Path, error_um: float, tools: Sequence[str], encoding: str | None
+) -> dict[str, list[ToolEvent]]:
+    table = read_wear(path, tools, encoding)
     if pair := misspelt(table, set(tools)):
         raise InputError(f"{path}: the dataset spells the tool {pair[0]} as {pair[1]}; write it so")
     if table and table.keys().isdisjoint(tools):
@@ -52,7 +55,7 @@ def replay_tool(
     tool: str,
     model: ForceModel | None,
     readings: Sequence[ToolEvent] = (),
-    limit_um: float | None = None,
+    rules: LifeRules | None = None,
     on_cut: Callable[[], object] = lambda: None,
 ) -> list[WearRecord]:
     """The tool's record after each of its cuts."""
@@ -66,7 +69,7 @@ def replay_tool(
     )
     samples.raise_error()
     # All of it is at hand, so nothing can come too late.
-    rules = LifeRules(ByToolType(limit_um), horizon=math.inf)
+    rules = replace(rules or LifeRules(), horizon=math.inf)
     inputs = {"cuts": cuts, "inspections": [], "events": [record_message(reading) for reading in readings]}
     sources = [MemorySource(topic, messages, batch=sys.maxsize) for topic, messages in inputs.items()]
     run_main(

@@ -1,36 +1,61 @@
 """Telling the flows about a tool, and taking out what they have gathered."""
 
-from collections.abc import Collection
+from datetime import UTC, date, datetime, time, timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
+from wearflow.life.names import check_tool_type as check_tool_type
 from wearflow_app.commands import options
 
-_tool_type = click.option("--tool-type", help="Picks the tool's model and wear limit in wearflow.toml.")
+if TYPE_CHECKING:
+    from wearflow.life.entries import KnownTools
+    from wearflow.records.events import ToolEvent
+
+_anyway = click.option("--anyway", is_flag=True, help="Make an entry that looks like a mistake.")
 
 
-def check_tool_type(tool_type: str | None, known: Collection[str]) -> None:
-    """A mistyped one would get the general model and limit, with nothing to show it."""
-    from wearflow.errors import InputError
+def past_time(text: str) -> datetime:
+    """A date with a time, or a time of day that was last on the clock. With no zone, it is local."""
+    try:
+        if ":" not in text:
+            raise ValueError("no time of day")
+        if "-" in text[:5]:
+            return datetime.fromisoformat(text).astimezone(UTC)
+        today = datetime.combine(date.today(), time.fromisoformat(text.zfill(5)))
+    except (ValueError, OverflowError):
+        raise click.BadParameter("write it as 06:30, or as '2026-03-02 06:30'") from None
+    return (today - timedelta(days=today.astimezone(UTC) > datetime.now(UTC))).astimezone(UTC)
 
-    if known and tool_type not in (None, *known):
-        raise InputError(f"The settings have no tool type {tool_type}; they have {', '.join(known)}.")
+
+def _event(at: datetime | None = None, **fields: Any) -> "ToolEvent":
+    from wearflow.records.events import ToolEvent
+
+    now = datetime.now(UTC)
+    return ToolEvent(time=at or now, entered=now, **fields)
 
 
-def _send(config: Path | None, as_json: bool, sentence: str, **fields: Any) -> None:
-    from datetime import UTC, datetime
-
-    from connectors.kafka.sink import send
-    from wearflow.records.events import ToolEvent, record_message
+def _enter(config: Path | None, as_json: bool, anyway: bool = False, **fields: Any) -> None:
     from wearflow.settings import load_settings
-    from wearflow_app.terminal import output
+    from wearflow_app.commands.entering import enter
+    from wearflow_app.terminal import entry_tables, output
 
-    event, settings = ToolEvent(time=datetime.now(UTC), **fields), load_settings(config)
-    check_tool_type(event.tool_type, settings.tool_types)
-    send(settings.kafka, "events", record_message(event))
-    output.report(as_json, event.model_dump(mode="json"), sentence)
+    event, known = enter(_event(**fields), load_settings(config), anyway)
+    output.report(as_json, _line(event), entry_tables.receipt(event, known))
+
+
+def _line(event: "ToolEvent") -> dict[str, Any]:
+    return {**event.model_dump(mode="json"), "id": event.id}
+
+
+def _known(config: Path | None, tool: str) -> "KnownTools":
+    from wearflow.settings import load_settings
+    from wearflow_app.commands.entering import look_up
+
+    known = look_up(_event(kind="undo", tool=tool), load_settings(config).kafka)
+    known.check_tool(tool)
+    return known
 
 
 @click.command(epilog=options.example("wearflow record T12-0042 --vb-um 135"))
@@ -40,44 +65,87 @@ def _send(config: Path | None, as_json: bool, sentence: str, **fields: Any) -> N
     "--error-um", default=10.0, show_default=True, type=options.POSITIVE, help="How good the reading is."
 )
 @click.option("--cut", type=click.IntRange(min=1), help="The cut that it was taken after.  [default: now]")
+@_anyway
 @options.config
 @options.as_json
-def record(tool: str, config: Path | None, as_json: bool, **reading: Any) -> None:
+def record(**given: Any) -> None:
     """Enter a microscope reading, which corrects the tool's estimate."""
-    for option, given in (("--vb-um", reading["vb_um"]), ("--error-um", reading["error_um"])):
-        if 0 < given < 1:  # it would make a worn tool look new, or a rough reading look exact
-            raise click.UsageError(f"{option} takes µm, not mm: {given:g} mm is {1000 * given:g} µm")
-    _send(
-        config, as_json, f"Recorded {reading['vb_um']:g} µm for {tool}.", kind="reading", tool=tool, **reading
+    _enter(kind="reading", **given)
+
+
+@click.command(
+    epilog=options.example(
+        "wearflow mount mill-1 T12-0042 --tool-type ball6", "wearflow mount mill-1 T12-0043 --at 06:30"
     )
-
-
-@click.command(epilog=options.example("wearflow mount mill-1 T12-0042 --tool-type ball6"))
+)
 @click.argument("machine")
 @click.argument("tool")
-@_tool_type
+@click.option("--tool-type", help="Picks the tool's model and wear limit in wearflow.toml.")
+@click.option("--at", type=past_time, metavar="TIME", help="When it went in. The cuts since then move to it.")
+@_anyway
 @options.config
 @options.as_json
-def mount(machine: str, tool: str, tool_type: str | None, config: Path | None, as_json: bool) -> None:
-    """Say which physical tool is now in a machine."""
-    _send(
-        config,
-        as_json,
-        f"{tool} is in {machine}.",
-        kind="mounted",
-        tool=tool,
-        machine=machine,
-        tool_type=tool_type,
-    )
+def mount(**given: Any) -> None:
+    """Say which physical tool is in a machine."""
+    _enter(kind="mounted", **given)
 
 
 @click.command(epilog=options.example("wearflow retire T12-0042"))
 @click.argument("tool")
 @options.config
 @options.as_json
-def retire(tool: str, config: Path | None, as_json: bool) -> None:
+def retire(**given: Any) -> None:
     """Close the record of a tool that is scrapped or sent for regrinding."""
-    _send(config, as_json, f"{tool} is retired.", kind="retired", tool=tool)
+    _enter(kind="retired", **given)
+
+
+@click.command(epilog=options.example("wearflow age mill-1-T12 --parts 40", "wearflow age mill-1-T7 --new"))
+@click.argument("tool")
+@click.option("--minutes", "used_minutes", type=click.FloatRange(min=0), help="Of cutting.")
+@click.option("--parts", "used_parts", type=click.IntRange(min=0), help="Made with it.")
+@click.option("--cuts", "used_cuts", type=click.IntRange(min=0), help="Made with it.")
+@click.option("--new", is_flag=True, help="It had not cut yet.")
+@options.config
+@options.as_json
+def age(new: bool, **given: Any) -> None:
+    """Say how much a tool had cut before wearflow first saw it."""
+    if new == any(given[f"used_{unit}"] is not None for unit in ("minutes", "parts", "cuts")):
+        raise click.UsageError("give --minutes, --parts or --cuts, or else --new")
+    _enter(kind="age", **{**given, "used_cuts": 0} if new else given)
+
+
+@click.command(epilog=options.example("wearflow confirm T12-0042"))
+@click.argument("tool")
+@options.config
+@options.as_json
+def confirm(**given: Any) -> None:
+    """Say that a held reading or photo, far below the tool's estimate, is right."""
+    _enter(kind="confirm", **given)
+
+
+@click.command(
+    epilog=options.example(
+        "wearflow undo T12-0042", "wearflow undo T12-0042 --list", "wearflow undo T12-0042 9f3c27"
+    )
+)
+@click.argument("tool")
+@click.argument("entry", required=False)
+@click.option("--list", "only_list", is_flag=True, help="Show the tool's entries, and undo nothing.")
+@options.config
+@options.as_json
+def undo(tool: str, entry: str | None, only_list: bool, config: Path | None, as_json: bool) -> None:
+    """Withdraw a tool's last entry, or the one that is named, as if it had never been made."""
+    from wearflow_app.terminal import entry_tables, output
+
+    if not only_list:
+        _enter(config, as_json, kind="undo", tool=tool, entry=entry)
+        return
+    output.show(
+        as_json,
+        _known(config, tool).entries(tool),
+        lambda entries: map(_line, entries),
+        lambda console, entries: console.print(entry_tables.entries_table(tool, entries)),
+    )
 
 
 @click.command(
@@ -88,21 +156,29 @@ def retire(tool: str, config: Path | None, as_json: bool) -> None:
 @options.config
 @options.as_json
 def export(out: Path, tool_type: str | None, config: Path | None, as_json: bool) -> None:
-    """Write the cuts and readings gathered in Kafka as a force dataset."""
+    """Write the cuts and measurements gathered in Kafka as a force dataset."""
     import itertools
 
     from connectors.kafka.history import read_records
     from wearflow.life.export import export_dataset
+    from wearflow.life.inputs import LifeInput
     from wearflow.records.events import ToolEvent
-    from wearflow.records.results import CutRecord
+    from wearflow.records.results import CutRecord, InspectionRecord
     from wearflow.settings import load_settings
+    from wearflow.settings.catalogue import life_rules
     from wearflow_app.terminal import output
 
-    kafka = load_settings(config).kafka
-    items = itertools.chain[CutRecord | ToolEvent](
-        read_records(kafka, "cuts", CutRecord), read_records(kafka, "events", ToolEvent)
+    settings = load_settings(config)
+    items = itertools.chain[LifeInput](
+        read_records(settings.kafka, "cuts", CutRecord),
+        read_records(settings.kafka, "inspections", InspectionRecord),
+        read_records(settings.kafka, "events", ToolEvent),
     )
-    counts = export_dataset(items, out, tool_type)
+    wrote = export_dataset(items, out, tool_type, life_rules(settings))
+    for remark in wrote.remarks:
+        output.say(remark)
     output.report(
-        as_json, counts, "Wrote {cuts} cuts and {readings} readings of {tools} tools.".format(**counts)
+        as_json,
+        {"tools": wrote.tools, "cuts": wrote.cuts, "readings": wrote.readings},
+        f"Wrote {wrote.cuts} cuts and {wrote.readings} readings of {wrote.tools} tools.",
     )

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
+from wearflow_app.terminal.tables import plain
+
 T = TypeVar("T")
 
 # Users' names must stay text, so markup and emoji codes are off.
@@ -24,7 +26,7 @@ def report(as_json: bool, line: Mapping[str, Any], sentence: str) -> None:
     if as_json:
         print_json(line)
     else:
-        console.print(sentence, soft_wrap=True)
+        console.print(plain(sentence), soft_wrap=True)
 
 
 def show(
@@ -41,7 +43,7 @@ def show(
 
 
 def say(remark: str) -> None:
-    _remarks.print(remark, soft_wrap=True)
+    _remarks.print(plain(remark), soft_wrap=True)
 
 
 @dataclass(frozen=True)

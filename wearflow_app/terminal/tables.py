@@ -1,19 +1,12 @@
 """Cuts and tools as tables for people."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from rich import box
 from rich.table import Column, Table
 from rich.text import Text
 
 from wearflow.records.results import WearRecord
-from wearflow.records.samples import MeasuredCut
-
-INSPECTION_FIELDS = (
-    *("wear_class", "class_probabilities", "area_px", "area_um2"),
-    *("vb_mean_px", "vb_max_px", "vb_mean_um", "vb_max_um", "problem"),
-)
 
 
 def cell(number: float | None, form: str) -> str:
@@ -44,35 +37,48 @@ def _wear_cells(record: WearRecord) -> list[str]:
     return [f"{record.wear_um:.0f}", f"{record.wear_low_um:.0f}–{record.wear_high_um:.0f}"]
 
 
-def features_table(number: int, cut: MeasuredCut, channels: Sequence[str]) -> Table:
-    gap = ", with a gap" if cut.missing_samples or cut.truncated else ""
-    table = make_table(f"Cut {number}: {cut.start_s:.2f} to {cut.end_s:.2f} s{gap}", ["feature"], channels)
-    table.columns[0].no_wrap = True
-    for feature in dict.fromkeys(name.rpartition("__")[2] for name in cut.features):
-        values = (cut.features.get(f"{channel}__{feature}") for channel in channels)
-        table.add_row(feature, *("" if value is None else f"{value:.4g}" for value in values))
-    return table
+def _interval_cell(left: float | None, low: float | None, high: float | None) -> str:
+    if left is None:
+        return "–"
+    form = ".1f" if 0 < left < 1 or 0 < (high or 0) < 10 else ".0f"
+    return f"{left:{form}}" + ("" if low == high else f" ({low:{form}}–{high:{form}})")
+
+
+def _history_cells(record: WearRecord) -> dict[str, str]:
+    def left(unit: str) -> str:
+        return _interval_cell(*(getattr(record, f"remaining_{end}{unit}") for end in ("", "low_", "high_")))
+
+    return {
+        "cut": str(record.cut),
+        "operation": record.operation or "–",
+        "minutes": cell(record.used_minutes, ".1f"),
+        "parts": cell(record.used_parts, "d"),
+        "wear, µm": _interval_cell(record.wear_um, record.wear_low_um, record.wear_high_um),
+        **{f"{unit} left": left(unit) for unit in ("cuts", "minutes", "parts")},
+        "load": cell(record.load_growth, "+.0%"),
+    }
 
 
 def history_table(tool: str, records: Sequence[WearRecord]) -> Table:
+    """A line a cut, with 90% intervals in brackets. A column that would say nothing is left out."""
+    rows = [_history_cells(record) for record in records]
+    shown = [name for name in (rows[0] if rows else ()) if any(row[name] != "–" for row in rows)]
+    if len({record.operation for record in records}) == 1:  # then every cut is a part
+        alike = all(record.used_parts == record.cut for record in records)
+        shown = [name for name in shown if name != "operation" and not (alike and name.startswith("parts"))]
+    elif "parts left" in shown:
+        shown = [name for name in shown if name != "cuts left"]
     limit = f", limit {records[-1].limit_um:.0f} µm" if records and records[-1].limit_um else ""
-    numbers = ["cut", "wear, µm", "90%", "cuts left", "90%", "load"]
-    table = make_table(f"Tool {tool}{limit}", [], numbers, ["state", "alerts and notes"])
+    table = make_table(plain(f"Tool {tool}{limit}").plain, [], shown, ["state", "alerts and notes"])
     said: tuple[str, ...] = ()
-    for record in records:
-        left = (
-            ""
-            if record.remaining_cuts is None
-            else f"{record.remaining_low_cuts:.0f}–{record.remaining_high_cuts:.0f}"
-        )
+    for record, row in zip(records, rows, strict=True):
         read = [] if record.measured_um is None else [f"Read {record.measured_um:.0f} µm."]
         remarks = [
             *map(str.upper, record.alerts),
             *read,
             *(note for note in record.notes if note not in said),
         ]
-        cells = [cell(record.remaining_cuts, ".0f"), left, cell(record.load_growth, "+.0%"), record.state]
-        table.add_row(str(record.cut), *_wear_cells(record), *cells, " ".join(remarks))
+        table.add_row(*(plain(row[name]) for name in shown), record.state, plain(" ".join(remarks)))
         said = record.notes
     return table
 
@@ -83,16 +89,4 @@ def shop_table(records: Sequence[WearRecord]) -> Table:
         bar = "█" * min(12, round((record.wear_um or 0) / 20))
         left = cell(record.remaining_cuts, ".0f")
         table.add_row(record.tool, str(record.cut), *_wear_cells(record), left, record.state, bar)
-    return table
-
-
-def inspections_table(lines: Sequence[Mapping[str, Any]], unit: str) -> Table:
-    table = make_table(
-        "", ["file", "class"], ["area, px", f"VB mean, {unit}", f"VB max, {unit}"], ["problem"]
-    )
-    for line in lines:
-        widths = (cell(line[f"vb_{which}_{unit.replace('µ', 'u')}"], ".1f") for which in ("mean", "max"))
-        table.add_row(
-            line["file"], line["wear_class"] or "–", cell(line["area_px"], "d"), *widths, line["problem"]
-        )
     return table

@@ -1,5 +1,3 @@
-import copy
-import json
 import math
 from dataclasses import replace
 
@@ -8,7 +6,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wearflow.hmm.interface import Estimate
-from wearflow.life.fusion import after_class, after_cut, after_measurement, current, photo_error_um
+from wearflow.life.fusion import (
+    Belief,
+    after_class,
+    after_cut,
+    after_first_reading,
+    after_measurement,
+    current,
+    photo_error_um,
+    rate,
+)
+from wearflow.storage.codec import Format
 
 FILTER = Estimate(100.0, 70.0, 130.0)
 AT_100 = after_cut(None, 100, FILTER, 300)
@@ -92,7 +100,8 @@ def test_a_class_is_weak_evidence_and_makes_no_number():
     assert after_class(None, [0, 0, 1], 200) is None
     assert current(after_class(after_cut(None, 9, None, None), [0, 0, 1], 200)) is None
     assert 100 < wear(after_class(AT_100, [0, 0.1, 0.9], 200)) < 115
-    assert 80 < wear(after_class(AT_100, [1, 0, 0], 120)) < 100
+    assert 90 < wear(after_class(AT_100, [1, 0, 0], 160)) < 100
+    assert after_class(AT_100, [1, 0, 0], 80) == AT_100  # far below
     assert after_class(AT_100, [0, 1, 0], 150) == after_class(AT_100, [0.25] * 4, 300) == AT_100
     assert 100 < wear(after_class(after_measurement(None, 100, 10), [0, 1], 200)) < 110
 
@@ -100,6 +109,13 @@ def test_a_class_is_weak_evidence_and_makes_no_number():
 def test_a_photo_is_as_good_as_its_pixels():
     assert 25 < photo_error_um(400, 2.4) < 30
     assert 0 < photo_error_um(15, 0.2) < 2
+
+
+def test_a_correction_changes_the_rate_unless_the_wear_was_there_before():
+    assert rate(AT_100) == rate(None) == 1
+    assert rate(after_measurement(AT_100, 75, 3)) < 1 < rate(after_measurement(AT_100, 140, 3)) < 1.4
+    assert rate(after_measurement(AT_100, 900, 3)) == 2
+    assert rate(after_first_reading(AT_100, 220, 3)) == pytest.approx(1, abs=0.02)
 
 
 UM = st.floats(0, 5000)
@@ -115,9 +131,9 @@ STEPS = st.one_of(
 def test_any_history_gives_plain_data_and_ordered_bounds(steps):
     belief = None
     for step, *arguments in steps:
-        given_belief, before = belief, copy.deepcopy(belief)
         belief = step(belief, *arguments)
-        assert given_belief == before
-        assert json.loads(json.dumps(belief, allow_nan=False)) == belief
+        stored = Format("tool_record", Belief)
+        assert belief is None or stored.decode(stored.encode(belief)) == belief
+        assert 0.5 <= rate(belief) <= 2
         if now := current(belief):
             assert 0 <= now.wear_low_um <= now.wear_um <= now.wear_high_um < math.inf

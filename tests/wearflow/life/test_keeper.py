@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from operators.life import TOOL_RECORD, CompressingKeeper
 from wearflow.errors import InputError
 from wearflow.life.keeper import RecordKeeper
 from wearflow.records.base import EARLIEST_TIME
@@ -11,7 +12,7 @@ from wearflow.records.condition import SignalHealth
 from wearflow.records.events import ToolEvent
 from wearflow.records.outlook import Outlook
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
-from wearflow.settings.catalogue import ByToolType
+from wearflow.settings.catalogue import ByToolType, LifeRules
 
 LIMITS = ByToolType(200.0, {"finisher": 60.0})
 OUTLOOK = Outlook(life_cuts=100, limit_um=250, ahead_cuts=(0, 100), growth_um=(0, 200))
@@ -50,12 +51,20 @@ def classed(name):
     }
 
 
+def unmodelled(n, **fields):
+    return cut(n, **fields).model_copy(
+        update=dict.fromkeys(("wear_um", "wear_low_um", "wear_high_um", "outlook"))
+    )
+
+
 def run(inputs, limits=LIMITS, restarts=False, **options):
-    keeper, results = RecordKeeper(limits, **options), []
+    rules = LifeRules(limits, **options)
+    keeper, results = CompressingKeeper(rules), []
     for item in inputs:
         keeper.push(item)
         if restarts:
-            keeper = RecordKeeper(limits, pickle.loads(pickle.dumps(keeper.snapshot())), **options)
+            stored = pickle.loads(pickle.dumps(TOOL_RECORD.encode(keeper.state)))
+            keeper = CompressingKeeper(rules, TOOL_RECORD.decode(stored))
         results += keeper.settle()
     return [r for r in results if isinstance(r, WearRecord)], [r for r in results if isinstance(r, Alert)]
 
@@ -66,7 +75,11 @@ def final(inputs, **options):
 
 def history(records):
     latest = {record.point: record for record in sorted(records, key=lambda record: record.revision)}
-    return {point: record.model_dump(exclude={"id", "revision"}) for point, record in latest.items()}
+    return {
+        point: record.model_dump(exclude={"id", "revision"})
+        for point, record in latest.items()
+        if not record.withdrawn
+    }
 
 
 LIFE = [
@@ -94,7 +107,7 @@ def test_the_record_and_its_history_are_the_same_in_any_order_with_repeats(seed)
 
 
 def test_batching_changes_no_record_of_inputs_in_order():
-    cuts, keeper = [cut(n) for n in range(1, 20)], RecordKeeper(LIMITS)
+    cuts, keeper = [cut(n) for n in range(1, 20)], RecordKeeper(LifeRules(LIMITS))
     for item in cuts:
         keeper.push(item)
     assert keeper.settle() == run(cuts)[0]
@@ -137,11 +150,8 @@ def test_what_is_unknown_is_never_ok():
     ]
     assert [final(inputs).state for inputs in unknown] == ["unknown"] * 4
     assert final([event("reading", 1, vb_um=20)], limits=ByToolType()).state == "unknown"
-    unmodelled = cut(5).model_copy(
-        update=dict.fromkeys(("wear_um", "wear_low_um", "wear_high_um", "outlook"))
-    )
-    assert final([event("reading", 1, vb_um=20), unmodelled]).state == "unknown"
-    assert final([cut(5)]).state == final([unmodelled, event("reading", 6, vb_um=20)]).state == "ok"
+    assert final([event("reading", 1, vb_um=20), unmodelled(5)]).state == "unknown"
+    assert final([cut(5)]).state == final([unmodelled(5), event("reading", 6, vb_um=20)]).state == "ok"
 
 
 def test_the_limit_belongs_to_the_tool_type():
@@ -166,12 +176,12 @@ def test_a_wavering_estimate_raises_each_alert_once_an_episode():
 def test_state_is_bounded_and_an_input_past_the_horizon_is_refused():
     inputs = [cut(n, 50.0) for n in range(1, 900)]
     inputs.insert(880, event("reading", 870.5, vb_um=70))
-    keeper = RecordKeeper(LIMITS, horizon=50)
+    keeper = RecordKeeper(LifeRules(LIMITS, horizon=50))
     for item in inputs:
         keeper.push(item)
         results = keeper.settle()
     assert results[-1] == final(inputs)
-    assert len(keeper.snapshot()["ledger"]["entries"]) <= 300
+    assert len(keeper.state.ledger.entries) <= 300
     for late in (event("reading", 3, vb_um=9), event("reading", 999, cut=3, vb_um=9)):
         with pytest.raises(InputError, match="too late"):
             keeper.push(late)
@@ -180,3 +190,58 @@ def test_state_is_bounded_and_an_input_past_the_horizon_is_refused():
 def test_a_broken_tool_has_no_cuts_left():
     record = final([cut(5, health=SignalHealth(faults={"breakage": "the load fell to air"}))])
     assert (record.state, record.remaining_high_cuts) == ("broken", 0)
+
+
+def test_a_tool_shows_one_wear_alert_at_a_time():
+    records, alerts = run([cut(n, wear_um) for n, wear_um in enumerate([100, 170, 210, 215], 1)])
+    assert [r.open_alerts for r in records] == [(), ("wear_warning",), ("wear_limit",), ("wear_limit",)]
+    assert [alert.kind for alert in alerts] == ["wear_warning", "wear_limit"]
+    assert final([cut(1, 50), cut(2, 250)]).alerts == ("wear_limit",)
+
+
+def test_further_damage_raises_a_further_alert():
+    healths = [SignalHealth(faults={"breakage": "a jump"}, breakages=n) for n in (1, 1, 2)]
+    _, alerts = run([cut(n, health=health) for n, health in enumerate(healths, 1)])
+    assert [(alert.cut, alert.episode) for alert in alerts] == [(1, 1), (3, 2)]
+
+
+def test_the_cut_under_way_does_not_reopen_a_retired_tool_but_more_work_does():
+    retired = [cut(1), event("retired", 1.5), cut(2)]
+    assert (final(retired).state, final(retired).cut) == ("retired", 2)
+    assert final([*retired, cut(3)]).state == "ok"
+
+
+def test_a_reading_of_a_cut_that_was_never_made_goes_by_its_time_and_slows_nothing():
+    keeper = RecordKeeper(LifeRules(LIMITS))
+    for item in [*map(cut, range(1, 9)), event("reading", 8.5, cut=200_000, vb_um=16)]:
+        keeper.push(item)
+    keeper.settle()
+    for n in range(9, 111):
+        keeper.push(cut(n))
+        [record] = (result for result in keeper.settle() if isinstance(result, WearRecord))
+    assert (record.state, record.cut, record.wear_um) == ("worn_out", 110, pytest.approx(220))
+
+
+def test_a_long_record_says_how_far_back_it_can_be_changed_and_takes_an_entry_there():
+    keeper = RecordKeeper(LifeRules(LIMITS))
+    for n in range(1, 5251):
+        keeper.push(cut(n, 50.0))
+    records = keeper.settle()
+    assert (records[4000].open_from, records[-1].open_from_cut) == (None, 750)
+    keeper.push(event("reading", 9000, cut=750, vb_um=55))
+    keeper.push(event("reading", 750.5, vb_um=55))
+
+
+def test_a_retired_tool_is_held_compressed_and_takes_a_reading_for_any_cut():
+    noise, rules = random.Random(0), LifeRules(LIMITS)
+    life = [*(cut(n, n / 10 + noise.random()) for n in range(1, 1001)), event("retired", 2000)]
+    keeper, late = CompressingKeeper(rules), event("reading", 50_000, cut=700, vb_um=95)
+    for item in life:
+        keeper.push(item)
+    keeper.settle()
+    stored = pickle.dumps(TOOL_RECORD.encode(keeper.state))
+    assert len(stored) < 60_000
+    keeper = CompressingKeeper(rules, TOOL_RECORD.decode(pickle.loads(stored)))
+    assert keeper.retired
+    keeper.push(late)
+    assert keeper.settle()[-1] == final([*life, late])

@@ -1,0 +1,66 @@
+"""How a tool stands: its wear against its limit, its use, and what is left."""
+
+from typing import NamedTuple
+
+from wearflow.hmm.interface import Estimate
+from wearflow.life import fusion, usage
+from wearflow.life.remaining import remaining_cuts
+from wearflow.life.state import RecordState
+from wearflow.life.usage import Count, Left, Used
+from wearflow.settings.catalogue import LifeRules
+
+
+class Standing(NamedTuple):
+    """The numbers that follow from a state and the settings."""
+
+    wear: Estimate | None
+    limit_um: float | None
+    used: Used
+    planned: Count | None
+    """Against the planned life, which serves only where no model gives an estimate."""
+
+
+def limit_of(state: RecordState, rules: LifeRules) -> float | None:
+    outlook = state.last_cut.outlook
+    return rules.limits_um.pick(state.tool_type) or (outlook.limit_um if outlook else None)
+
+
+def standing_of(state: RecordState, rules: LifeRules) -> Standing:
+    used = usage.used(state.usage, state.continuity.last.cut, state.age)
+    life = rules.lives.pick(state.tool_type) if state.last_cut.wear_um is None else None
+    wear = fusion.current(state.evidence.belief)
+    return Standing(wear, limit_of(state, rules), used, usage.count(state.usage, used, life))
+
+
+def left_of(state: RecordState, standing: Standing) -> Left:
+    """The remaining life. A tool of unknown age has none, unless it is used up already."""
+    wear, limit_um, used, count = standing
+    left = Left()
+    if wear and limit_um:
+        rate = fusion.rate(state.evidence.belief)
+        left = used.left(remaining_cuts(state.last_cut.outlook, state.cut, wear, limit_um, rate=rate))
+    if count and (_whole_count(state) or count.share >= 1):
+        left = usage.least(left, count.left)
+    if "breakage" in state.episodes.open:
+        return Left(*(interval and (0.0, 0.0, 0.0) for interval in left))
+    return Left() if state.age_unknown and "wear_limit" not in state.episodes.open else left
+
+
+def state_name(state: RecordState, standing: Standing) -> str:
+    """`ok` needs a known age, signals that can be believed, and a wear and its limit or a planned life."""
+    alerts = state.episodes.open
+    blind = not standing.wear or not standing.limit_um or state.unmeasured or state.age_unknown
+    counted = standing.planned and _whole_count(state)
+    states = {
+        "retired": state.retired,
+        "broken": "breakage" in alerts,
+        "worn_out": "wear_limit" in alerts,
+        "warning": "wear_warning" in alerts or ("load_growth" in alerts and blind),
+        "unknown": (blind and not counted) or "sensor_fault" in alerts or state.last_cut.out_of_range,
+    }
+    return next((name for name, applies in states.items() if applies), "ok")
+
+
+def _whole_count(state: RecordState) -> bool:
+    """A reading gives a found tool its wear, but only an age gives the minutes and parts that it has cut."""
+    return not state.found or state.age is not None

@@ -1,0 +1,68 @@
+"""People's entries in words."""
+
+from collections.abc import Sequence
+
+from rich.table import Table
+
+from wearflow.hmm.interface import Estimate
+from wearflow.life.entries import KnownTools, local_time
+from wearflow.life.fusion import far_below
+from wearflow.records.events import ToolEvent
+from wearflow.records.results import WearRecord
+from wearflow_app.terminal.tables import make_table, plain
+
+_ID_LENGTH = 8
+
+
+def entries_table(tool: str, entries: Sequence[ToolEvent]) -> Table:
+    table = make_table(
+        f"Entries of {tool}" if entries else f"{tool} has no entries", ["id", "entered", "entry"], []
+    )
+    for entry in entries:
+        table.add_row(entry.id[:_ID_LENGTH], local_time(entry.entered or entry.time), plain(_named(entry)))
+    return table
+
+
+def receipt(event: ToolEvent, known: KnownTools) -> str:
+    """What a person is told of an entry that has been sent. `known` is from before it."""
+    tool, record = event.tool, known.record(event.tool)
+    if event.kind == "reading":
+        return f"Recorded {event.vb_um:g} µm for {tool}.{_disagreement(event, record)}"
+    if event.kind == "mounted":
+        since = f" since {local_time(event.time)}" if event.time != event.entered else ""
+        moved = f" The cuts of {event.replaces} since then move to it." if since and event.replaces else ""
+        used = f" Its record carries on from cut {record.cut}." if record and record.cut else ""
+        return f"{tool} is in {event.machine}{since}.{moved}{used}"
+    if event.kind == "undo":
+        undone = (_named(entry) for entry in known.entries(tool) if entry.id == event.entry)
+        return f"Undone for {tool}: {next(undone, 'the held photo')}."
+    return f"{tool} is retired." if event.kind == "retired" else f"Recorded for {tool}: {_named(event)}."
+
+
+def _named(entry: ToolEvent) -> str:
+    if entry.kind == "reading":
+        return f"a reading of {entry.vb_um:g} µm" + (f" after cut {entry.cut}" if entry.cut else "")
+    if entry.kind == "mounted":
+        return f"a mounting in {entry.machine} at {local_time(entry.time)}"
+    if entry.kind == "age":
+        given = {"minutes": entry.used_minutes, "parts": entry.used_parts, "cuts": entry.used_cuts}
+        return "an age of " + ", ".join(
+            f"{used:g} {unit}" for unit, used in given.items() if used is not None
+        )
+    return "the retirement" if entry.kind == "retired" else "a confirmation of the held measurement"
+
+
+def _disagreement(reading: ToolEvent, record: WearRecord | None) -> str:
+    """The life flow decides, so this only warns."""
+    if not record or record.wear_um is None or reading.cut not in (None, record.cut):
+        return ""
+    wear = Estimate(record.wear_um, record.wear_low_um or 0.0, record.wear_high_um or 0.0)
+    vb_um, estimate = reading.vb_um or 0.0, f"the estimate of {wear.wear_um:.0f} µm"
+    if far_below(wear, vb_um, reading.error_um):
+        return (
+            f" That is far below {estimate}. If the record holds it, measure again, "
+            "or use `wearflow confirm` or `wearflow undo`."
+        )
+    if vb_um > 2 * wear.wear_high_um:
+        return f" That is far above {estimate}. If it is a slip, use `wearflow undo`."
+    return ""
