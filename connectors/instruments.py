@@ -28,9 +28,15 @@ class Block:
     """For a source that may give the same samples again, such as a file: an id that follows from them."""
     ends_stream: bool = False
     """After this block, `channels` and `rate_hz` may change."""
+    operation: str | None = None
+    """The samples' place in the part program, where the instrument is told."""
+    part: int | None = None
+    """Counts runs of the part program."""
 
 
 class Daq(Protocol):
+    """It may also have `roles`, by channel, where it knows more than their names tell."""
+
     @property
     def channels(self) -> tuple[str, ...]: ...
 

@@ -3,11 +3,12 @@
 import itertools
 import logging
 import math
+import statistics
 import time
 import uuid
 from collections import deque
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -17,12 +18,15 @@ from connectors.instruments import Block, ControlState, Daq
 from wearflow.errors import InputError
 from wearflow.recordings.chunking import MAX_ENCODED_BYTES, valid_runs
 from wearflow.recordings.gating import Gating
+from wearflow.records.roles import Role, roles_of
 from wearflow.records.samples import MAX_HEADER_BYTES, ChunkHeader, SampleChunk
 from wearflow.settings.machines import Machine
 
 HOLD_S = 1.0
 """Samples wait this long for the control's word, which comes a little after the fact."""
 _CLOCK_CHECK_S = 30.0
+_CLOCK_STEP_S = 0.5
+_MOST_BACK_S = 0.1  # at each check, so that drift never moves the time back past a cut
 
 log = logging.getLogger("wearflow.acquire")
 
@@ -32,6 +36,7 @@ class _Stream:
     id: str
     rate_hz: float
     gating: Gating
+    roles: dict[str, Role]
     start: datetime
     next_sample: int = 0
     last: ChunkHeader | None = None
@@ -42,6 +47,8 @@ class _Stream:
 
 
 class SampleStamper:
+    """Reads one DAQ, and sends its samples as chunks with their time, tool, conditions and roles."""
+
     def __init__(
         self, name: str, machine: Machine, timeline: Timeline, send: Callable[[list[SampleChunk]], None]
     ) -> None:
@@ -50,6 +57,7 @@ class SampleStamper:
         self._held: deque[tuple[float, int, Block]] = deque()
         self._tool_number: str | None = None
         self._checked_s = time.monotonic()
+        self._clock_offset_s = datetime.now(UTC).timestamp() - self._checked_s
 
     def poll(self, daq: Daq) -> bool:
         """Reads once, and sends what has waited long enough. Returns whether there were samples."""
@@ -87,22 +95,40 @@ class SampleStamper:
                 if block.ends_stream:  # raising would bring the same file back, and block all after it
                     log.error("%s: a recording is passed over: %s", self._name, error)
                 return
-            self._stream = _Stream(block.stream or uuid.uuid4().hex, daq.rate_hz, gating, start)
+            roles = roles_of(gating.channels, {**getattr(daq, "roles", {}), **self._machine.roles})
+            self._stream = _Stream(block.stream or uuid.uuid4().hex, daq.rate_hz, gating, roles, start)
+            self._warn_of_unused_roles(daq)
         first = self._stream.next_sample + max(block.lost_before, 0)
         self._stream.next_sample = first + samples.shape[1]
-        self._held.append((time.monotonic(), first, Block(samples, clipped=block.clipped)))
+        self._held.append((time.monotonic(), first, replace(block, samples=samples)))
         if block.time is None and block.stream is None:
             self._follow_clock(self._stream)
         if block.ends_stream:
             self.end(cut_short=False)
 
+    def _warn_of_unused_roles(self, daq: Daq) -> None:
+        for name in self._machine.roles.keys() - daq.channels:
+            log.warning(
+                "%s: [roles] names %r, but the channels are %s", self._name, name, ", ".join(daq.channels)
+            )
+
     def _follow_clock(self, stream: _Stream) -> None:
-        """A DAQ's crystal drifts by seconds a day, and tool changes are timed by our clock."""
-        lag_s = (datetime.now(UTC) - stream.time_of(stream.next_sample)).total_seconds()
+        """Keeps sample times on the PC's clock, by which tool changes are timed.
+
+        A DAQ's crystal drifts by seconds a day, which is followed slowly. A clock that is set is followed
+        at once; that shows against the monotonic clock, which late samples do not move.
+        """
+        now, now_s = datetime.now(UTC), time.monotonic()
+        lag_s = (now - stream.time_of(stream.next_sample)).total_seconds()
+        step_s = now.timestamp() - now_s - self._clock_offset_s
+        self._clock_offset_s += step_s
+        if abs(step_s) > _CLOCK_STEP_S:
+            step_s = statistics.median([0.0, step_s, lag_s])  # a new stream is on the new clock already
+            stream.start, lag_s = stream.start + timedelta(seconds=step_s), lag_s - step_s
         stream.least_lag_s = min(lag_s, stream.least_lag_s)
-        if time.monotonic() - self._checked_s > _CLOCK_CHECK_S:
-            stream.start += timedelta(seconds=max(stream.least_lag_s, -0.1))  # never far back, past a cut
-            stream.least_lag_s, self._checked_s = math.inf, time.monotonic()
+        if now_s - self._checked_s > _CLOCK_CHECK_S:
+            stream.start += timedelta(seconds=max(stream.least_lag_s, -_MOST_BACK_S))
+            stream.least_lag_s, self._checked_s = math.inf, now_s
 
     def _release(self, hold_s: float) -> None:
         while self._stream and self._held and time.monotonic() - self._held[0][0] >= hold_s:
@@ -123,6 +149,10 @@ class SampleStamper:
                         stream=stream.id,
                         tool=situation.tool,
                         tool_type=situation.tool_type,
+                        age_unknown=situation.age_unknown,
+                        operation=block.operation,
+                        part=block.part,
+                        roles=stream.roles,
                         conditions=dict(situation.conditions),
                         first_sample=start + begin,
                         time=stream.time_of(start + begin),
