@@ -1,17 +1,19 @@
 """A simulated machine's DAQ, camera and control, at real speed."""
 
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from connectors.instruments import Block, ControlState, Shot
 from connectors.simulator.photos import render_microtool
-from connectors.simulator.shop import SimulatedMachine
+from connectors.simulator.shop import Simulation
 from wearflow.recordings.photo import encode_png
 
 PIXEL_SIZE_UM = 4.0
+_READ_S = 0.1
 
 
 class _Simulated:
-    def __init__(self, machine: SimulatedMachine) -> None:
+    def __init__(self, machine: Simulation) -> None:
         self._machine = machine
 
     def close(self) -> None:
@@ -19,18 +21,23 @@ class _Simulated:
 
 
 class SimulatedDaq(_Simulated):
-    def __init__(self, machine: SimulatedMachine) -> None:
+    def __init__(self, machine: Simulation) -> None:
         super().__init__(machine)
         self.channels, self.rate_hz = machine.process.channels, machine.process.sample_rate_hz
         self._blocks, self._given = machine.blocks(), 0
+        self._unread: Block | None = None
 
     def read(self) -> Block | None:
+        """The samples that are due, which are more than usual where the machine has a head start."""
         time = self._machine.start + timedelta(seconds=self._given / self.rate_hz)
-        if time + timedelta(seconds=0.1) > datetime.now(UTC):
+        reads = (datetime.now(UTC) - time) // timedelta(seconds=_READ_S)
+        if reads < 1:
             return None
-        samples = next(self._blocks)
-        self._given += samples.shape[1]
-        return Block(samples, time=time)
+        block, count = self._unread or next(self._blocks), reads * round(_READ_S * self.rate_hz)
+        due, rest = block.samples[:, :count], block.samples[:, count:]
+        self._unread = replace(block, samples=rest) if rest.size else None
+        self._given += due.shape[1]
+        return replace(block, samples=due, time=time)
 
 
 class SimulatedCamera(_Simulated):
@@ -38,29 +45,19 @@ class SimulatedCamera(_Simulated):
         if not trigger:
             return None
         now = datetime.now(UTC)
-        serial, cuts = self._machine.at(now)
-        tool = self._machine.tool(serial)
-        render = render_microtool(
-            float(tool.wear_um(cuts).max()), tool.seed + cuts, pixel_size_um=PIXEL_SIZE_UM
-        )
+        render = render_microtool(*self._machine.worn_edge(now), pixel_size_um=PIXEL_SIZE_UM)
         return Shot(encode_png(render.photo), now)
 
 
 class SimulatedControl(_Simulated):
-    _serial = -1
+    def __init__(self, machine: Simulation) -> None:
+        super().__init__(machine)
+        self._states = machine.control_states()
+        self._next = next(self._states)
 
     def read(self) -> list[ControlState]:
-        machine, process = self._machine, self._machine.process
-        serials = range(self._serial + 1, machine.at(datetime.now(UTC))[0] + 1)
-        self._serial += len(serials)
-        feed_mm_per_min = process.feed_mm_per_tooth * process.flutes * process.spindle_rpm
-        return [
-            ControlState(
-                machine.start + n * machine.tool_period,
-                "1",
-                machine.tool(n).name,
-                process.spindle_rpm,
-                feed_mm_per_min,
-            )
-            for n in serials
-        ]
+        now, due = datetime.now(UTC), []
+        while self._next.time <= now:
+            due.append(self._next)
+            self._next = next(self._states)
+        return due

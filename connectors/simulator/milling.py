@@ -27,10 +27,11 @@ _CHIP_RUBS_LIKE_UM = 250.0
 _DIAMETER_MM = 10.0
 _ANGLES = 720  # steps of the table that holds one revolution
 _RAMP_S = 0.04  # of entry and of exit
-_IDLE_POWER_W = 350.0
 _G_PER_N = 0.002
 
 # One value a channel.
+IDLE = np.array([0.0, 0.0, 0.0, 0.0, 350.0])
+"""What the channels truly are in air: the spindle draws power to turn."""
 _NOISE = np.array([1.5, 1.5, 2.0, 0.01, 4.0])
 _OFFSET = np.array([15.0, 15.0, 25.0, 0.0, 0.0])
 _DRIFT_PER_S = np.array([0.03, 0.03, 0.06, 0.0, 0.0])
@@ -65,12 +66,21 @@ class Process:
                 raise InputError(f"the simulated process has {name} = {value}; give a positive number")
 
     @property
+    def feed_mm_per_min(self) -> float:
+        return self.feed_mm_per_tooth * self.flutes * self.spindle_rpm
+
+    @property
     def conditions(self) -> dict[str, float]:
         return {
             "spindle_rpm": self.spindle_rpm,
             "feed_mm_per_tooth": self.feed_mm_per_tooth,
             "depth_mm": self.depth_mm,
         }
+
+
+def air_noise(count: int, random: np.random.Generator) -> Floats:
+    """Each channel's noise, as (channels, count)."""
+    return _NOISE[:, None] * random.standard_normal((len(_NOISE), count))
 
 
 class SimulatedTool:
@@ -101,48 +111,51 @@ class SimulatedTool:
         self._extra_chip_mm = radius_mm - np.roll(radius_mm, 1)
         self._flute_share = random.lognormal(0.0, 0.05, process.flutes)
         self._flute_share /= self._flute_share.max()
-        self._offset = _OFFSET * random.standard_normal(len(_OFFSET))
-        self._offset[-1] = _IDLE_POWER_W
+        self._offset = IDLE + _OFFSET * random.standard_normal(len(_OFFSET))
         self._drift_per_s = _DRIFT_PER_S * random.standard_normal(len(_OFFSET))
 
-    def wear_um(self, cut: int) -> Floats:
+    def wear_um(self, cut: float) -> Floats:
         """Each flute's flank wear after the cut: break-in, then steady wear, then accelerating wear."""
         used = cut / self._life_cuts
         accelerating = 60 * used**5 if used < 1 else 60 + 300 * (used - 1)
         return self._flute_share * (45 * -np.expm1(-used / 0.05) + 95 * used + accelerating)
 
-    def cut_signal(self, cut: int) -> Samples:
-        """The cut alone and zeroed, as in a dataset."""
-        process = self.process
+    def cut_signal(self, cut: int, worn_cuts: float | None = None) -> Samples:
+        """What the cut adds to the air. `worn_cuts` says how worn the tool is, if not by `cut` cuts."""
+        process, wear_um = self.process, self.wear_um(cut if worn_cuts is None else worn_cuts)
         random = self._random(_CUT, cut)
         time_s = self._times_s(process.cut_s)
         turns = time_s * process.spindle_rpm / 60 + random.uniform()
-        revolution = self._revolution(cut, hardness=random.lognormal(0.0, 0.015))
+        revolution = self._revolution(cut, wear_um, hardness=random.lognormal(0.0, 0.015))
         signal = revolution[:, (turns * _ANGLES).astype(np.int64) % _ANGLES]
         # A worn flank rubs, which shakes the spindle over a broad band.
-        signal[3] += (0.04 + 0.0006 * self.wear_um(cut).mean()) * random.standard_normal(len(time_s))
+        signal[3] += (0.04 + 0.0006 * wear_um.mean()) * random.standard_normal(len(time_s))
         signal *= np.minimum(np.minimum(time_s, process.cut_s - time_s) / _RAMP_S, 1.0)
-        signal += _NOISE[:, None] * random.standard_normal(signal.shape)
+        signal += air_noise(len(time_s), random)
         return np.ascontiguousarray(signal, np.float32)
 
     def air_signal(self, cut: int) -> Samples:
         """The air before the cut, as the amplifiers give it."""
         time_s = self._times_s(self.process.air_s)
-        noise = _NOISE[:, None] * self._random(_AIR, cut).standard_normal((len(_NOISE), len(time_s)))
+        noise = air_noise(len(time_s), self._random(_AIR, cut))
         return (noise + self._baseline(cut, time_s)).astype(np.float32)
+
+    def amplifier_offsets(self, elapsed_s: float) -> Floats:
+        """Each channel's level in air, this long after the amplifiers were reset."""
+        return self._offset + self._drift_per_s * elapsed_s
 
     def pass_signal(self, cut: int) -> Samples:
         """Air, then the cut, as the amplifiers give them. Successive passes join into one stream."""
         baseline = self._baseline(cut, self.process.air_s + self._times_s(self.process.cut_s))
         return np.hstack([self.air_signal(cut), self.cut_signal(cut) + baseline], dtype=np.float32)
 
-    def _revolution(self, cut: int, hardness: float) -> Floats:
+    def _revolution(self, cut: int, wear_um: Floats, hardness: float) -> Floats:
         """All channels over one turn of the spindle, without noise."""
         process = self.process
         flute = np.arange(process.flutes)[:, None]
         angle = 2 * np.pi * (np.arange(_ANGLES) / _ANGLES - flute / process.flutes)
         sin, cos = np.sin(angle), np.cos(angle)
-        chip_mm, land_um = self._edges(cut, sin)
+        chip_mm, land_um = self._edges(cut, wear_um, sin)
         engaged_mm = process.depth_mm * ((sin > 0) & (chip_mm > 0))
         edge_n_mm = _EDGE_N_MM[:, None] + np.outer(_EDGE_N_MM_PER_UM, land_um)
         shear_n_mm = hardness * _CUTTING_N_MM2[:, None, None] * chip_mm
@@ -155,11 +168,11 @@ class SimulatedTool:
         vibration_g = _G_PER_N * (force_y - force_y.mean())
         return np.stack([force_x, force_y, axial.sum(axis=0), vibration_g, power_w])
 
-    def _edges(self, cut: int, sin: Floats) -> tuple[Floats, Floats]:
+    def _edges(self, cut: int, wear_um: Floats, sin: Floats) -> tuple[Floats, Floats]:
         """Each flute's chip at each angle, and the width of the land on which it rubs."""
         process = self.process
         chip_mm = process.feed_mm_per_tooth * sin + self._extra_chip_mm[:, None]
-        land_um = self.wear_um(cut)
+        land_um = wear_um.copy()
         if self.broken_at is not None and cut >= self.broken_at:
             left_mm = np.maximum(chip_mm[0], 0.0)
         elif self.chipped_at is not None and cut >= self.chipped_at:

@@ -1,23 +1,55 @@
-"""A simulated machine that cuts without a pause, and gets a new tool when one has made its cuts."""
+"""Simulated machines. The plain one repeats one cut, and gets a new tool when the last has made its cuts."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Protocol
 
 import numpy as np
 
+from connectors.instruments import Block, ControlState
 from connectors.simulator.milling import Process, SimulatedTool
+from connectors.simulator.production import ProductionMachine
+from connectors.simulator.program import BRACKET
 from wearflow.records.base import derive_id
-from wearflow.records.samples import Samples
+from wearflow.settings.machines import Machine
 
 _CHANGE_AIRS = 3
 """A tool change lasts as long as the air before this many cuts."""
 
 
+class Simulation(Protocol):
+    """A machine in which all follows from the time, so its DAQ, camera and control agree without talking."""
+
+    @property
+    def process(self) -> Process: ...
+
+    @property
+    def start(self) -> datetime: ...
+
+    def blocks(self) -> Iterator[Block]:
+        """Endless samples from `start` on, of any length. Each is made when it is asked for."""
+
+    def control_states(self) -> Iterator[ControlState]:
+        """Each change of tool or conditions from `start` on."""
+
+    def worn_edge(self, time: datetime) -> tuple[float, int]:
+        """The flank wear in µm of the tool in the spindle, and a seed for its photo."""
+
+
+def simulation_of(
+    name: str, machine: Machine, start: datetime, fitted_since: Callable[[str, datetime], datetime]
+) -> Simulation:
+    """The machine that the settings ask for. For `fitted_since`, see `ProductionMachine`."""
+    if machine.simulated_program:
+        return ProductionMachine(name, BRACKET, start, fitted_since)
+    return SimulatedMachine(name, Process(life_cuts=machine.simulated_life_cuts), start)
+
+
 @dataclass(frozen=True)
 class SimulatedMachine:
-    """All follows from the time since `start`, so its DAQ, camera and control agree without talking."""
+    """A laboratory's machine: one tool at a time, and every cut alike."""
 
     name: str
     process: Process
@@ -35,16 +67,21 @@ class SimulatedMachine:
         name = f"{self.name[:170]}-{derive_id(self.start.isoformat())[:4]}-{serial + 1}"
         return SimulatedTool(name, self.process, int(derive_id(self.name, serial), 16) % 2**32)
 
-    def at(self, time: datetime) -> tuple[int, int]:
-        """The serial of the tool in the spindle, and how many cuts it has made."""
-        serial, used = divmod(time - self.start, self.tool_period)
-        cuts = used // timedelta(seconds=self.process.air_s + self.process.cut_s)
-        return serial, min(cuts, self.process.life_cuts)
-
-    def blocks(self) -> Iterator[Samples]:
-        """Endless samples from `start` on, 100 ms at a time."""
-        life_cuts, size = self.process.life_cuts, round(self.process.sample_rate_hz / 10)
+    def blocks(self) -> Iterator[Block]:
+        life_cuts = self.process.life_cuts
         for tool in map(self.tool, itertools.count()):
-            passes = (tool.pass_signal(cut) for cut in range(1, life_cuts + 1))
-            for signal in itertools.chain(passes, [np.tile(tool.air_signal(life_cuts + 1), _CHANGE_AIRS)]):
-                yield from (signal[:, at : at + size] for at in range(0, signal.shape[1], size))
+            yield from (Block(tool.pass_signal(cut)) for cut in range(1, life_cuts + 1))
+            yield Block(np.tile(tool.air_signal(life_cuts + 1), _CHANGE_AIRS))
+
+    def control_states(self) -> Iterator[ControlState]:
+        for serial in itertools.count():
+            time, process = self.start + serial * self.tool_period, self.process
+            yield ControlState(
+                time, "1", self.tool(serial).name, process.spindle_rpm, process.feed_mm_per_min
+            )
+
+    def worn_edge(self, time: datetime) -> tuple[float, int]:
+        serial, used = divmod(time - self.start, self.tool_period)
+        tool, process = self.tool(serial), self.process
+        cuts = min(used // timedelta(seconds=process.air_s + process.cut_s), process.life_cuts)
+        return float(tool.wear_um(cuts).max()), tool.seed + cuts
