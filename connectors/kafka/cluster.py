@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, TopicCollection
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
@@ -38,6 +38,7 @@ TOPICS: dict[str, dict[str, str]] = {
 # Kafka's own defaults, which a broker may have changed.
 _EVERY_TOPIC = {"cleanup.policy": "delete", "max.message.bytes": "1048588"}
 
+_GRANT = "grant what docs/deploying.md lists"
 _ADVICE = {
     KafkaError.INVALID_TIMESTAMP: "this computer's clock is far from the broker's; set both right",
     KafkaError.MSG_SIZE_TOO_LARGE: "raise the topic's max.message.bytes, as `wearflow check` says",
@@ -72,7 +73,7 @@ class TopicRecreated(BrokerRefusal):
 
 
 def access_denied(name: str, right: str) -> AccessDenied:
-    return AccessDenied(f"Kafka denies this login {right} on the topic {name}; grant it (docs/deploying.md)")
+    return AccessDenied(f"Kafka denies this login {right} on the topic {name}; {_GRANT}")
 
 
 def failure(what: str, name: str, right: str, error: KafkaError) -> BrokerError:
@@ -174,6 +175,7 @@ def ensure_topics(kafka: KafkaSettings, topics: Iterable[str] = TOPICS) -> None:
     needed = [topic for topic in topics if topic in absent]
     if not needed:
         return
+    _refuse_hidden(kafka, needed)
     errors = create_topics(kafka, absent)
     for topic in needed:
         if topic in errors:
@@ -183,6 +185,15 @@ def ensure_topics(kafka: KafkaSettings, topics: Iterable[str] = TOPICS) -> None:
         if time.monotonic() > deadline_s:
             raise BrokerError(f"the topic {min(missing)} has no leader after {TIMEOUT_S:g} s")
         time.sleep(0.1)
+
+
+def _refuse_hidden(kafka: KafkaSettings, topics: list[str]) -> None:
+    """The list of topics leaves out those on which a login has no right at all."""
+    admin, names = admin_client(kafka), TopicCollection([topic_name(kafka, topic) for topic in topics])
+    for name, answer in admin.describe_topics(names, request_timeout=TIMEOUT_S).items():
+        error = answer.exception()
+        if error and error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
+            raise AccessDenied(f"Kafka gives this login no right on the topic {name}; {_GRANT}")
 
 
 def create_topics(kafka: KafkaSettings, topics: Iterable[str], trial: bool = False) -> dict[str, BrokerError]:
@@ -196,10 +207,7 @@ def create_topics(kafka: KafkaSettings, topics: Iterable[str], trial: bool = Fal
             answers[name].result()
         except KafkaException as error:
             if error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
-                errors[topic] = AccessDenied(
-                    f"Kafka lets this login neither see nor create the topic {name}; "
-                    "create it if it is missing, and grant the rights on it (docs/deploying.md)"
-                )
+                errors[topic] = access_denied(name, "Create")
             elif error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
                 errors[topic] = BrokerError(f"Kafka did not create the topic {name}: {error.args[0].str()}")
     return errors

@@ -36,4 +36,6 @@ class HeartbeatSender:
                         writer.write_batch(messages)
                         metrics.mark_up("heartbeats", 15 * EVERY_S)
         except BrokerRefusal as refusal:
-            raise BrokerRefusal(f"{refusal}. Until then, the dashboard shows this part as stopped") from None
+            raise BrokerRefusal(
+                f"{refusal}. Until it is mended, the dashboard shows this part as stopped"
+            ) from None

@@ -23,7 +23,7 @@ ACCESS = {
     "run force": Access(("samples", "events"), ("cuts", "rejected", "heartbeats")),
     "run image": Access(("frames",), ("inspections", "rejected", "heartbeats")),
     "run life": Access(("cuts", "inspections", "events"), ("wear", "alerts", "rejected", "heartbeats")),
-    "dashboard": Access(("wear", "alerts"), ("events",)),
+    "dashboard": Access(("wear", "alerts", "heartbeats"), ("events",)),
     "publish": Access(writes=("samples", "frames")),
     "capture": Access(writes=("commands",)),
 }

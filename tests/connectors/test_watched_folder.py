@@ -2,6 +2,8 @@ import hashlib
 import os
 import shutil
 import time
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -35,6 +37,20 @@ def take_all(watched):
         names.append(path.name)
         watched.done(path)
     return names
+
+
+def test_a_file_is_offered_where_a_listing_gives_other_times_than_stat_as_on_windows(folder, monkeypatch):
+    scandir = os.scandir
+
+    def as_on_windows(entry):
+        found = entry.stat()
+        status = SimpleNamespace(st_mtime_ns=found.st_mtime_ns, st_size=found.st_size, st_ctime_ns=0)
+        return SimpleNamespace(name=entry.name, path=entry.path, is_file=entry.is_file, stat=lambda: status)
+
+    (folder / "a.csv").write_text("1")
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "scandir", lambda path: nullcontext(list(map(as_on_windows, scandir(path)))))
+        assert take_all(watch(folder)) == ["a.csv"]
 
 
 def test_oldest_first_and_only_real_files(folder):

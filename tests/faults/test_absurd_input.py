@@ -39,4 +39,4 @@ def test_unfinished_frames_hold_bounded_bytes():
     stamp = {"tool": "t", "time": WORN_OUT[0].time, "sha256": "0" * 64, "parts": 2}
     refused = [len(assembler.push(FramePart(PartHeader(**stamp, inspection=name), data))) for name in "abcd"]
     assert refused == [0, 0, 1, 1]
-    assert sum(len(parts[0]) for parts in assembler.snapshot()["open"].values()) <= MAX_OPEN_BYTES
+    assert sum(len(parts[0]) for parts in assembler.state.open.values()) <= MAX_OPEN_BYTES

@@ -2,17 +2,27 @@
 
 import json
 import os
+import select
 import subprocess
-from concurrent.futures import wait
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor, wait
+from subprocess import PIPE
+from types import SimpleNamespace
 
 import httpx
 import psutil
 from confluent_kafka import ConsumerGroupTopicPartitions
 
 from connectors.kafka import cluster
+from connectors.kafka.history import read_records
 from connectors.kafka.sink import send
 from tests.live import WEARFLOW, background, eventually, free_ports, json_lines, kafka_env, read_topic
 from wearflow.records.message import Message
+from wearflow.records.results import WearRecord
+from wearflow.settings import Settings
+from wearflow_app.service import runner
 
 
 def test_a_cluster_reports_on_itself_stops_cleanly_and_resumes_smaller_with_no_repeat(
@@ -64,6 +74,57 @@ def test_a_topic_recreated_under_a_running_flow_stops_it_with_one_message(kafka)
     assert supervisor.returncode == 1
     logged = [json.loads(line) for line in lines if line.startswith("{")]
     assert "deleted and made again" in logged[-1]["message"]
+
+
+def test_with_no_option_the_state_lies_beside_the_settings_and_a_restart_repeats_nothing(kafka, tmp_path):
+    env = kafka_env(kafka) | {"WEARFLOW_STATE": ""}
+    (tmp_path / "w.toml").touch()
+    for tool in ("first", "second"):
+        json_lines("mount", f"mill-{tool}", tool, env=env)
+        with background([*WEARFLOW, "run", "life", "--config", tmp_path / "w.toml"], env) as supervisor:
+            records = read_topic(kafka, "wear", lambda records, t=tool: t in [r["tool"] for r in records])
+            supervisor.terminate()
+            assert supervisor.wait(30) == 0
+    assert sorted(record["tool"] for record in records) == ["first", "second"]
+    assert len(list(read_records(kafka, "wear", WearRecord))) == 2
+    assert any((tmp_path / "state" / "life").glob("part-*.sqlite3"))
+
+
+def test_a_worker_waits_for_its_supervisor_elsewhere_than_on_standard_input():
+    program = """
+import os
+from wearflow_app.service import worker
+worker.follow_supervisor()
+print(os.read(0, 1), flush=True)
+print(worker.STOPPING.wait(60))
+"""
+    with subprocess.Popen([sys.executable, "-c", program], stdin=PIPE, stdout=PIPE, text=True) as worker:
+        assert select.select([worker.stdout], [], [], 60)[0] and worker.stdout.readline() == "b''\n"
+        print(file=worker.stdin, flush=True)
+        assert worker.stdout.readline() == "True\n"
+
+
+def test_workers_are_started_again_when_the_clock_is_put_back(kafka, tmp_path, monkeypatch):
+    """Bytewax would sleep until the clock had caught up."""
+    for name, value in kafka_env(kafka).items():
+        monkeypatch.setenv(name, value)
+    clock = SimpleNamespace(time=time.time, monotonic=time.monotonic, sleep=time.sleep)
+    monkeypatch.setattr(runner, "time", clock)
+    stop, job = threading.Event(), {"flow": "life", "config": None, "workers": 1}
+
+    def workers():
+        return {c.pid for c in psutil.Process().children() if "service.worker" in " ".join(c.cmdline())}
+
+    with ThreadPoolExecutor() as threads:
+        status = threads.submit(runner.run_flow, job, Settings(), 1, stop)
+        try:
+            first = eventually(workers)
+            time.sleep(0.3)
+            clock.time = lambda: time.time() - 1800
+            eventually(lambda: workers() - first, 30)
+        finally:
+            stop.set()
+    assert status.result() == 0
 
 
 def test_workers_die_with_their_supervisor(kafka):

@@ -1,4 +1,4 @@
-"""The work of `wearflow check`. It sends nothing, and changes nothing."""
+"""The work of `wearflow check`. It sends one empty heartbeat, and changes nothing else."""
 
 import contextlib
 import tempfile
@@ -13,7 +13,7 @@ import numpy as np
 
 from connectors.acquire import drivers
 from connectors.instruments import Block
-from connectors.kafka.cluster import TOPICS, partitions_by_topic, topic_name
+from connectors.kafka import checks
 from connectors.simulator.milling import Process
 from connectors.simulator.shop import SimulatedMachine
 from wearflow.errors import InputError, explain
@@ -44,7 +44,11 @@ def check_all(config: Path | None) -> Iterator[Finding]:
     yield Finding(
         "settings", True, f"machines: {len(settings.machines)}, tool types: {len(settings.tool_types)}"
     )
-    yield _try("broker and topics", partial(_broker, settings))
+    yield (broker := _try("broker and topics", partial(checks.check_answer, settings.kafka)))
+    if broker.ok:
+        yield _try("rights", partial(checks.check_rights, settings.kafka))
+        yield _try("topic settings", partial(checks.check_topic_settings, settings.kafka))
+        yield _try("delivery and clock", partial(checks.check_delivery, settings.kafka))
     for path in dict.fromkeys(
         [*settings.models, *(p for kind in settings.tool_types.values() for p in kind.models)]
     ):
@@ -74,13 +78,6 @@ def _try(subject: str, test: Callable[..., str], connect: Callable[[], Any] | No
             return Finding(subject, True, test(device))
     except Exception as error:  # a driver may raise anything, and the other checks must still run
         return Finding(subject, False, explain(error) or repr(error))
-
-
-def _broker(settings: Settings) -> str:
-    kafka = settings.kafka
-    missing = {topic_name(kafka, topic) for topic in TOPICS} - partitions_by_topic(kafka, _PATIENCE_S).keys()
-    topics = f"`run` or `acquire` will create {len(missing)} topics" if missing else "all topics exist"
-    return f"{kafka.bootstrap_servers} answers; {topics}"
 
 
 def _model(path: Path) -> str:

@@ -7,7 +7,6 @@ import shutil
 import socket
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from collections.abc import Iterator
@@ -49,7 +48,6 @@ def run_flow(job: dict[str, Any], settings: Settings, processes: int, stop: thre
             quick_failures = quick_failures + 1 if quick else 0
             if stop.is_set():
                 return 0
-            _require_room(settings.state)
             if NEEDS_A_PERSON in statuses or quick_failures >= _QUICK_FAILURES:
                 return 1
             log.warning("a process of the %s flow ended; starting them all again", job["flow"])
@@ -80,6 +78,7 @@ def _run_cluster(
             if clock_s - (clock_s := _clock_offset_s()) > _CLOCK_STEP_S:
                 log.warning("this computer's clock was put back")
                 break
+            _require_room(Path(job["state"]))
             if stop.wait(0.1):
                 _ask_to_stop(workers)
                 break
@@ -118,6 +117,7 @@ def free_ports(count: int) -> list[int]:
 @contextmanager
 def state_folder(state: Path, name: str) -> Iterator[Path]:
     """Each flow has its own folder under `state`, and one `wearflow run` may use it at a time."""
+    state.mkdir(parents=True, exist_ok=True)
     _require_room(state)
     folder = state / name
     try:
@@ -131,19 +131,15 @@ def state_folder(state: Path, name: str) -> Iterator[Path]:
 
 
 def _require_room(state: Path) -> None:
-    """Bytewax only panics where it cannot write."""
-    try:
-        state.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=state) as trial:
-            trial.write(bytes(_ROOM_BYTES))
-    except OSError as error:
-        raise InputError(cannot_save(state, error.strerror)) from None
+    """Bytewax panics where it cannot write."""
+    if shutil.disk_usage(state).free < _ROOM_BYTES:
+        raise disk_full(state)
 
 
-def cannot_save(state: Path | str, cause: str | None) -> str:
-    return (
-        f"{state}: the flow cannot save its state here ({cause}). Make room, or set another `state` and move "
-        "the folder there. The next start goes on from the last snapshot"
+def disk_full(state: Path) -> InputError:
+    return InputError(
+        f"{state}: the disk is full, so the flow cannot save its state. Make room, or move the folder and "
+        "set `state`; the next start goes on from the last snapshot"
     )
 
 

@@ -26,7 +26,7 @@ from connectors.kafka.cluster import STOPPING, BrokerError, BrokerRefusal
 from wearflow.errors import InputError
 from wearflow.settings import load_settings
 from wearflow_app.service.process import start_logging
-from wearflow_app.service.runner import NEEDS_A_PERSON
+from wearflow_app.service.runner import NEEDS_A_PERSON, disk_full
 
 log = logging.getLogger("wearflow")
 
@@ -59,6 +59,8 @@ def main(job: dict[str, Any]) -> int:
         cause: BaseException | None = error
         while cause and not isinstance(cause, InputError):
             cause = cause.__cause__
+        if cause is None and "DiskFull" in str(error):  # SQLite's word, in a panic
+            cause = disk_full(Path(job["state"]))
         log.error("%s", cause or "the flow failed", exc_info=cause is None)
         passing = cause is None or (isinstance(cause, BrokerError) and not isinstance(cause, BrokerRefusal))
         return 1 if passing else NEEDS_A_PERSON

@@ -1,6 +1,8 @@
 import errno
+import os
 import subprocess
 import sys
+import time
 from contextlib import closing
 from pathlib import Path
 
@@ -75,6 +77,38 @@ def test_when_full_samples_go_first_then_whole_frames_and_never_events(tmp_path,
         for number in range(2, 8):
             put(spool, "events", f"e{number}")
         assert (keys(spool), spool.dropped) == ([f"e{number}" for number in range(8)], 14)
+
+
+@pytest.mark.parametrize("fault", [errno.ENOSPC, errno.EIO, errno.EROFS])
+def test_what_the_disk_refuses_waits_in_bounded_memory_and_in_order(tmp_path, monkeypatch, fault):
+    def refuse(*_):
+        raise OSError(fault, os.strerror(fault))
+
+    with closing(Spool(tmp_path, 10**9, memory_bytes=350_000)) as spool:
+        put(spool, "frames", "on disk")
+        assert spool.disk_works
+        monkeypatch.setattr(Path, "replace", refuse)
+        for name in "abc":
+            put(spool, "samples", name)
+        assert (keys(spool), spool.dropped, spool.disk_works) == (["on disk", "a", "b", "c"], 0, False)
+        put(spool, "samples", "d")
+        assert (keys(spool), spool.dropped) == (["on disk", "b", "c", "d"], 1)
+        for parcel in spool.oldest(10**9, 0):
+            spool.remove(parcel)
+        put(spool, "samples", "e", "f", "g")
+        assert (keys(spool), spool.dropped) == (["e", "f", "g"], 1)
+
+
+def test_the_wait_of_the_oldest_parcel_outlives_a_restart(tmp_path):
+    with closing(Spool(tmp_path, 10**6)) as spool:
+        assert spool.waited_s == 0
+        put(spool, "events", "old")
+        put(spool, "samples", "new")
+    os.utime(next(tmp_path.rglob("*.events")), (0, time.time() - 7200))
+    with closing(Spool(tmp_path, 10**6)) as spool:
+        assert spool.waited_s == pytest.approx(7200, abs=100)
+        spool.remove(spool.oldest(1, 0)[0])
+        assert spool.waited_s < 100
 
 
 @pytest.mark.parametrize("damage", [lambda b: b"", lambda b: b[:5000], lambda b: bytes(len(b))])

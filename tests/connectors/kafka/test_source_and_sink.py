@@ -1,5 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 import bytewax.operators as op
 import pytest
@@ -41,6 +42,15 @@ def read(kafka, count, resume=None):
         reader.close()
 
 
+def delete_before(kafka, offset):
+    admin, place = (
+        cluster.admin_client(kafka),
+        TopicPartition(cluster.topic_name(kafka, "samples"), 0, offset),
+    )
+    for deleted in admin.delete_records([place]).values():
+        deleted.result()
+
+
 def test_programs_that_race_to_create_topics_all_succeed(kafka):
     with ThreadPoolExecutor(4) as threads:
         list(threads.map(cluster.ensure_topics, [kafka] * 4))
@@ -66,14 +76,34 @@ def test_messages_lost_to_retention_are_reported_and_the_rest_are_read(one_parti
     write(one_partition, range(2))
     _, position = read(one_partition, 2)
     write(one_partition, range(2, 10))
-    admin = cluster.admin_client(one_partition)
-    for deleted in admin.delete_records(
-        [TopicPartition(cluster.topic_name(one_partition, "samples"), 0, 7)]
-    ).values():
-        deleted.result()
+    delete_before(one_partition, 7)
     (loss, *kept), _ = read(one_partition, 4, position)
     assert "offsets 2 to 6" in loss.loss
     assert [m.value for m in kept] == [b"7", b"8", b"9"]
+
+
+def test_retention_is_reported_of_a_partition_that_had_never_given_a_message(one_partition):
+    _, position = read(one_partition, 0)
+    write(one_partition, range(6))
+    delete_before(one_partition, 4)
+    released = {"version": 1, "topic_id": POSITION.decode(position).topic_id, "offset": -2}
+    for resume in (position, released, None):
+        (loss, *kept), _ = read(one_partition, 3, resume)
+        assert "offsets 0 to 3 were deleted before they were read" in loss.loss
+        assert [m.value for m in kept] == [b"4", b"5"]
+
+
+@pytest.mark.parametrize("written_since", [0, 2, 9])
+def test_a_log_that_lost_its_end_is_read_on_from_its_first_new_message(one_partition, written_since):
+    """The position is that of a flow which had read five messages more than the log kept."""
+    write(one_partition, range(7))
+    _, position = read(one_partition, 7)
+    write(one_partition, range(100, 100 + written_since))
+    ahead = POSITION.encode(replace(POSITION.decode(position), offset=12))
+    (loss, *new), after = read(one_partition, 1 + written_since, ahead)
+    assert "the broker lost offsets 7 to 11" in loss.loss
+    assert [int(m.value) for m in new] == list(range(100, 100 + written_since))
+    assert POSITION.decode(after).offset == 7 + written_since
 
 
 def test_state_from_another_topic_of_the_same_name_is_refused(one_partition):
