@@ -34,11 +34,12 @@ class ShopFacts:
     def __init__(self) -> None:
         self.acquiring: set[str] = set()
         """The machines that `acquire` has run for."""
-        self._records: dict[str, WearRecord] = {}
+        self.records: dict[str, WearRecord] = {}
         self._entries: dict[str, dict[str, ToolEvent]] = defaultdict(dict)
         self._undone: set[str] = set()
         self._mountings: dict[str, list[_Mounting]] = defaultdict(list)
         self._cut_times: dict[str, list[datetime]] = defaultdict(list)
+        self._last_cut_times: dict[str, datetime] = {}
         self._last_cuts: dict[str, int] = {}
         """Of every tool that a control, a signal or a photo has named."""
 
@@ -48,17 +49,25 @@ class ShopFacts:
             if record.part == "acquire":
                 self.acquiring.add(record.source)
         elif isinstance(record, WearRecord):
-            if record.revision >= self._records.get(record.tool, record).revision:
-                self._records[record.tool] = record
+            if record.revision >= self.records.get(record.tool, record).revision:
+                self.records[record.tool] = record
             if record.source == "cut" and record.machine:
                 _keep_latest(self._cut_times[record.machine], record.time, MOVABLE_CUTS)
+                self._last_cut_times[record.tool] = max(
+                    self._last_cut_times.get(record.tool, record.time), record.time
+                )
         elif isinstance(record, ToolEvent):
             self._take_event(record)
         elif not (isinstance(record, CutRecord) and record.withdrawn):
             self._last_cuts[record.tool] = max(self._last_cuts.get(record.tool, 0), record.cut or 0)
 
+    def forget(self, tool: str) -> None:
+        """Frees what is kept of a tool, but for people's entries, which are few and hold its name."""
+        for by_tool in (self.records, self._last_cuts, self._last_cut_times):
+            by_tool.pop(tool, None)
+
     def record(self, tool: str) -> WearRecord | None:
-        record = self._records.get(tool)
+        record = self.records.get(tool)
         return None if record is None or record.withdrawn else record
 
     def entries(self, tool: str) -> list[ToolEvent]:
@@ -67,16 +76,16 @@ class ShopFacts:
         return sorted(standing, key=lambda event: (event.entered or event.time, event.id))
 
     def knows(self, tool: str) -> bool:
-        named = self.record(tool) is not None if tool in self._records else tool in self._last_cuts
+        named = self.record(tool) is not None if tool in self.records else tool in self._last_cuts
         return named or bool(self.entries(tool))
 
     def tools(self) -> set[str]:
-        return set(filter(self.knows, {*self._records, *self._last_cuts, *self._entries}))
+        return set(filter(self.knows, {*self.records, *self._last_cuts, *self._entries}))
 
     def machines(self) -> set[str]:
         """Those that a record or a mounting names."""
         mounted = (machine for machine in self._mountings if self._last_mounting(machine, LATEST_TIME))
-        return {*mounted, *(r.machine for r in self._records.values() if r.machine and not r.withdrawn)}
+        return {*mounted, *(r.machine for r in self.records.values() if r.machine and not r.withdrawn)}
 
     def last_cut(self, tool: str) -> int:
         record = self.record(tool)
@@ -112,8 +121,8 @@ class ShopFacts:
 
     def _seen_cutting(self, machine: str, time: datetime) -> _Mounting | None:
         """Another program's chunks name their tools and announce none, so the records must tell."""
-        there = [r for r in self._records.values() if r.machine == machine and r.cut and not r.withdrawn]
-        seen = sorted(_Mounting(record.time, "", record.tool) for record in there)
+        there = [r for r in self.records.values() if r.machine == machine and r.cut and not r.withdrawn]
+        seen = sorted(_Mounting(self._last_cut_times.get(r.tool, r.time), "", r.tool) for r in there)
         return next((one for one in seen if one.time >= time), seen[-1] if seen else None)
 
     def _take_event(self, event: ToolEvent) -> None:

@@ -80,11 +80,10 @@ def look_up(event: ToolEvent, kafka: KafkaSettings) -> KnownTools:
 
 
 def _wanted(topic: str, stretch: Stretch, event: ToolEvent) -> Iterable[bytes]:
-    """Mostly each key's last message is enough. A mounting that is dated back counts its machine's cuts."""
-    dated_back = topic == "wear" and event.time != event.entered
-    if topic == "samples" or dated_back:
+    """Each key's last message and last cut. A mounting that is dated back counts all its machine's cuts."""
+    if topic == "samples" or event.time != event.entered:
         return (value for _, value in stretch.messages)
-    return dict(stretch.messages).values()
+    return {(key, b'"source":"cut"' in value): value for key, value in stretch.messages}.values()
 
 
 def _stamp(value: bytes) -> Stamp:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wearflow.life.names import check_tool_type as check_tool_type
 from wearflow_app.commands import options
 
 if TYPE_CHECKING:

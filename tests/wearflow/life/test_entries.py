@@ -116,7 +116,8 @@ def test_a_mounting_replaces_what_the_machine_had_at_its_time_in_any_order(seed)
 
 
 def test_with_no_mountings_the_records_tell_which_tool_was_there():
-    facts = record("a", time=at(10)), record("b", time=at(30))
+    read = record("a", time=at(40), source="reading", revision=999)
+    facts = record("a", time=at(10)), record("b", time=at(30)), read
     mountings = (entry("mounted", "c", minute, now=100, machine="mill-2") for minute in (5, 20, 99))
     assert [accept(mounting, *facts).replaces for mounting in mountings] == ["a", "b", "b"]
 

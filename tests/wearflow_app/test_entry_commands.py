@@ -1,0 +1,102 @@
+"""The commands that make and undo entries, on a real broker."""
+
+from datetime import UTC, datetime, timedelta
+
+import click
+import pytest
+
+from connectors.kafka.cluster import ensure_topics
+from connectors.kafka.newest import read_backwards
+from connectors.kafka.sink import TopicWriter
+from tests.live import WEARFLOW, background, json_lines, kafka_env, read_topic, wearflow
+from tests.wearflow.life.test_keeper import cut, final
+from wearflow.datasets.wear import read_wear
+from wearflow.records.message import Message
+from wearflow_app.commands.tools import past_time
+
+
+def write(kafka, topic, records):
+    ensure_topics(kafka)
+    TopicWriter(kafka, topic).write_batch(Message(r.tool, r.model_dump_json().encode()) for r in records)
+
+
+def refused(*arguments, env):
+    result = wearflow(*arguments, env=env)
+    assert result.exit_code != 0
+    return result.stderr
+
+
+def test_entries_are_checked_and_undone_with_no_flow_running(kafka):
+    env = kafka_env(kafka)
+    json_lines("mount", "mill-2", "blue-7", env=env)
+    [first] = json_lines("record", "blue-7", "--vb-um", 40, env=env)
+    json_lines("retire", "blue-7", env=env)
+    assert "Did you mean blue-7?" in refused("record", "bleu-7", "--vb-um", 40, env=env)
+    assert "Did you mean mill-2?" in refused("mount", "MILL-2", "red", env=env)
+    assert "needs a new name" in refused("mount", "mill-2", "blue-7", env=env)
+    assert "no cuts yet" in refused("record", "blue-7", "--vb-um", 40, "--cut", 9, env=env)
+    assert "or else --new" in refused("age", "blue-7", env=env)
+    assert f"{first['id'][:8]} " in wearflow("undo", "blue-7", "--list", env=env).stdout
+    assert "a reading of 40 µm" in wearflow("undo", "blue-7", first["id"][:8], env=env).stdout
+    assert "the retirement" in wearflow("undo", "blue-7", env=env).stdout
+    assert [entry["kind"] for entry in json_lines("undo", "blue-7", "--list", env=env)] == ["mounted"]
+    assert len(read_topic(kafka, "events", lambda events: len(events) >= 5)) == 5
+
+
+def test_a_slip_is_held_confirmed_and_undone_through_the_life_flow(kafka, tmp_path):
+    env = {**kafka_env(kafka), "WEARFLOW_LIMIT_UM": "200"}
+    write(kafka, "cuts", (cut(n, 11.0 * n).model_copy(update={"features": {"f": n}}) for n in range(1, 21)))
+
+    def after(*arguments):
+        [event] = json_lines(*arguments, env=env)
+
+        def counted(records):
+            last = max(records, key=lambda record: record["revision"], default={"cut": 0, "withdrawn": True})
+            point = event["entry"] if event["kind"] == "undo" else event["id"]
+            taken = any(r["point"] == point and r["withdrawn"] == (event["kind"] == "undo") for r in records)
+            return taken and last["cut"] == 20 and last["revision"] % 2 == 0 and last
+
+        return counted(read_topic(kafka, "wear", counted))
+
+    with background([*WEARFLOW, "run", "life"], env):
+        held = after("record", "t", "--vb-um", 22, "--cut", 20)
+        assert (held["state"], held["held"]) == ("worn_out", held["point"])
+        assert after("confirm", "t")["state"] == "ok"
+        assert after("undo", "t")["held"] == held["point"]
+        assert json_lines("export", tmp_path / "held", env=env)[0]["readings"] == 0
+        assert after("undo", "t")["notes"] == []
+        after("record", "t", "--vb-um", 2150)
+        assert after("record", "t", "--vb-um", 215)["wear_um"] == pytest.approx(215.4, abs=0.1)
+    json_lines("export", tmp_path / "set", env=env)
+    assert read_wear(tmp_path / "set" / "wear.csv") == {"t": {20: (215,)}}
+
+
+def test_a_tool_is_found_far_back_in_the_wear_topic_and_a_recent_one_at_its_end(kafka):
+    env, record = kafka_env(kafka), final([cut(30)])
+    others = (record.model_copy(update={"tool": f"other-{n % 9}", "revision": n}) for n in range(9000))
+    write(kafka, "wear", [record, *others])
+    stretches = [stretch.messages for stretch in read_backwards(kafka, "wear")]
+    assert (len(stretches[0]) <= 256, sum(map(len, stretches))) == (True, 9001)
+    assert "t is at cut 30" in refused("record", "t", "--vb-um", 50, "--cut", 31, env=env)
+    json_lines("record", "t", "--vb-um", 50, "--cut", 31, "--anyway", env=env)
+
+
+def test_a_mounting_is_dated_back_and_names_the_tool_that_it_replaces(kafka):
+    env, now = kafka_env(kafka), datetime.now(UTC)
+    json_lines("mount", "m", "a", "--at", (now - timedelta(hours=5)).isoformat(), env=env)
+    json_lines("mount", "m", "c", env=env)
+    [event] = json_lines(
+        "mount", "m", "b", "--at", f"{(now - timedelta(hours=2)).astimezone():%H:%M}", env=env
+    )
+    assert event["replaces"] == "a"
+    assert timedelta(hours=2) <= now - datetime.fromisoformat(event["time"]) < timedelta(hours=2, minutes=1)
+    assert "has not come yet" in refused("mount", "m", "d", "--at", "2099-01-01 06:00", env=env)
+
+
+def test_a_time_of_day_is_the_last_one_on_the_clock():
+    now = datetime.now(UTC)
+    for text in ("0:00", "6:30", "23:59"):
+        assert timedelta(0) <= now - past_time(text) < timedelta(hours=25)
+    for text in ("yesterday", "2026-03-02", "25:00", "0001-01-01 00:00+09:00"):
+        with pytest.raises(click.BadParameter):
+            past_time(text)
