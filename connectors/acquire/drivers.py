@@ -6,12 +6,12 @@ from pathlib import Path
 
 from connectors.instruments import Camera, Control, Daq
 from connectors.simulator import instruments as simulated
-from connectors.simulator.shop import SimulatedMachine
+from connectors.simulator.shop import Simulation
 from wearflow.errors import InputError
 from wearflow.settings import machines
 
 
-def open_daq(machine: machines.Machine, simulation: SimulatedMachine, memory: Path) -> Daq:
+def open_daq(machine: machines.Machine, simulation: Simulation, memory: Path) -> Daq:
     settings = machine.daq
     if isinstance(settings, machines.NiDaq):
         from connectors.daq.ni import NiSource
@@ -29,7 +29,7 @@ def open_daq(machine: machines.Machine, simulation: SimulatedMachine, memory: Pa
     return simulated.SimulatedDaq(simulation)
 
 
-def open_camera(settings: machines.CameraSettings, simulation: SimulatedMachine, memory: Path) -> Camera:
+def open_camera(settings: machines.CameraSettings, simulation: Simulation, memory: Path) -> Camera:
     if isinstance(settings, machines.GenicamCamera):
         from connectors.cameras.genicam import GenicamSource
 
@@ -45,7 +45,7 @@ def open_camera(settings: machines.CameraSettings, simulation: SimulatedMachine,
     return simulated.SimulatedCamera(simulation)
 
 
-def open_control(settings: machines.ControlSettings, simulation: SimulatedMachine) -> Control:
+def open_control(settings: machines.ControlSettings, simulation: Simulation) -> Control:
     if isinstance(settings, machines.MTConnect):
         from connectors.mtconnect.client import MTConnectControl
 

@@ -13,8 +13,7 @@ from connectors.acquire.samples import SampleStamper
 from connectors.acquire.timeline import Timeline
 from connectors.datasets import sample_message
 from connectors.instruments import Control, ControlState
-from connectors.simulator.milling import Process
-from connectors.simulator.shop import SimulatedMachine
+from connectors.simulator.shop import simulation_of
 from wearflow import metrics
 from wearflow.records.base import derive_id
 from wearflow.records.events import record_message
@@ -49,10 +48,10 @@ class Station:
             put("frames", [Message(stamp.tool, part) for part in encode_frame(stamp, file)])
 
         self._name = name
-        simulation = SimulatedMachine(name, Process(life_cuts=machine.simulated_life_cuts), simulated_from)
         self.timeline = Timeline(
             name, machine, memory("tools.json"), lambda e: put("events", [record_message(e)])
         )
+        simulation = simulation_of(name, machine, simulated_from, lambda *at: self.timeline.fitted_since(*at))
         self.cameras = [PhotoStamper(name, camera, self.timeline, send_frame) for camera in machine.cameras]
         self.instruments: list[Instrument] = []
         if machine.control:

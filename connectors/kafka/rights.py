@@ -20,10 +20,12 @@ class Access:
 
 ACCESS = {
     "acquire": Access(("events", "commands"), ("samples", "frames", "events", "heartbeats")),
-    "run force": Access(("samples", "events"), ("cuts", "rejected", "heartbeats")),
+    "run force": Access(("samples", "events", "cuts"), ("cuts", "rejected", "heartbeats")),
     "run image": Access(("frames",), ("inspections", "rejected", "heartbeats")),
     "run life": Access(("cuts", "inspections", "events"), ("wear", "alerts", "rejected", "heartbeats")),
-    "dashboard": Access(("wear", "alerts", "heartbeats"), ("events",)),
+    "dashboard": Access(("cuts", "inspections", "events", "wear", "alerts", "heartbeats"), ("events",)),
+    "record, mount, retire, undo": Access(("events",), ("events",)),
+    "export": Access(("cuts", "inspections", "events")),
     "publish": Access(writes=("samples", "frames")),
     "capture": Access(writes=("commands",)),
 }

@@ -124,6 +124,8 @@ class Machine(Section):
     conditions: Conditions = {}
     """Fixed ones. The control's speed and feed override them."""
     simulated_life_cuts: int = Field(60, ge=2, le=10_000)
+    simulated_program: bool = False
+    """The simulator runs a part program with three tools, which stay until they are retired."""
 
     @model_validator(mode="after")
     def _one_source_of_tools(self) -> Self:

@@ -14,8 +14,7 @@ import numpy as np
 from connectors.acquire import drivers
 from connectors.instruments import Block
 from connectors.kafka import checks
-from connectors.simulator.milling import Process
-from connectors.simulator.shop import SimulatedMachine
+from connectors.simulator.shop import simulation_of
 from wearflow.errors import InputError, explain
 from wearflow.force import model as force_model
 from wearflow.recordings.gating import Gating
@@ -55,7 +54,7 @@ def check_all(config: Path | None) -> Iterator[Finding]:
         yield _try(f"model {path}", partial(_model, path))
     with tempfile.TemporaryDirectory() as scratch:
         for name, machine in settings.machines.items():
-            simulation = SimulatedMachine(name, Process(), datetime.now(UTC))
+            simulation = simulation_of(name, machine, datetime.now(UTC), lambda _pocket, time: time)
             if machine.control:
                 yield _try(
                     f"{name} control", _control, partial(drivers.open_control, machine.control, simulation)
