@@ -45,7 +45,9 @@ class Views:
         rows, one = self._board.rows(), self._pieces.one
         search, state = self._query.get("search", ""), self._query.get("state", "")
         shop = arrange(rows, self._board.in_spindle, search, state, self._limit)
-        last_events = {row.record.machine: row.record.time for row in sorted(rows, key=lambda r: r.record.time)}
+        last_events = {
+            row.record.machine: row.record.time for row in sorted(rows, key=lambda r: r.record.time)
+        }
         groups = [
             {
                 "machine": group.machine,

@@ -196,6 +196,16 @@ def test_a_held_reading_is_confirmed_or_undone(page, board, url, sent, button, s
     assert [(entry.kind, entry.entry) for entry in sent] == [(kind, point)]
 
 
+def test_a_planned_life_fills_the_bar_and_a_source_without_heartbeats_is_told(page):
+    planned = {"wear_um": None, "counting": True, "used_parts": 30, "remaining_parts": 10}
+    with serve(fill(Plant(("force", "life")).run().board, wear(ago_s=7300, **planned)), print, port=0) as url:
+        page.goto(url)
+        expect(page.locator(".wear")).to_have_text("By planned life")
+        expect(page.locator(".facts")).to_have_text("last event 2 h ago · its source sends no heartbeat")
+        start, limit = (page.locator(f".bar .{part}").bounding_box() for part in ("used", "limit"))
+        assert start["width"] / (limit["x"] - start["x"]) == pytest.approx(0.75, abs=0.01)
+
+
 def test_a_tool_of_unknown_age_asks_for_one(page, board, url, sent):
     fill(board, wear(state="unknown", age_unknown=True))
     page.goto(url)
@@ -218,14 +228,14 @@ def test_parts_and_minutes_come_before_cuts_and_wear_is_not_rounded_up_to_its_li
     fill(board, wear(cut=93, state="warning", wear_um=199.7, **work, **left), wear("other", ago_s=9))
     page.goto(url)
     expect(page.locator(".left")).to_have_text(["1 part left2.8 min", "30 cuts left20 to 40"])
-    expect(page.locator(".named")).to_have_text(["T1In spindleCounting only", "other"])
+    expect(page.locator(".named")).to_have_text(["T1In spindle", "other"])
+    expect(page.locator(".standing")).to_have_text(["WarningCounting only", "OK"])
     page.get_by_role("link", name="199.7 of 200").click()
     expect(page.locator("#tool-name")).to_contain_text("last operation: slot")
     for words in (
         "199.7 of 200",
         "Counting only",
-        "1 part2.8 min",
-        "0 to 3 parts",
+        "1 part0 to 32.8 min",
         "31 parts46 min",
         "93 cuts",
     ):
