@@ -14,7 +14,9 @@ from wearflow.errors import InputError
 from wearflow.recordings.chunking import file_digest, pieces, start_time
 from wearflow.recordings.reader import FORMATS, Recording, open_recording
 from wearflow.records.base import derive_id
+from wearflow.records.roles import Role
 from wearflow.settings.machines import RecordedDaq
+from wearflow.tables.text import known_encoding
 
 _BLOCK_S = 0.1
 _MAX_WAIT_S = 0.5
@@ -25,8 +27,8 @@ log = logging.getLogger(__name__)
 
 class RecordingDaq:
     def __init__(self, settings: RecordedDaq) -> None:
-        recording = open_recording(settings.path, settings.sample_rate_hz, settings.channels)
-        self.channels, self.rate_hz = recording.channels, recording.rate_hz
+        recording = _open(settings.path, settings)
+        self.channels, self.rate_hz, self.roles = recording.channels, recording.rate_hz, recording.roles
         self._blocks = _blocks(recording, max(round(_BLOCK_S * self.rate_hz), 1))
         self._next: Block | None = next(self._blocks)
         self._played = 0
@@ -56,12 +58,14 @@ class RecordingDaq:
 
 
 class FolderDaq:
-    """`channels` and `rate_hz` describe the block that `read` last gave."""
+    """`channels`, `rate_hz` and `roles` describe the block that `read` last gave."""
 
     def __init__(self, settings: RecordedDaq, memory: Path) -> None:
+        known_encoding(settings.encoding or "utf-8")  # a fault of the settings, and not of each file
         self._settings = settings
         self._folder = WatchedFolder(settings.path, FORMATS, memory)
         self.channels, self.rate_hz = settings.channels, settings.sample_rate_hz or 0.0
+        self.roles: dict[str, Role] = {}
         self._refusals = memory.with_name(f"{memory.name}.refused")
         self._steps = self._watch()
 
@@ -73,7 +77,7 @@ class FolderDaq:
 
     def _watch(self) -> Iterator[Block | None]:
         # The fault may have lain in the settings, such as a missing rate, so other settings try a file again.
-        settings = repr((self._settings.sample_rate_hz, self._settings.channels))
+        settings = self._settings.model_dump_json(exclude={"path"})
         refused: dict[str, str] = json.loads(self._refusals.read_bytes()) if self._refusals.exists() else {}
         for name in [name for name, tried in refused.items() if tried != settings]:
             path = self._settings.path / name
@@ -107,7 +111,7 @@ class FolderDaq:
             log.error("%s; the file is passed over", error)
             yield None
             return False
-        self.channels, self.rate_hz = recording.channels, recording.rate_hz
+        self.channels, self.rate_hz, self.roles = recording.channels, recording.rate_hz, recording.roles
         offset = 0
         for block in _blocks(recording):
             offset += block.lost_before
@@ -117,13 +121,26 @@ class FolderDaq:
 
     def _survey(self, path: Path) -> Generator[None, None, tuple[Recording, str, datetime]]:
         """Reads the file through, for its length, and so that nothing is sent of one that is damaged."""
-        recording = open_recording(path, self._settings.sample_rate_hz, self._settings.channels)
+        recording = _open(path, self._settings)
         length = 0
         for offset, samples in pieces(recording):
             length = offset + samples.shape[1]
             yield None
         stream = derive_id(file_digest(path), repr((recording.rate_hz, recording.channels)))
         return recording, stream, start_time(path, length / recording.rate_hz)
+
+
+def _open(path: Path, settings: RecordedDaq) -> Recording:
+    recording = open_recording(
+        path,
+        settings.sample_rate_hz,
+        settings.channels,
+        time_column=settings.time_column,
+        header_row=settings.header_row,
+        encoding=settings.encoding,
+    )
+    log.info("%s: %s", path, recording.describe())
+    return recording
 
 
 def _blocks(recording: Recording, size: int | None = None) -> Iterator[Block]:

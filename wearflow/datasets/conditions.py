@@ -14,6 +14,7 @@ from wearflow.datasets.tool_names import spelt_as
 from wearflow.errors import InputError, explain
 from wearflow.records.base import Conditions
 from wearflow.tables.table import Table, column_key, read_table
+from wearflow.tables.wear_names import tells_wear
 
 _CONDITIONS: TypeAdapter[dict[str, float]] = TypeAdapter(Conditions)
 _SPINDLE_SPEED = re.compile(r"(spindle_)?(speed_|n_)?rpm|spindle_speed(_1_min|_rev_min)?")
@@ -32,14 +33,15 @@ class ToolConditions:
 
     def at(self, cut: int, operation: str | None) -> dict[str, float]:
         """An operation's own conditions go over those of the whole tool."""
-        named = [name for name in self.changes if name]
-        if operation is None and len(named) > 1:
-            raise InputError(
-                f"{self.path}: gives conditions by operation, but cut {cut} names none; "
-                "add a column named operation to the signals or features"
-            )
+        if operation is None and self.changes and "" not in self.changes:
+            operation, *others = self.changes  # a lone one is a mere remark, as in `T1,slotting,0.1`
+            if others:
+                raise InputError(
+                    f"{self.path}: gives conditions by operation, but cut {cut} names none; "
+                    "add a column named operation to the signals or features"
+                )
         conditions: dict[str, float] = {}
-        for name in ("", *(named if operation is None else [operation])):
+        for name in ("", operation or ""):
             changes = self.changes.get(name, [])
             if passed := bisect_right(changes, cut, key=lambda change: change[0]):
                 conditions |= changes[passed - 1][1]
@@ -48,17 +50,19 @@ class ToolConditions:
 
 def read_conditions(path: Path, tools: Collection[str], encoding: str | None) -> dict[str, ToolConditions]:
     """Numeric conditions, under names as `column_key` spells them. An empty cell changes nothing."""
-    table = read_table(path, ["tool"], encoding)
+    table = read_table(path, ["tool"], encoding, or_else=["operation"])
     others = table.other_columns("tool", "cut", "operation", "part")
-    columns = [column for column in others if table.holds_numbers(column)]
+    columns = [at for at in others if table.holds_numbers(at) and not tells_wear(table.columns[at])]
+    table.say(dict.fromkeys(columns, "conditions"), ("tool", "cut", "operation"))
     names = _names(table, columns)
     values = table.numbers(columns)
     for at, name in enumerate(names):
         wrong = np.isinf(values[:, at]) | ((values[:, at] <= 0) & (name == "spindle_rpm"))
         if wrong.any():
             raise table.error(int(wrong.argmax()), columns[at], "impossible; correct it, or leave it empty")
+    of_tools = table.has("tool")  # otherwise the rows hold for every tool
     keys = zip(
-        spelt_as(table.names(table.find("tool")), tools),
+        spelt_as(table.group_names(table.find("tool")), tools) if of_tools else [""] * len(values),
         table.labels("operation"),
         [cut or 0 for cut in table.counts("cut")],
         strict=True,
@@ -74,6 +78,7 @@ def read_conditions(path: Path, tools: Collection[str], encoding: str | None) ->
         _CONDITIONS.validate_python(dict(zip(names, np.nanmax(np.abs(values), 0, initial=0), strict=True)))
     except ValidationError as error:
         raise InputError(f"{path}: too many conditions, or one out of range: {explain(error)}") from error
+    found = found if of_tools else dict.fromkeys(tools, found.get("", {}))
     return {tool: ToolConditions(path, changes) for tool, changes in found.items()}
 
 

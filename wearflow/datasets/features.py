@@ -3,20 +3,20 @@
 import hashlib
 import logging
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 from itertools import groupby
 from pathlib import Path
-from typing import TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wearflow.datasets.tool_names import spelt_alike
-from wearflow.datasets.wear import names_wear
 from wearflow.errors import InputError
 from wearflow.records.samples import MAX_FEATURES
-from wearflow.tables.table import Table, column_key, read_table
+from wearflow.tables.table import Table, read_table
+from wearflow.tables.wear_names import tells_wear
 
 MAX_NAME_LENGTH = 300
 MAX_CUTTING_S = 1e7
@@ -45,6 +45,14 @@ class FeatureRows:
         said = (self.cuts, self.names, self.operations, self.parts, self.cutting_s, self.units)
         return hashlib.sha256(repr(said).encode() + self.values.tobytes()).hexdigest()
 
+    def without(self, names: Collection[str]) -> Self:
+        kept = [at for at, name in enumerate(self.names) if name not in names]
+        channels = {_channel(self.names[at]) for at in kept}
+        units = {channel: unit for channel, unit in self.units.items() if channel in channels}
+        return replace(
+            self, names=tuple(self.names[at] for at in kept), values=self.values[:, kept], units=units
+        )
+
     def features(self, row: int) -> dict[str, float]:
         values = self.values[row].tolist()
         return {name: x for name, x in zip(self.names, values, strict=True) if math.isfinite(x)}
@@ -52,12 +60,13 @@ class FeatureRows:
 
 def read_features(path: Path, encoding: str | None) -> dict[str, FeatureRows]:
     table = read_table(path, ["tool", "cut"], encoding)
-    others = table.other_columns("tool", "cut", "operation", "part", "cutting_s")
-    columns = [column for column in others if table.holds_numbers(column)]
+    labels = ("tool", "cut", "operation", "part", "cutting_s")
+    columns = [column for column in table.other_columns(*labels) if table.holds_numbers(column)]
     # A model that was handed the answer would score perfectly, and fail on the first unmeasured tool.
-    for column in [at for at in columns if names_wear(table.columns[at], table.unit(at))]:
+    for column in [at for at in columns if tells_wear(table.columns[at])]:
         log.warning("%s: the column %r is wear, so it is not used as a feature", path, table.columns[column])
         columns.remove(column)
+    table.say(dict.fromkeys(columns, "features"), labels)
     columns.sort(key=table.columns.__getitem__)
     names = tuple(table.columns[column] for column in columns)
     header = f"{path}, line {table.header_line}"
@@ -69,7 +78,7 @@ def read_features(path: Path, encoding: str | None) -> dict[str, FeatureRows]:
         raise InputError(
             f"{header}: keep to {MAX_FEATURES} features, with names of {MAX_NAME_LENGTH} characters"
         )
-    tools, numbered = table.names(table.find("tool")), table.cut_numbers(table.find("cut"))
+    tools, numbered = table.group_names(table.find("tool")), table.cut_numbers(table.find("cut"))
     keys = list(zip(spelt_alike(tools, numbered), numbered, strict=True))
     rows = table.merge_repeats(keys, table.numbers(columns), columns)
     operations = _by_cut(table, keys, "operation", [name or None for name in table.labels("operation")])
@@ -77,8 +86,7 @@ def read_features(path: Path, encoding: str | None) -> dict[str, FeatureRows]:
     cutting_s = _by_cut(table, keys, "cutting_s", _cutting_s(table))
     units: dict[str, str] = {}
     for name, column in zip(names, columns, strict=True):
-        channel = (name.rpartition("__")[0] or name)[:200]
-        units[channel] = units.get(channel) or table.unit(column).strip("[]()")
+        units[_channel(name)] = units.get(_channel(name)) or table.unit(column).strip("[]()")
     found = {}
     for tool, group in groupby(sorted(rows), key=lambda key: key[0]):
         own = list(group)
@@ -94,8 +102,13 @@ def read_features(path: Path, encoding: str | None) -> dict[str, FeatureRows]:
     return found
 
 
+def _channel(feature: str) -> str:
+    """`force_x` of `force_x__rms`. A feature with no such prefix is its own channel."""
+    return (feature.rpartition("__")[0] or feature)[:200]
+
+
 def _cutting_s(table: Table) -> list[float | None]:
-    if "cutting_s" not in map(column_key, table.columns):
+    if not table.has("cutting_s"):
         return [None] * len(table.rows)
     seconds = table.numbers([column := table.find("cutting_s")])[:, 0]
     if (wrong := (seconds < 0) | (seconds > MAX_CUTTING_S)).any():

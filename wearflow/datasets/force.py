@@ -2,8 +2,8 @@
 
 import logging
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
@@ -17,11 +17,11 @@ from wearflow.datasets.signals import CutFiles, Signals, find_signals, number_cu
 from wearflow.datasets.tool_names import misspelt
 from wearflow.errors import InputError
 from wearflow.recordings.chunking import stamped_chunks
-from wearflow.recordings.columns import listing
-from wearflow.recordings.reader import FORMATS
-from wearflow.recordings.recording import RATE_TOLERANCE, Recording, roles_of
+from wearflow.recordings.columns import matches
+from wearflow.recordings.recording import RATE_TOLERANCE, Recording, roles_by_unit
 from wearflow.records.base import EARLIEST_TIME, derive_id
 from wearflow.records.samples import MeasuredCut, SampleChunk
+from wearflow.tables.meanings import describe, listing, say_columns
 
 Source = FeatureRows | Signals
 
@@ -34,6 +34,7 @@ class ForceDataset:
     setup: Setup
     sources: Mapping[str, Source]
     tool_conditions: Mapping[str, ToolConditions]
+    _said: set[str] = field(default_factory=set, compare=False, repr=False)
 
     @property
     def tools(self) -> tuple[str, ...]:
@@ -45,10 +46,9 @@ class ForceDataset:
     def conditions(self, tool: str, cut: int | None = None, operation: str | None = None) -> dict[str, float]:
         """Those of conditions.csv at that cut, by default the first, over the speed of dataset.toml."""
         shared = {"spindle_rpm": self.setup.spindle_rpm} if self.setup.spindle_rpm else {}
-        rows = self.tool_conditions.get(tool)
-        if rows and cut is None:
-            cut, operation = self.sources[tool].cuts[0], ""
-        return shared | (rows.at(cut, operation) if rows and cut else {})
+        if not (rows := self.tool_conditions.get(tool)):
+            return shared
+        return shared | (rows.at(cut, operation) if cut else rows.at(self.sources[tool].cuts[0], ""))
 
     def messages(self, tool: str) -> Iterator[SampleChunk | MeasuredCut]:
         """The tool's cuts in order, as a stream of a machine that has the tool's name."""
@@ -58,8 +58,19 @@ class ForceDataset:
             return self._measured_cuts(tool, stream, source)
         return self._chunks(tool, stream, source)
 
+    def _say(self, place: Path, description: str, channels: Sequence[str]) -> None:
+        """Once for each layout, of which most datasets have one."""
+        if (layout := description.partition(" Hz; ")[2] or description) not in self._said:
+            self._said.add(layout)
+            say_columns(place, description)
+            if stray := [name for name in self.setup.roles if not matches(name, channels)]:
+                log.warning(
+                    "%s: has no channel %s, to which dataset.toml gives a role", place, listing(stray)
+                )
+
     def _measured_cuts(self, tool: str, stream: str, rows: FeatureRows) -> Iterator[MeasuredCut]:
-        roles = roles_of(rows.units, self.setup.roles)
+        roles = roles_by_unit(rows.units, self.setup.roles)
+        self._say(self.path, describe((name, f"{role} channel") for name, role in roles.items()), list(roles))
         for row, cut in enumerate(rows.cuts):
             yield MeasuredCut(
                 machine=tool,
@@ -82,18 +93,20 @@ class ForceDataset:
         stamp: dict[str, Any] = {"machine": tool, "tool": tool, "stream": stream}
         first_sample, time, last_cut = 0, EARLIEST_TIME, source.cuts[-1]
         before: Recording | None = None
-        for cut, recording in source.recordings(self.setup.sample_rate_hz):
+        for found in source.recordings(self.setup.sample_rate_hz):
+            cut, recording = found.cut, replace(found.recording, given_roles=self.setup.roles)
+            self._say(recording.path, recording.describe(), recording.channels)
             if before and _needs_new_stream(before, recording):
                 stamp["stream"], first_sample = derive_id(stream, cut), 0
             before = recording
             length = yield from stamped_chunks(
-                replace(recording, given_roles=self.setup.roles),
+                recording,
                 **stamp,
                 flutes=self.setup.flutes,
                 cut=cut,
-                operation=recording.operation,
-                part=recording.part,
-                conditions=self.conditions(tool, cut, recording.operation),
+                operation=found.operation,
+                part=found.part,
+                conditions=self.conditions(tool, cut, found.operation),
                 first_sample=first_sample,
                 time=time,
                 end_of_cut=True,
@@ -114,26 +127,28 @@ def _needs_new_stream(before: Recording, recording: Recording) -> bool:
 
 
 def open_force_dataset(path: Path, encoding: str | None = None) -> ForceDataset:
-    setup_file, conditions_file = find(path, "dataset.toml"), find_table(path, "conditions")
-    setup = read_setup(setup_file) if setup_file else Setup()
+    setup, conditions_file = read_setup(path, encoding), find_table(path, "conditions")
     features_file, signals_folder = find_table(path, "features"), find(path, "signals")
-    sources: Mapping[str, Source] = find_signals(signals_folder) if signals_folder else {}
+    sources: Mapping[str, Source] = find_signals(signals_folder, setup.read_options) if signals_folder else {}
     if features_file and sources:
         raise InputError(
             f"{path}: has both {features_file.name} and signals/; move one of them out of the folder"
         )
     if features_file:
-        sources = read_features(features_file, encoding)
+        sources = read_features(features_file, setup.encoding)
     elif not sources and (files := phm2010.cut_files(path)):
-        sources = {tool: CutFiles(number_cuts(paths), phm2010.open_cut) for tool, paths in files.items()}
+        sources = {
+            tool: CutFiles(number_cuts(paths), setup.read_options, phm2010.CHANNELS)
+            for tool, paths in files.items()
+        }
         known = Setup(sample_rate_hz=phm2010.RATE_HZ, spindle_rpm=phm2010.SPINDLE_RPM, flutes=phm2010.FLUTES)
         setup = known.model_copy(update=setup.model_dump(exclude_unset=True))
     if not sources:
         raise InputError(
             f"{path}: no cuts found; add features.csv, or signals/<tool>.parquet, or signals/<tool>/ with "
-            f"a numbered file a cut ({', '.join(FORMATS)})"
+            "a numbered file a cut"
         )
-    conditions = read_conditions(conditions_file, sources, encoding) if conditions_file else {}
+    conditions = read_conditions(conditions_file, sources, setup.encoding) if conditions_file else {}
     if conditions_file:
         _check_listed(conditions_file, conditions, sources)
     return ForceDataset(path, setup, sources, conditions)

@@ -1,12 +1,9 @@
 """The PHM 2010 challenge data, as it is downloaded. Its files say nothing about themselves."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
 
 from wearflow.datasets.folder import entries
-from wearflow.errors import InputError
-from wearflow.recordings.reader import Recording, open_recording
 
 RATE_HZ = 50_000.0
 SPINDLE_RPM = 10_400.0
@@ -29,16 +26,6 @@ def cut_files(root: Path) -> dict[str, list[Path]]:
 
 def wear_files(root: Path) -> list[Path]:
     return [path for path in _files(root) if WEAR_FILE.fullmatch(path.name)]
-
-
-def open_cut(path: Path, rate_hz: float | None) -> Recording:
-    recording = open_recording(path, rate_hz)
-    if len(recording.channels) != len(CHANNELS):
-        raise InputError(
-            f"{path}: {len(recording.channels)} columns of signal, where PHM 2010 has {len(CHANNELS)}; "
-            "unpack the file again, or put data of your own in signals/<tool>/"
-        )
-    return replace(recording, channels=CHANNELS)
 
 
 def _files(folder: Path, depth: int = 2) -> list[Path]:

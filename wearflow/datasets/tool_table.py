@@ -1,24 +1,26 @@
-"""A tool's signals in one recording with a `cut` column, in a format that can only be read from the start."""
+"""A tool's signals in one recording with a `cut` column."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
 import numpy as np
 
+from wearflow.datasets.recorded_cut import RecordedCut, recorded_cut
 from wearflow.errors import InputError
 from wearflow.recordings.chunking import file_digest
-from wearflow.recordings.columns import Block, Columns, is_signal
-from wearflow.recordings.reader import FORMATS
-from wearflow.recordings.recording import Recording, recording_from
+from wearflow.recordings.columns import BLOCK_ROWS, Block, Columns, ReadOptions
+from wearflow.recordings.reader import read_columns
 from wearflow.records.base import MAX_CUT
+from wearflow.tables.table import column_key
 
 
 @dataclass(frozen=True)
 class ToolTable:
     path: Path
+    options: ReadOptions
 
     @property
     def cuts(self) -> tuple[int, ...]:
@@ -27,57 +29,65 @@ class ToolTable:
     def digest(self) -> str:
         return file_digest(self.path)
 
-    def recordings(self, rate_hz: float | None) -> Iterator[tuple[int, Recording]]:
+    def recordings(self, rate_hz: float | None) -> Iterator[RecordedCut]:
         """Holds one cut in memory, and any later ones whose rows come before its last."""
-        parts, missing = self._parts(), self._row_counts.copy()
+        columns = read_columns(self.path, self.options)
+        readable = [at for at, column in enumerate(columns.columns) if column.kind != "text"]
+        parts, missing = self._parts(columns, readable), self._row_counts.copy()
         held: dict[int, list[Block]] = defaultdict(list)
         for cut in self.cuts:
-            while missing[cut]:
-                number, rows = next(parts)
-                held[number].append(rows)
-                missing[number] -= rows.shape[1]
-            read = partial(iter, [np.concatenate(held.pop(cut), axis=1)])
-            columns = replace(self._columns, read=read, picked=())
-            yield cut, recording_from(Path(f"{self.path}, cut {cut}"), columns, rate_hz)
-
-    @cached_property
-    def _columns(self) -> Columns:
-        """The cut is picked first."""
-        columns_of = FORMATS[self.path.suffix.lower()]
-        try:
-            plain = columns_of(self.path, ())
-            if not plain.named:
-                raise InputError(f"{self.path}: the columns have no names")
-            return columns_of(self.path, ["cut", *(n for n in plain.names if is_signal(n) or n == "T")])
-        except InputError as error:
-            raise InputError(
-                f"{error}. A recording directly in signals/ holds a whole tool and needs a column named cut; "
-                "otherwise put a file a cut in signals/<tool>/"
-            ) from error
+            while missing[cut] > 0 and (part := next(parts, None)):
+                held[part[0]].append(part[1])
+                missing[part[0]] -= part[1].shape[1]
+            if not held[cut]:
+                raise InputError(f"{self.path}: changed while it was read; try again")
+            read = partial(_rows, np.concatenate(held.pop(cut), axis=1), readable)
+            own = replace(columns, read=read, first_rows=None)
+            yield recorded_cut(Path(f"{self.path}, cut {cut}"), cut, own, rate_hz, self.options)
 
     @cached_property
     def _row_counts(self) -> Counter[int]:
         counts: Counter[int] = Counter()
-        for cut, rows in self._parts():
+        for cut, rows in self._parts(read_columns(self.path, self.options), []):
             counts[cut] += rows.shape[1]
         if not counts:
             raise InputError(f"{self.path}: there are no samples; write the file again, or remove it")
         return counts
 
-    def _parts(self) -> Iterator[tuple[int, Block]]:
-        """Runs of rows of one cut. Wholly empty rows are a gap in the cut before them."""
-        offset, cut = 0, 0
-        for block in self._columns.read():
-            cuts, empty = block[self._columns.picked[0]], np.isnan(block).all(axis=0)
+    def _parts(self, columns: Columns, positions: list[int]) -> Iterator[tuple[int, Block]]:
+        """Stretches of these columns, each of one cut. A row with no cut number is of the cut above it."""
+        offset, above = 0, 0.0
+        for block in columns.read([*positions, self._cut_column(columns)]):
+            cuts = block[-1]
+            if (empty := np.isnan(cuts)).any():
+                named_at = np.maximum.accumulate(np.where(empty, -1, np.arange(cuts.size)))
+                cuts = np.where(named_at < 0, above, cuts[named_at])
             wrong = np.flatnonzero(~(empty | ((cuts >= 1) & (cuts <= MAX_CUT) & (cuts == np.floor(cuts)))))
             if wrong.size:
                 raise InputError(
                     f"{self.path}, sample {offset + wrong[0] + 1}: {cuts[wrong[0]]:g} is not a cut number; "
                     "count cuts 1, 2, 3, …"
                 )
-            cuts = np.where(empty, 0, cuts)
-            starts = np.flatnonzero(np.diff(cuts, prepend=-1))
-            for start, rows in zip(starts, np.split(block, starts, axis=1)[1:], strict=True):
-                if cut := int(cuts[start]) or cut:
-                    yield cut, rows
-            offset += cuts.size
+            offset, above = offset + cuts.size, cuts[-1] if cuts.size else above
+            if (np.diff(cuts) < 0).any():
+                order = np.argsort(cuts, kind="stable")
+                block, cuts = block[:, order], cuts[order]
+            starts = np.flatnonzero(np.diff(cuts, prepend=0))
+            for start, rows in zip(starts, np.split(block[:-1], starts, axis=1)[1:], strict=True):
+                yield int(cuts[start]), rows
+
+    def _cut_column(self, columns: Columns) -> int:
+        found = [
+            at for at, c in enumerate(columns.columns) if column_key(c.name) == "cut" and c.kind == "number"
+        ]
+        if len(found) != 1:
+            raise InputError(
+                f"{self.path}: a recording directly in signals/ holds a whole tool, and needs one "
+                "column named cut, of numbers; add it, or put a file a cut in signals/<tool>/"
+            )
+        return found[0]
+
+
+def _rows(block: Block, held: list[int], positions: Sequence[int]) -> Iterator[Block]:
+    rows = list(map(held.index, positions))
+    return (block[rows, start : start + BLOCK_ROWS] for start in range(0, block.shape[1], BLOCK_ROWS))

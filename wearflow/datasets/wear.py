@@ -1,8 +1,7 @@
 """Wear readings: wear.csv, a file of `replay --readings`, or the wear files of PHM 2010."""
 
-import logging
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,11 +9,15 @@ from numpy.typing import NDArray
 
 from wearflow.datasets import phm2010
 from wearflow.datasets.folder import find_table, natural_order
+from wearflow.datasets.setup import read_setup
 from wearflow.datasets.tool_names import spelt_as
 from wearflow.errors import InputError
+from wearflow.recordings.columns import pick
 from wearflow.records.events import MAX_WEAR_UM
 from wearflow.tables.lengths import no_unit_error, split_unit, um_per_unit
+from wearflow.tables.meanings import listing
 from wearflow.tables.table import Table, column_key, read_table
+from wearflow.tables.wear_names import is_flank_wear, may_be_flank_wear
 
 LEAST_WORST_UM = 1.0
 """Readings that all stay below this are millimetres under the wrong name."""
@@ -22,90 +25,99 @@ LEAST_WORST_UM = 1.0
 Readings = dict[str, dict[int, tuple[float, ...]]]
 """Tool, then cut, then µm for each flute; NaN for a flute that was not read. Cuts rise."""
 
-_PLAINLY_WEAR = r"wear|vb|flute|tooth|edge"
-_MEANT_AS_WEAR = re.compile(rf"(?=.*({_PLAINLY_WEAR}))(({_PLAINLY_WEAR}|flank|tool|max|mean)[_\d]*)+")
-_NOT_WEAR = re.compile(
-    r"(?!.*(wear|vb))(.*_)?(depth|dia|diameter|radius|feed|length|distance|overhang|stick_?out|run_?out"
-    r"|stepover|pixel|roughness|ap|ae|fz|doc|woc|ra|rz)(_.*)?"
-    r"|(.*_)?(limit|criterion|threshold|tolerance|uncertainty|error|std|stdev|sd|resolution)(_.*)?"
-)
-
-log = logging.getLogger(__name__)
-
-
-def names_wear(name: str, unit: str) -> bool:
-    """Whether a column is beyond doubt a reading, such as `VB (µm)`, wherever it stands."""
-    stem, scale = split_unit(name)
-    return bool(_MEANT_AS_WEAR.fullmatch(stem) and (scale or _ends_in_length(unit) or "wear" in stem))
+_FLUTE = re.compile(r"(flute|tooth|edge|blade|insert|schneide|zahn)(_(no|nr|number|id|index))?")
 
 
 def read_wear(path: Path, tools: Collection[str] = (), encoding: str | None = None) -> Readings:
     """`path` is a table of readings, or a dataset's folder. Rows and tools with no reading are left out.
 
-    A tool that is one of `tools` in another letter case gets that spelling.
+    So is a reading at cut 0, of the tool when it was new. A tool that is one of `tools` in another letter
+    case gets that spelling.
     """
     if not path.is_dir():
-        return _read_file(path, tools, encoding)
-    if wear_file := find_table(path, "wear"):
-        return _read_file(wear_file, tools, encoding)
-    if files := phm2010.wear_files(path):
-        return {tool: cuts for file in files for tool, cuts in _read_file(file, tools, encoding).items()}
+        return _read_file(path, tools, encoding, ())
+    setup = read_setup(path, encoding)
+    files = [wear_file] if (wear_file := find_table(path, "wear")) else phm2010.wear_files(path)
+    if not files:
+        raise InputError(
+            f"{path}: wear.csv is missing; add it or wear.xlsx, with columns such as tool, cut and wear_um"
+        )
+    read = (_read_file(file, tools, setup.encoding, setup.wear_columns) for file in files)
+    return {tool: cuts for readings in read for tool, cuts in readings.items()}
+
+
+def _read_file(path: Path, tools: Collection[str], encoding: str | None, given: Sequence[str]) -> Readings:
+    phm_name = phm2010.WEAR_FILE.fullmatch(path.name)
+    table = read_table(path, ["cut"] if phm_name else ["tool", "cut"], encoding)
+    if phm_name and not table.has("tool"):
+        names, usual_scale = [phm_name[1].lower()] * len(table.rows), 1.0
+    else:
+        names, usual_scale = spelt_as(table.group_names(table.find("tool")), tools), None
+    columns = pick(path, table.columns, given) or _wear_columns(table)
+    columns.sort(key=lambda column: natural_order(split_unit(table.columns[column])[0]))
+    flute = _flute_column(table, columns)
+    table.say(
+        dict.fromkeys(columns, "flank wear") | ({} if flute is None else {flute: "flute"}), ("tool", "cut")
+    )
+    flutes = [""] * len(names) if flute is None else table.text(flute)
+    cuts = table.cut_numbers(table.find("cut"), least=0, grouped=flute is not None)
+    keys = zip(names, cuts, *([] if flute is None else [flutes]), strict=True)
+    rows = table.merge_repeats(keys, _wear_um(table, columns, usual_scale), columns)
+
+    unread, readings = np.full(len(columns), np.nan), Readings()
+    each_flute = [()] if flute is None else [(name,) for name in sorted(set(flutes), key=natural_order)]
+    for tool, cut in sorted(
+        set(zip(names, cuts, strict=True)), key=lambda key: (natural_order(key[0]), key[1])
+    ):
+        row = np.concatenate([rows.get((tool, cut, *name), unread) for name in each_flute])
+        if cut and not np.isnan(row).all():
+            readings.setdefault(tool, {})[cut] = tuple(row.tolist())
+    return readings
+
+
+def _wear_columns(table: Table) -> list[int]:
+    """Only those that are plainly flank wear. Where another may be too, or none is, the user is asked."""
+    others = table.other_columns("tool", "cut")
+    plain = [at for at in others if is_flank_wear(table.columns[at]) and _may_hold_wear(table, at)]
+    numeric = [at for at in others if at not in plain and table.holds_numbers(at)]
+    doubtful = [at for at in numeric if may_be_flank_wear(table.columns[at]) and _is_length(table, at)]
+    if plain and not doubtful:
+        return plain
+    found = listing(table.columns[at] for at in doubtful or numeric or others)
+    cause = (
+        f"is {found} flank wear?"
+        if doubtful
+        else f"no column is plainly flank wear, among {found or 'none'}."
+    )
     raise InputError(
-        f"{path}: wear.csv is missing; add it or wear.xlsx, with columns such as tool, cut and wear_um"
+        f"{table.path}, line {table.header_line}: {cause} Give the columns of flank wear names like vb_um or "
+        "flute1_mm, and take the word wear out of the others; or in a dataset, list them in dataset.toml, "
+        'as in wear_columns = ["A (mm)", "B (mm)"]'
     )
 
 
-def _read_file(path: Path, tools: Collection[str], encoding: str | None) -> Readings:
-    phm_name = phm2010.WEAR_FILE.fullmatch(path.name)
-    table = read_table(path, ["cut"] if phm_name else ["tool", "cut"], encoding)
-    if phm_name and "tool" not in map(column_key, table.columns):
-        return _readings(table, [phm_name[1].lower()] * len(table.rows), _wear_columns(table, 1.0))
-    return _readings(table, spelt_as(table.names(table.find("tool")), tools), _wear_columns(table, None))
+def _may_hold_wear(table: Table, column: int) -> bool:
+    """False for a column such as `wear` that holds words, such as `high`."""
+    return _is_length(table, column) or table.holds_numbers(column)
 
 
-def _wear_columns(table: Table, usual_scale: float | None) -> dict[int, float]:
-    """Each column of wear, with its µm per unit."""
-    scales = {}
-    for column in table.other_columns("tool", "cut"):
-        stem = split_unit(table.columns[column])[0]
-        if _NOT_WEAR.fullmatch(stem):
-            continue
-        # A column named just `flute` may well say which flute was read.
-        meant = _MEANT_AS_WEAR.fullmatch(stem) and stem not in ("flute", "tooth", "edge")
-        if not (meant or _ends_in_length(table.columns[column]) or _ends_in_length(table.unit(column))):
-            continue
-        if scale := um_per_unit(table, column) or usual_scale:
-            scales[column] = scale
-        elif table.holds_numbers(column):
-            raise no_unit_error(table, column)
-    if not scales:
-        raise InputError(
-            f"{table.path}, line {table.header_line}: no column is wear with a unit; "
-            "end its name in _um or _mm, as in wear_um"
-        )
-    return scales
+def _is_length(table: Table, column: int) -> bool:
+    return any(split_unit(text)[1] for text in (table.columns[column], table.unit(column)))
 
 
-def _ends_in_length(text: str) -> bool:
-    """False for `speed (mm/min)`."""
-    return split_unit(column_key(text).rpartition("_")[2])[1] is not None
+def _flute_column(table: Table, wear_columns: list[int]) -> int | None:
+    """The column that says which flute a row is of, in a table with a row a flute."""
+    others = (at for at in table.other_columns("tool", "cut") if at not in wear_columns)
+    return next((at for at in others if _FLUTE.fullmatch(column_key(table.columns[at]))), None)
 
 
-def _warn_of_doubtful_columns(table: Table, columns: list[int], wear_um: NDArray[np.float64]) -> None:
-    """Any length counts as wear, but one with an unknown name must not outweigh the flutes unnoticed."""
-    plain = np.array([bool(re.search(_PLAINLY_WEAR, column_key(table.columns[at]))) for at in columns])
-    if plain.any():
-        worst_um = np.fmax.reduce(wear_um[:, plain], axis=1, keepdims=True)
-        for at in np.flatnonzero((wear_um > worst_um).any(axis=0)):
-            name = table.columns[columns[at]]
-            log.warning("%s: the column %r counts as wear; if it is not, remove it", table.path, name)
-
-
-def _readings(table: Table, tools: list[str], scales: dict[int, float]) -> Readings:
-    columns = sorted(scales, key=lambda column: natural_order(split_unit(table.columns[column])[0]))
+def _wear_um(table: Table, columns: list[int], usual_scale: float | None) -> NDArray[np.float64]:
+    scales = [um_per_unit(table, column) or usual_scale or 0.0 for column in columns]
+    if not all(scales):
+        raise no_unit_error(table, columns[scales.index(0.0)])
     # Rounding makes 0.0571 mm the very number that 57.1 µm is.
     with np.errstate(over="ignore"):
-        wear_um = np.round(table.numbers(columns) * [scales[column] for column in columns], 9)
+        wear_um = np.round(table.numbers(columns) * scales, 9)
     worst_um = np.nanmax(wear_um, initial=0.0)
     for wrong, problem in (
         (wear_um < 0, "wear cannot be negative; leave the cell empty where it was not read"),
@@ -121,11 +133,4 @@ def _readings(table: Table, tools: list[str], scales: dict[int, float]) -> Readi
         if wrong.any():
             row, at = np.argwhere(wrong)[0].tolist()
             raise table.error(row, columns[at], problem)
-    _warn_of_doubtful_columns(table, columns, wear_um)
-    keys = zip(tools, table.cut_numbers(table.find("cut")), strict=True)
-    rows = table.merge_repeats(keys, wear_um, columns)
-    readings: Readings = {}
-    for tool, cut in sorted(rows, key=lambda key: (natural_order(key[0]), key[1])):
-        if not np.isnan(rows[tool, cut]).all():
-            readings.setdefault(tool, {})[cut] = tuple(rows[tool, cut].tolist())
-    return readings
+    return wear_um

@@ -43,7 +43,7 @@ def recording_chunks(
         gating,
         machine=machine or name,
         tool=tool or (f"{machine or name}-T0" if tool_number else name),
-        stream=derive_id(file_digest(recording.path), repr((*said, gating.channels))),
+        stream=derive_id(_digest(recording), repr((*said, gating.channels))),
         conditions={} if spindle_rpm is None else {"spindle_rpm": spindle_rpm},
         flutes=flutes,
         first_sample=0,
@@ -99,6 +99,12 @@ def start_time(path: Path, length_s: float) -> datetime:
     return datetime.fromtimestamp(saved_s - length_s, UTC)
 
 
+def _digest(recording: Recording) -> str:
+    if not recording.in_memory:
+        return file_digest(recording.path)
+    return derive_id(*(hashlib.sha256(block.data).hexdigest() for block in recording.blocks()))
+
+
 def file_digest(path: Path) -> str:
     try:
         with path.open("rb") as file:
@@ -126,7 +132,7 @@ def pieces(recording: Recording, size: int | None = None) -> Iterator[tuple[int,
     elif not offset:
         raise InputError(
             f"{recording.path}: no row has a valid number in all of {', '.join(recording.channels)}; "
-            "export the channels side by side, at one rate"
+            "export the channels side by side, or choose with --channels"
         )
 
 

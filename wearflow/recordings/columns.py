@@ -1,53 +1,103 @@
 """What a file format hands over: named columns of numbers, before any is taken for a signal."""
 
+import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from wearflow.errors import InputError
-from wearflow.tables.table import column_key
+from wearflow.tables.meanings import listing
+from wearflow.tables.numbers import is_missing
+
+BLOCK_ROWS = 65_536
 
 Block = NDArray[np.float64]
 """Shape (columns, rows); NaN where a cell is empty."""
 
-_SECONDS = {
-    **dict.fromkeys(("s", "sec", "secs", "second", "seconds"), 1.0),
-    **dict.fromkeys(("ms", "msec", "millis", "milliseconds"), 1e-3),
-    **dict.fromkeys(("us", "usec", "micros", "microseconds"), 1e-6),
-    **dict.fromkeys(("ns", "nsec", "nanoseconds"), 1e-9),
-    **dict.fromkeys(("min", "minutes"), 60.0),
-    **dict.fromkeys(("h", "hours"), 3600.0),
-}
-_TIME = re.compile(
-    r"(t|x_value|(elapsed_|relative_|date_?)?time(_?stamp)?|elapsed|zeit|tiempo|temps|tempo|(?=seconds))"
-    rf"_?(?P<unit>{'|'.join(_SECONDS)})?"
-)
-_MENTIONS_TIME = re.compile(r"(.*_)?(time|timestamp|\w*zeit)(_.*|\d+)?")
-_NOT_A_SIGNAL = re.compile(
-    r"|unnamed_\d+|index(_level_\d+)?|samples?(_(no|number|index))?|row|idx|n[or]|scan|cut|operation|part|tool|date"
-    r"|comments?|notes?|remarks?|(taco|tach|tacho|tachometer|keyphasor)(_.*|\d+)?"
-    r"|(flank_|tool_)?wear(_[um]m)?|(vb|flute)_?(max|\d*)_[um]m"  # the answer must not pass for a signal
-)
+Kind = Literal["number", "date", "flag", "label", "text"]
+"""A date is read as seconds, a flag as 0 or 1, and a label as its code in `Labels`. Text is not read."""
+
+_BRACKETED = re.compile(r"[\[(]([^\[(]+)[\])]$")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What the user says about a file, in place of a guess."""
+
+    channels: Sequence[str] = ()
+    """The signals, in order; all that the file has if empty."""
+    lines: Sequence[str] = ()
+    """Columns that are read beside the signals, such as a gate."""
+    time_column: str | None = None
+    """Its name, or its place from 1, or `none`."""
+    header_row: int | None = None
+    """The line of a text file that has the names, from 1; 0 if none has."""
+    encoding: str | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    stated_unit: str = ""
+    kind: Kind = "number"
+
+    @property
+    def unit(self) -> str:
+        """The one that the file states, or else the one in brackets after the name."""
+        match = _BRACKETED.search(self.name)
+        return self.stated_unit or (match[1].strip() if match else "")
+
+
+class Labels:
+    """Numbers for the names of operations, so that these fit in a block beside the samples."""
+
+    def __init__(self) -> None:
+        self._codes: dict[str, int] = {}
+
+    def code(self, name: object) -> float:
+        text = name.decode(errors="replace") if isinstance(name, bytes) else str(name)
+        if name is None or is_missing(text := text.strip()):
+            return math.nan
+        return self._codes.setdefault(text, len(self._codes))
+
+    def codes(self, names: Iterable[Any]) -> NDArray[np.float64]:
+        return np.array([self.code(name) for name in names], np.float64)
+
+    def name(self, code: float) -> str:
+        return list(self._codes)[int(code)]
 
 
 @dataclass(frozen=True)
 class Columns:
     """A new format needs only a function that returns this."""
 
-    names: tuple[str, ...]
-    read: Callable[[], Iterator[Block]]
-    """Streams the rows from the first, anew at each call."""
+    columns: tuple[Column, ...]
+    read: Callable[[Sequence[int]], Iterator[Block]]
+    """Streams these columns from the first row, anew at each call."""
+    first_rows: Callable[[Sequence[int]], Block] | None = None
+    """Of a format that parses text: these columns' first block, with NaN for a cell that is no number."""
     stated_rate_hz: float | None = None
-    time_unit: str | None = None
-    """Of the time column, where the format gives it apart from the column's name."""
+    rate_is_default: bool = False
+    """The stated rate is the one that the writing program puts when it was told none."""
     named: bool = True
-    """False if the file has no header, and the names are made up."""
+    """False if the file has no header, and the names are the columns' places."""
     picked: tuple[int, ...] = ()
-    """The columns that were asked for by name, in that order. They count whether or not they are signals."""
+    """The columns that were asked for, where the format has its own way to name them."""
+    labels: Labels = field(default_factory=Labels)
+
+    @property
+    def names(self) -> list[str]:
+        return [column.name for column in self.columns]
+
+    def head(self, positions: Sequence[int]) -> Block:
+        if self.first_rows:
+            return self.first_rows(positions)
+        return next(self.read(positions), np.empty((len(positions), 0)))
 
 
 def matches(name: str, names: Sequence[str]) -> list[int]:
@@ -57,57 +107,18 @@ def matches(name: str, names: Sequence[str]) -> list[int]:
     return exact or [at for at, other in enumerate(names) if loose and other.casefold().split() == loose]
 
 
-def pick(path: Path, names: Mapping[int, str], channels: Sequence[str]) -> list[int]:
-    """The positions of `channels` among `names`."""
-    positions, picked = list(names), []
-    for name in channels:
-        hits = matches(name, list(names.values()))
+def pick(path: Path, names: Sequence[str], asked: Iterable[str]) -> list[int]:
+    """The positions of `asked` among `names`."""
+    picked = []
+    for name in asked:
+        hits = matches(name, names)
         if not hits:
-            raise unknown_channel(path, name, filter(None, names.values()))
+            raise unknown_channel(path, name, filter(None, names))
         if len(hits) > 1:
             raise InputError(f"{path}: two columns are named {name!r}; rename one")
-        picked.append(positions[hits[0]])
+        picked.append(hits[0])
     return list(dict.fromkeys(picked))
-
-
-def columns_to_read(
-    path: Path, names: Mapping[int, str], channels: Sequence[str]
-) -> tuple[dict[int, str], tuple[int, ...]]:
-    """The times and either the signals or `channels`, by position; and `Columns.picked` for these."""
-    picked = pick(path, names, channels)
-    wanted = {
-        at: name
-        for at, name in names.items()
-        if is_time(name) or (at in picked if picked else is_signal(name))
-    }
-    return wanted, tuple(map(list(wanted).index, picked))
 
 
 def unknown_channel(path: Path, name: str, known: Iterable[str]) -> InputError:
     return InputError(f"{path}: no channel of numbers is named {name!r}; choose among {listing(known)}")
-
-
-def listing(names: Iterable[str]) -> str:
-    quoted = list(map(repr, dict.fromkeys(names)))
-    return ", ".join(quoted[:30]) + (f" and {len(quoted) - 30} more" if quoted[30:] else "")
-
-
-def is_time(name: str) -> bool:
-    key = column_key(name)
-    return bool(_TIME.fullmatch(key)) and key not in ("th", "t_h", "ts", "tms", "tmin", "t_min", "times")
-
-
-def mentions_time(name: str) -> bool:
-    """Such as `Test time (s)`, which is a clock only if its values run like one."""
-    return bool(_MENTIONS_TIME.fullmatch(column_key(name)))
-
-
-def is_signal(name: str) -> bool:
-    return not is_time(name) and not _NOT_A_SIGNAL.fullmatch(column_key(name))
-
-
-def seconds_per_unit(time_name: str, unit: str | None) -> float | None:
-    # The µ of a file in a Windows code page is unreadable as UTF-8, and must not leave a bare s behind.
-    key, unit = (column_key(text.replace("\ufffd", "u")) for text in (time_name, unit or ""))
-    match = _TIME.fullmatch(key)
-    return _SECONDS.get((match["unit"] if match else key.rpartition("_")[2]) or "") or _SECONDS.get(unit)

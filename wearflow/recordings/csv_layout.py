@@ -1,246 +1,170 @@
-"""Finds the names, units and rate at the top of a CSV recording.
+"""Finds the names, units and rate above the samples of a text recording.
 
-Kistler DynoWare's export is the fullest case: lines of settings, a row of names, a row of units, samples.
+Kistler DynoWare's export is a full case: lines of settings, a row of names, a row of units, samples.
 """
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import combinations
+from contextlib import suppress
 from pathlib import Path
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Columns, columns_to_read, is_time, mentions_time, seconds_per_unit
+from wearflow.recordings.columns import Column, Columns, Kind, ReadOptions
+from wearflow.recordings.names import may_be_time, seconds_in, seconds_per_unit
+from wearflow.recordings.stated_rate import stated_rate_hz
+from wearflow.recordings.text_block import TextBlock, cell_kind, find_block, is_comment
 from wearflow.recordings.text_body import TextBody, join_pairs, parse_clock, read_head
-from wearflow.tables.delimited import Row, split_rows
-from wearflow.tables.numbers import (
-    UNIT,
-    decimal_mark,
-    is_missing,
-    looks_numeric,
-    meant_as_number,
-    parse_number,
-)
+from wearflow.records.roles import guess_role
+from wearflow.tables.delimited import Row
+from wearflow.tables.numbers import UNIT, decimal_mark, parse_number
 from wearflow.tables.table import column_key
-from wearflow.tables.workbook import is_workbook
+from wearflow.tables.text import check_decoded, is_garbled
 
-ENCODING = "utf-8-sig"
-HEAD_LINES = 300
-MAX_HEADER_ROWS = 5
-
-_STARTS_AS_NUMBER = re.compile(r"[+\-−]?([.,]?\d|inf$|nan$)", re.IGNORECASE)
-_DATE_OR_TIME = re.compile(r"\d+([-/.]\d+[-/.]\d+($|[ T])|:\d\d)")
-_UNIT = re.compile(rf"[\[(].*[\])]|-?|.?C|lbf.*|Newtons?|Volt|a\.u\.|{UNIT}")
-_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #DIV/0!
-_RATE_KEY = re.compile(r"sampl(e|ing)_(rate|frequency)_(?P<kilo>k?)hz")
+_UNIT = re.compile(rf"[\[(].*[\])]|-?|.?C|lbf.*|Newtons?|Volt|a\.u\.|\ufffd\w|{UNIT}")
+_NAMES_LABEL = re.compile(r"((channel|signal)_?)?names?")
+_UNITS_LABEL = re.compile(r"units?|einheit(en)?")
 
 
-def csv_columns(path: Path, channels: Sequence[str]) -> Columns:
-    lines = read_head(path, ENCODING, HEAD_LINES)
-    separator = "\t" if is_workbook(path) else _separator(lines)
-    # Line by line, so that a quotation mark in a title cannot swallow the rows below it.
-    rows = [row for at, line in enumerate(lines, 1) for row in split_rows(path, line, separator, at)]
-    rows = [(line, cells) for line, cells in rows if any(cells)]
-    settings = [cells for _, cells in rows if _is_setting(cells)]
-    rows = [(line, cells) for line, cells in rows if not _is_setting(cells)]
-    numeric = _numeric_positions(rows)
-    start = _first_sample_row(rows, numeric)
-    if start is None:
-        raise InputError(
-            f"{path}: there are no samples in the first {HEAD_LINES} lines; "
-            "save rows of numbers, separated by commas, semicolons or tabs"
-        )
-    first_line, body = rows[start][0], [cells for _, cells in rows[start:]]
-    above = [cells for _, cells in rows[:start] if not cells[0].startswith("#") or len(cells) >= len(numeric)]
-    above = list(map(_rejoined, above)) if separator == " " else above
-    body_width = Counter(map(len, body)).most_common(1)[0][0]
-    names, units = _names_and_units(above, body, numeric)
+def csv_columns(path: Path, options: ReadOptions) -> Columns:
+    lines = read_head(path, options.encoding, options.header_row or 0)
+    block = find_block(path, lines, options.header_row)
+    above = [(line, _header_cells(cells, block.separator)) for line, cells in block.above]
+    above = [row for row in above if row[1]]
+    if block.header_row is None:
+        names_line, names = _guess_names(block, above)
+    else:
+        names_line, names = block.header_row, dict(above).get(block.header_row, [])
+        if names_line and not names:
+            raise InputError(f"{path}, line {names_line}: is empty; give --header-row the line of the names")
+    check_decoded(f"{path}, line {names_line}", *names)
+    units = next((cells for line, cells in above if line > names_line and _are_units(cells, names)), [])
 
-    paired = bool(names) and separator == "," and join_pairs(body[0], len(names)) is not None
-    width = len(names) if paired else max(len(names), body_width)
-    if names and not paired and max(numeric) >= len(names):
-        raise InputError(
-            f"{path}, line {first_line}: {len(body[0])} cells under {len(names)} column names; name every "
-            "column, and if the numbers have decimal commas, export with semicolons or tabs"
-        )
-    padded = separator == " " or "" in names[1:]
-    if padded and len(names) > max(map(len, map(_trimmed, body) if separator == " " else body)):
-        raise InputError(
-            f"{path}, line {first_line}: the row of names above has more cells than this one; "
-            "put one separator between two names, and none inside a name"
-        )
-    named, names = bool(names), names or [str(position + 1) for position in range(width)]
-    text = set() if paired else {at for at in range(width) if _is_text(body, at, numeric)}
-    known = {at: name for at, name in enumerate(names) if at not in text}
-    wanted, picked = columns_to_read(path, known, channels if named else ())
-    clock = None if any(map(is_time, wanted.values())) else _clock(body, text, names if named else None)
-    if clock is not None:
-        wanted[clock] = "time_s"
-    cells = (row[at] for row in body for at in wanted if at < len(row))
-    mark = "." if paired else decimal_mark(cells, separator)
-    header_rows = above[-MAX_HEADER_ROWS:]
-
-    def is_heading(row: list[str]) -> bool:
-        return bool(_COMMENT.match(row[0])) or row in header_rows
-
-    reader = TextBody(
-        path, ENCODING, first_line, separator, mark, width, wanted, clock, paired, is_heading=is_heading
+    paired = bool(names) and block.separator == "," and join_pairs(block.samples[0], len(names)) is not None
+    width = len(names) if paired else Counter(map(len, block.samples)).most_common(1)[0][0]
+    if names and not paired:
+        _check_width(path, block, names)
+    columns = []
+    for at in range(len(names) or width):
+        name = names[at] if names else str(at + 1)
+        kind = "number" if paired else _kind(block, at, name)
+        columns.append(_column(path, name, units[at] if at < len(units) else "", kind))
+    numbers = [at for at, column in enumerate(columns) if column.kind == "number"]
+    mark = "." if paired else _decimal_mark(block, numbers)
+    headings = [cells for _, cells in block.above]
+    body = TextBody(
+        path,
+        options.encoding,
+        block.first_line,
+        block.separator,
+        mark,
+        max(width, len(names)),
+        columns,
+        paired,
+        unsure=frozenset(() if paired else (at for at in numbers if not any(_cells(block, at)))),
+        is_heading=lambda cells: is_comment(cells) or cells in headings,
     )
-    time_unit = _time_unit(path, names, units)
-    return Columns(
-        tuple(wanted.values()), reader.read, _stated_rate_hz(path, settings, mark), time_unit, named, picked
-    )
+    rate_hz = stated_rate_hz(path, (lines[line - 1] for line, _ in above if line != names_line), mark)
+    return Columns(tuple(columns), body.read, body.first_rows, rate_hz, named=bool(names), labels=body.labels)
 
 
-def _separator(lines: list[str]) -> str:
-    """Commas may be decimal marks, so any other separator that most late rows have comes first."""
-    late = [line.strip(" \n") for line in lines if any(map(str.isdigit, line))]
-    late = late[len(late) // 2 :]
-    for separator in ";\t":
-        if 2 * sum(separator in line for line in late) > len(late):
-            return separator
-    spaced = sum(len(cells := line.split()) > 1 and all(map(_is_bare_number, cells)) for line in late)
-    return " " if 2 * spaced > len(late) else ","
-
-
-def _rejoined(cells: list[str]) -> list[str]:
+def _header_cells(cells: list[str], separator: str) -> list[str]:
     """Split at spaces, the `#` of numpy.savetxt and the unit of `Fx (N)` would each shift the names."""
     joined: list[str] = []
-    for cell in cells[cells[0] == "#" :]:
-        if joined and cell.startswith(("(", "[")) and joined[-1][-1:].isalnum():
+    for cell in cells[separator == " " and cells[0] == "#" :]:
+        if separator == " " and joined and cell.startswith(("(", "[")) and joined[-1][-1:].isalnum():
             joined[-1] += f" {cell}"
         else:
-            joined.append(cell)
+            joined.append(" ".join(cell.removeprefix("#").split()))
+    while joined and not joined[-1]:
+        joined.pop()
     return joined
 
 
-def _is_bare_number(cell: str) -> bool:
-    return is_missing(cell) or (looks_numeric(cell) and cell.strip(",") == cell)
+def _guess_names(block: TextBlock, above: list[Row]) -> Row:
+    """The row that looks most like names, and of equals the lowest. None, if there is only a title."""
+    rows = [(line, cells) for line, cells in above if block.could_be_names(cells)]
+    if len(block.valued) == 2 and join_pairs(block.samples[0], 1) is None:
+        rows = [(line, cells) for line, cells in rows if len(cells) > 1]
+
+    def likeness(row: Row) -> tuple[bool, bool, bool, bool, int]:
+        line, cells = row
+        words = block.words(cells)
+        over_a_clock = any(may_be_time(Column(cell)) and _rises(block, at) for at, cell in enumerate(cells))
+        return (
+            len(cells) > 1 or " " not in cells[0] or len(rows) == 1,  # a title has spaces
+            not _are_units(cells, []) and (len(words) == 1 or 1 in Counter(words).values()),
+            over_a_clock or bool(_NAMES_LABEL.fullmatch(column_key(cells[0]))),
+            2 * sum(guess_role(word) != "other" for word in words) > len(block.valued),
+            line,
+        )
+
+    return max(rows, key=likeness, default=(0, []))
 
 
-def _is_setting(cells: list[str]) -> bool:
-    """Such as `Cycle No:,1`, which could pass for names or for samples."""
-    return cells[0].endswith(":") or bool(_RATE_KEY.fullmatch(column_key(cells[0])))
+def _rises(block: TextBlock, at: int) -> bool:
+    """Whether the first samples of a column run one way, as a clock's do."""
+    try:
+        values = [parse_number(cell, "." if "." in cell else ",") for cell in _cells(block, at)[:10]]
+    except InputError:
+        return at in block.valued  # dates
+    return len(values) > 1 and sorted(values) in (values, values[::-1])
 
 
-def _is_number(cell: str) -> bool:
-    """Generous, so that a column of badly spelt numbers is reported rather than dropped as text."""
-    return meant_as_number(cell) or bool(_STARTS_AS_NUMBER.match(cell) and not _DATE_OR_TIME.match(cell))
+def _are_units(cells: list[str], names: list[str]) -> bool:
+    timed = any(
+        may_be_time(Column(name)) and seconds_in(unit) for name, unit in zip(names, cells, strict=False)
+    )
+    known = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > len(cells)
+    return timed or known or bool(_UNITS_LABEL.fullmatch(column_key(cells[0])))
 
 
-def _numeric_positions(rows: list[Row]) -> list[int]:
-    late = [cells for _, cells in rows if any(map(_is_number, cells))]
-    late = late[len(late) // 2 :]
-    numbers = Counter(at for cells in late for at, cell in enumerate(cells) if _is_number(cell))
-    filled = Counter(at for cells in late for at, cell in enumerate(cells) if not is_missing(cell))
-    reached = Counter(at for cells in late for at in range(len(cells)))
-    return sorted(at for at in numbers if 2 * numbers[at] >= filled[at] and 2 * reached[at] >= len(late))
+def _check_width(path: Path, block: TextBlock, names: list[str]) -> None:
+    place = f"{path}, line {block.first_line}"
+    if max(block.valued) >= len(names):
+        raise InputError(
+            f"{place}: {len(block.samples[0])} cells under {len(names)} column names; name every column, or "
+            "give --header-row; if the numbers have decimal commas, export with semicolons or tabs"
+        )
+    spaced = block.separator == " "
+    widest = max(len(cells) - (spaced and not cells[-1]) for cells in block.samples)
+    if (spaced or "" in names[1:]) and len(names) > widest:
+        raise InputError(
+            f"{place}: the row of names above has more cells than this one; "
+            "put one separator between two names, and none inside a name"
+        )
 
 
-def _first_sample_row(rows: list[Row], numeric: list[int]) -> int | None:
-    picked = [[row[at] if at < len(row) else "" for at in numeric] for _, row in rows]
-    counts = [sum(meant_as_number(cell) or cell.lower() == "nan" for cell in cells) for cells in picked]
-    header = next((at for at, (_, row) in enumerate(rows[:-1]) if _names_a_time(row, numeric)), 0)
-    for at, (_, row) in enumerate(rows):
-        if at < header <= MAX_HEADER_ROWS or is_time(row[0]) or (at == 0 and _is_pandas_header(row, rows)):
-            counts[at] = 0
-    first_full = next((at for at, count in enumerate(counts) if 2 * count > len(numeric)), None)
-    if first_full is None:
-        return None
-    # Rows with a few numbers are flawed samples if a header stands over them, and otherwise a title.
-    start = first_full
-    while start and counts[start - 1]:
-        start -= 1
-    return start if start and all(picked[start - 1]) else first_full
+def _cells(block: TextBlock, at: int) -> list[str]:
+    return [row[at] for row in block.samples if at < len(row) and cell_kind(row[at]) != "empty"]
 
 
-def _names_a_time(cells: list[str], numeric: list[int]) -> bool:
-    """A word over every column of numbers, one of them a time."""
-    words = [cells[at] for at in numeric if at < len(cells) and cells[at] and not cells[at][0].isdigit()]
-    return len(words) == len(numeric) > 1 and any(is_time(w) and not seconds_per_unit("", w) for w in words)
+def _kind(block: TextBlock, at: int, name: str) -> Kind:
+    if column_key(name) == "operation":
+        return "label"
+    cells = _cells(block, at)
+    if 2 * sum(cell_kind(cell) == "number" for cell in cells) >= len(cells):
+        return "number"
+    with suppress(ValueError):
+        if ":" in cells[0] and parse_clock(cells[0]):
+            return "date"
+    return "text"
 
 
-def _is_pandas_header(cells: list[str], rows: list[Row]) -> bool:
-    """pandas names the columns of a bare array 0, 1, 2."""
-    cells = cells if cells[0] else cells[1:]
-    fractional = any("." in cell for _, later in rows[1:10] for cell in later)
-    return len(cells) > 1 and fractional and cells == list(map(str, range(len(cells))))
+def _column(path: Path, name: str, unit: str, kind: Kind) -> Column:
+    unit = unit.strip("[]() ")
+    if may_be_time(Column(name)):
+        check_decoded(f"{path}, the unit of {name!r}", unit)
+        if seconds_in(unit) not in (None, seconds_per_unit(Column(name)) or seconds_in(unit)):
+            raise InputError(f"{path}: the column {name!r} has the unit {unit!r}; correct one of them")
+    no_unit = is_garbled(unit) or cell_kind(unit) == "empty" or _UNITS_LABEL.fullmatch(column_key(unit))
+    return Column(name, "" if no_unit else unit, kind)
 
 
-def _names_and_units(
-    above: list[list[str]], body: list[list[str]], numeric: list[int]
-) -> tuple[list[str], list[str]]:
-    """Both are empty if what stands above the samples is only a title."""
-    above = [_trimmed(cells) for cells in above[-MAX_HEADER_ROWS:]]
-    for names, units in combinations(above, 2):
-        if _names_a_time(names, numeric) and any(
-            is_time(name) and seconds_per_unit("", unit) for name, unit in zip(names, units, strict=False)
-        ):
-            return names, units
-    above = above[-2:]
-    if (
-        len(above) == 2
-        and len(above[0]) >= len(above[1])
-        and sum(map(bool, above[0])) >= min(2, len(numeric))
-    ):
-        units = above[1]
-        if 2 * sum(bool(_UNIT.fullmatch(unit)) for unit in units) > len(units) and _could_be_units(*above):
-            return above[0], units
-    if not above or (sum(map(bool, above[-1])) == 1 and len(numeric) > 2):
-        return [], []
-    if len(above[-1]) == 1 and len(numeric) == 2 and join_pairs(body[0], 1) is None:
-        return [], []
-    return above[-1], []
-
-
-def _time_unit(path: Path, names: list[str], units: list[str]) -> str | None:
-    for could_be_time in (is_time, mentions_time):
-        for name, unit in zip(names, units, strict=False):
-            if could_be_time(name):
-                if seconds_per_unit("", unit) not in (None, seconds_per_unit(name, unit)):
-                    raise InputError(
-                        f"{path}: the column {name!r} has the unit {unit!r}; correct one of them"
-                    )
-                return unit
-    return None
-
-
-def _could_be_units(first: list[str], second: list[str]) -> bool:
-    """A lone title over a lone name, such as `V`, is no pair of names and units."""
-    return len(first) > 1 or (len(second) == 1 and " " not in first[0])
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    cells = [" ".join(cell.removeprefix("#").split()) for cell in cells]  # numpy.savetxt writes `# Fx,Fy`
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
-
-
-def _is_text(body: list[list[str]], position: int, numeric: list[int]) -> bool:
-    cells = [row[position] for row in body if position < len(row) and not is_missing(row[position])]
-    return position not in numeric and 2 * sum(map(_is_number, cells)) < len(cells)
-
-
-def _clock(body: list[list[str]], text: set[int], names: list[str] | None) -> int | None:
-    """The first column of ISO dates with times, if there is one."""
-    for position in sorted(text):
-        cell = body[0][position] if position < len(body[0]) else ""
-        if ":" in cell and (names is None or position < len(names)):
-            try:
-                parse_clock(cell)
-            except ValueError:
-                continue
-            return position
-    return None
-
-
-def _stated_rate_hz(path: Path, settings: list[list[str]], mark: str | None) -> float | None:
-    for key, *values in settings:
-        if (match := _RATE_KEY.fullmatch(column_key(key))) and any(values):
-            try:
-                rate = parse_number(".".join(filter(None, values)), mark)  # two cells, if split at a comma
-            except InputError as error:
-                raise InputError(f"{path}, {key} {error}") from None
-            return rate * (1000 if match["kilo"] else 1) if rate > 0 else None
-    return None
+def _decimal_mark(block: TextBlock, numbers: list[int]) -> str | None:
+    columns = [cells for at in numbers if (cells := _cells(block, at))]
+    every = [cell for cells in columns for cell in cells]
+    # Instruments write a fixed number of decimals, often three, and a comma in every cell is no coincidence.
+    fixed = sum(all(cell.count(",") == 1 for cell in cells) for cells in columns)
+    if block.separator != "," and 2 * fixed >= len(columns) and not any("." in cell for cell in every):
+        return ","
+    return decimal_mark(every, block.separator)

@@ -1,17 +1,18 @@
-"""LabVIEW measurement files. Their headers' sample counts and units are often wrong, so neither is used."""
+"""LabVIEW measurement files. Their headers' sample counts are often wrong, so they are not used."""
 
 import re
-from collections.abc import Sequence
 from pathlib import Path
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Columns, columns_to_read, is_time
+from wearflow.recordings.columns import Column, Columns, ReadOptions, matches
 from wearflow.recordings.text_body import TextBody, read_head
 from wearflow.tables.delimited import split_rows
 from wearflow.tables.numbers import decimal_mark, parse_number
+from wearflow.tables.table import column_key
+from wearflow.tables.text import check_decoded
 
 ENCODING = "cp1252"  # LabVIEW writes the Windows code page
-HEAD_LINES = 400
+HEAD_LINES = 100
 
 _SEPARATOR = re.compile(r"^Separator([\t,;])", re.MULTILINE)
 _SEGMENT_KEY = re.compile(
@@ -19,8 +20,11 @@ _SEGMENT_KEY = re.compile(
 )
 
 
-def lvm_columns(path: Path, channels: Sequence[str]) -> Columns:
-    head = "".join(read_head(path, ENCODING, HEAD_LINES))
+def lvm_columns(path: Path, options: ReadOptions) -> Columns:
+    encoding = options.encoding or ENCODING
+    lines = read_head(path, encoding)
+    names_line = next((at for at, line in enumerate(lines) if line.startswith("X_Value")), 0)
+    head = "\n".join(lines[: names_line + HEAD_LINES])
     separator = match[1] if (match := _SEPARATOR.search(head)) else "\t"
     rows = [(line, cells) for line, cells in split_rows(path, head, separator) if any(cells)]
     names_at = next((at for at, (_, cells) in enumerate(rows) if cells[0] == "X_Value"), None)
@@ -35,8 +39,13 @@ def lvm_columns(path: Path, channels: Sequence[str]) -> Columns:
     stated_mark = next((mark for mark in header.get("Decimal_Separator", []) if mark in (".", ",")), None)
     numbers = header.get("Delta_X", []) + [cell for cells in body for cell in cells]
     mark = stated_mark or decimal_mark(numbers, separator)
-    known = {at: name for at, name in enumerate(names) if at == 0 or not is_time(name)}
-    wanted, picked = columns_to_read(path, known, channels)
+    check_decoded(f"{path}, line {names_line}", *names)
+    units = ["s", *header.get("Y_Unit_Label", []), *[""] * len(names)]
+    columns = tuple(_column(name, unit) for name, unit in zip(names, units, strict=False))
+    numeric = [
+        at for at, column in enumerate(columns) if column.kind == "number" and column.name != "X_Value"
+    ]
+    wanted = [at for name in options.channels for at in matches(name, names)] or numeric
     step_cells = ["", *header.get("Delta_X", []), *[""] * len(names)]
     filled = [at for at in wanted if at and any(at < len(cells) and cells[at] for cells in body)]
     steps_s = {_step_s(path, step_cells[at], mark) for at in filled if step_cells[at]}
@@ -50,12 +59,27 @@ def lvm_columns(path: Path, channels: Sequence[str]) -> Columns:
         return bool(_SEGMENT_KEY.fullmatch(cells[0]))
 
     # Rows leave out the Comment cell when it is empty, and a comment may hold the separator.
-    width = max([max(wanted) + 1, *map(len, body[:1])])
+    width = max([max(numeric, default=0) + 1, *map(len, body[:1])])
     text = TextBody(
-        path, ENCODING, names_line + 1, separator, mark, width, wanted, is_heading=is_heading, open_ended=True
+        path,
+        encoding,
+        names_line + 1,
+        separator,
+        mark,
+        width,
+        columns,
+        is_heading=is_heading,
+        open_ended=True,
     )
     rate_hz = 1 / steps_s.pop() if steps_s else None
-    return Columns(tuple(wanted.values()), text.read, rate_hz, time_unit="s", picked=picked)
+    # A step of 1 is LabVIEW's until it is set.
+    return Columns(columns, text.read, text.first_rows, rate_hz, rate_is_default=rate_hz == 1)
+
+
+def _column(name: str, unit: str) -> Column:
+    if name == "X_Value":
+        return Column(name, "s")
+    return Column(name, unit, "text" if column_key(name) in ("comment", "") else "number")
 
 
 def _filled(cells: list[str]) -> list[str]:

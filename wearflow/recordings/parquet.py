@@ -1,4 +1,4 @@
-"""Parquet: a column a channel."""
+"""Parquet and other Arrow tables: a column a channel."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -9,14 +9,59 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Block, Columns, columns_to_read
+from wearflow.recordings.columns import BLOCK_ROWS, Block, Column, Columns, Kind, Labels, ReadOptions
+from wearflow.tables.table import column_key
 
-BATCH_ROWS = 65_536
 _TICKS_PER_SECOND = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 
 
+def parquet_columns(path: Path, options: ReadOptions) -> Columns:
+    with _open(path) as file:
+        schema = file.schema_arrow
+    if len(set(schema.names)) < len(schema.names):
+        raise InputError(f"{path}: two columns are named {max(schema.names, key=schema.names.count)!r}")
+
+    def batches(positions: Sequence[int]) -> Iterator[list[pa.Array]]:
+        names = [schema.names[at] for at in positions]
+        with _open(path) as file:
+            for batch in file.iter_batches(BLOCK_ROWS, columns=list(dict.fromkeys(names))):
+                yield [batch.column(name) for name in names]
+
+    return _columns(schema, batches)
+
+
+def table_columns(table: pa.Table) -> Columns:
+    return _columns(table.schema, lambda at: (b.columns for b in table.select(at).to_batches(BLOCK_ROWS)))
+
+
+def as_block(arrays: Sequence[pa.Array], labels: Labels) -> Block:
+    """NaN for nulls, seconds for dates, and codes for text."""
+    block = np.empty((len(arrays), len(arrays[0])))
+    for row, array in zip(block, arrays, strict=True):
+        if _is_text(array.type):
+            coded = array.dictionary_encode()
+            codes = np.append(labels.codes(coded.dictionary.to_pylist()), np.nan)
+            row[:] = codes[_floats(coded.indices, null=-1).astype(int)]
+        elif _is_date(array.type):
+            row[:] = _floats(array.view(pa.int64())) / _TICKS_PER_SECOND[array.type.unit]
+        else:
+            row[:] = _floats(array)
+    return block
+
+
+def _floats(array: pa.Array, null: float = np.nan) -> Block:
+    """Through the array's buffers, as `to_numpy` would import pandas, which takes a third of a second."""
+    array = array if array.type == pa.float64() else array.cast(pa.float64(), safe=False)
+    validity, data = array.buffers()
+    part = slice(array.offset, array.offset + len(array))
+    values = np.frombuffer(data, np.float64, part.stop)[part]
+    if not array.null_count:
+        return values
+    return np.where(np.unpackbits(np.frombuffer(validity, np.uint8), bitorder="little")[part], values, null)
+
+
 @contextmanager
-def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
+def _open(path: Path) -> Iterator[pq.ParquetFile]:
     try:
         with pq.ParquetFile(path) as file:
             yield file
@@ -24,49 +69,29 @@ def open_parquet(path: Path) -> Iterator[pq.ParquetFile]:
         raise InputError(f"{path}: cannot be read as Parquet ({error}); write the file again") from error
 
 
-def parquet_columns(path: Path, channels: Sequence[str]) -> Columns:
-    def batches() -> Iterator[pa.RecordBatch]:
-        with open_parquet(path) as file:
-            yield from file.iter_batches(BATCH_ROWS)
+def _columns(schema: pa.Schema, batches: Callable[[Sequence[int]], Iterable[list[pa.Array]]]) -> Columns:
+    labels = Labels()
 
-    with open_parquet(path) as file:
-        return arrow_columns(path, file.schema_arrow, batches, channels)
+    def read(positions: Sequence[int]) -> Iterator[Block]:
+        return (as_block(arrays, labels) for arrays in batches(positions) if len(arrays[0]))
 
-
-def arrow_columns(
-    path: Path,
-    schema: pa.Schema,
-    batches: Callable[[], Iterable[pa.RecordBatch]],
-    channels: Sequence[str] = (),
-) -> Columns:
-    names = {}
-    for at, field in enumerate(schema):
-        if _is_clock(field.type):
-            names[at] = "time_s"
-        elif _is_number(field.type) or (channels and pa.types.is_boolean(field.type)):
-            names[at] = " ".join(field.name.split())
-    names, picked = columns_to_read(path, names, channels)
-
-    def read() -> Iterator[Block]:
-        for batch in batches():
-            block = np.empty((len(names), batch.num_rows))
-            for row, at in zip(block, names, strict=True):
-                row[:] = as_floats(batch.column(at))
-            yield block
-
-    return Columns(tuple(names.values()), read, picked=picked)
+    columns = tuple(Column(" ".join(field.name.split()), kind=_kind(field)) for field in schema)
+    return Columns(columns, read, labels=labels)
 
 
-def as_floats(column: pa.Array) -> Block:
-    """NaN for nulls, and seconds for clocks."""
-    if _is_clock(column.type):
-        return as_floats(column.cast(pa.int64())) / _TICKS_PER_SECOND[column.type.unit]
-    return column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+def _kind(field: pa.Field) -> Kind:
+    if _is_date(field.type):
+        return "date"
+    if pa.types.is_floating(field.type) or pa.types.is_integer(field.type) or pa.types.is_decimal(field.type):
+        return "number"
+    if _is_text(field.type) and column_key(field.name) == "operation":
+        return "label"
+    return "flag" if pa.types.is_boolean(field.type) else "text"
 
 
-def _is_clock(kind: pa.DataType) -> bool:
+def _is_date(kind: pa.DataType) -> bool:
     return pa.types.is_timestamp(kind) or pa.types.is_duration(kind)
 
 
-def _is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+def _is_text(kind: pa.DataType) -> bool:
+    return pa.types.is_string(kind) or pa.types.is_large_string(kind) or pa.types.is_dictionary(kind)

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -12,9 +12,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Block, Columns, is_signal, is_time, listing, matches, unknown_channel
+from wearflow.recordings.columns import (
+    BLOCK_ROWS,
+    Block,
+    Column,
+    Columns,
+    Labels,
+    ReadOptions,
+    matches,
+    unknown_channel,
+)
+from wearflow.recordings.names import is_time, may_be_time, why_no_signal
+from wearflow.tables.meanings import listing
 
-BLOCK_ROWS = 65_536
 MAX_SETTING_LENGTH = 64  # such as a gain for each channel
 
 log = logging.getLogger(__name__)
@@ -23,14 +33,17 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True, eq=False)
 class Series:
     group: str
-    name: str
+    column: Column
     length: int
     rate_hz: float | None
     pieces: Callable[[Any], Iterable[NDArray[Any]]]
     """Streams the samples from the open file, in pieces of any size."""
     matrix: str = ""
     """The name of the matrix of which this is a column."""
-    time_unit: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.column.name
 
     @property
     def full_name(self) -> str:
@@ -40,37 +53,51 @@ class Series:
 def series_columns(
     path: Path,
     found: Sequence[Series],
-    channels: Sequence[str],
+    options: ReadOptions,
     opened: Callable[[], AbstractContextManager[Any]],
     truncated: bool = False,
 ) -> Columns:
+    """The channels that make one recording, and beside them the clocks, labels and lines of their length."""
     found = [series for series in found if series.length]
-    chosen = _named(path, found, channels) if channels else _obvious(path, found)
+    chosen = _named(path, found, options.channels) if options.channels else _obvious(path, found)
     length = _shared_length(path, chosen, truncated)
+    asked = [*options.lines, options.time_column or ""]
+    beside = [
+        series
+        for series in found
+        if series not in chosen
+        and (may_be_time(series.column) or why_no_signal(series.name) or matches(series.name, asked))
+        and _lies_beside(series, chosen, length, truncated)
+    ]
+    beside.sort(key=lambda series: series.group != chosen[0].group)
     counts = Counter(series.name for series in chosen)
-    names = [series.name if counts[series.name] == 1 else series.full_name for series in chosen]
-    clocks = [s for s in found if is_time(s.name) and s not in chosen and _is_clock_of(s, chosen, length)]
-    clocks.sort(key=lambda clock: clock.group != chosen[0].group)
-    columns = chosen + clocks
+    columns = [s.column if counts[s.name] == 1 else replace(s.column, name=s.full_name) for s in chosen]
+    every, labels = chosen + beside, Labels()
 
-    def read() -> Iterator[Block]:
+    def read(positions: Sequence[int]) -> Iterator[Block]:
         with opened() as file:
-            for rows in zip(*(_blocks(series.pieces(file), length) for series in columns), strict=True):
+            streams = (_blocks(_numbers(every[at], file, labels), length) for at in positions)
+            for rows in zip(*streams, strict=True):
                 yield np.array(rows, dtype=np.float64)
 
     return Columns(
-        (*names, *(clock.name for clock in clocks)),
+        (*columns, *(series.column for series in beside)),
         read,
-        next((series.rate_hz for series in chosen if series.rate_hz), None),
-        clocks[0].time_unit if clocks else None,
-        picked=tuple(range(len(chosen))) if channels else (),
+        stated_rate_hz=next((series.rate_hz for series in chosen if series.rate_hz), None),
+        picked=tuple(range(len(chosen))) if options.channels else (),
+        labels=labels,
     )
 
 
-def _is_clock_of(clock: Series, chosen: list[Series], length: int) -> bool:
+def _numbers(series: Series, file: Any, labels: Labels) -> Iterable[NDArray[Any]]:
+    pieces = series.pieces(file)
+    return map(labels.codes, pieces) if series.column.kind == "label" else pieces
+
+
+def _lies_beside(other: Series, chosen: list[Series], length: int, truncated: bool) -> bool:
     """A struct may keep its time one level above its signals."""
-    near = any(f"{series.group}/".startswith(f"{clock.group}/") or not clock.group for series in chosen)
-    return near and length <= clock.length <= max(series.length for series in chosen)
+    near = any(f"{series.group}/".startswith(f"{other.group}/") or not other.group for series in chosen)
+    return near and (other.length == length or (truncated and other.length > length))
 
 
 def _named(path: Path, found: list[Series], channels: Sequence[str]) -> list[Series]:
@@ -91,7 +118,9 @@ def _named(path: Path, found: list[Series], channels: Sequence[str]) -> list[Ser
 
 def _obvious(path: Path, found: list[Series]) -> list[Series]:
     """The signals, less settings and slower copies, if they make one recording."""
-    signals = [series for series in found if is_signal(series.name) or series.name == "T"]
+    signals = [
+        s for s in found if s.column.kind == "number" and not (is_time(s.name) or why_no_signal(s.name))
+    ]
     if not signals:
         raise InputError(
             f"{path}: there are no samples of a signal; export the recording again, or remove it"

@@ -1,10 +1,12 @@
 """NI TDMS, with NI's scaling applied."""
 
+import io
 import logging
 import math
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -16,9 +18,13 @@ from nptdms.scaling import get_scaling
 from numpy.typing import NDArray
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Columns, seconds_per_unit
+from wearflow.recordings.columns import Column, Columns, Kind, ReadOptions
+from wearflow.recordings.names import seconds_in
 from wearflow.recordings.series import Series, series_columns
+from wearflow.recordings.tdms_end import FileStart, data_end
+from wearflow.tables.table import column_key
 
+_KINDS: dict[str, Kind] = {"M": "date", "O": "label"}
 _DAMAGE = (
     OSError,
     ValueError,
@@ -34,23 +40,25 @@ _DAMAGE = (
 log_manager.set_level(logging.ERROR)  # we report what it warns of, with the file's name
 
 
-def tdms_columns(path: Path, channels: Sequence[str]) -> Columns:
-    with _open(path) as file:
+def tdms_columns(path: Path, options: ReadOptions) -> Columns:
+    size, truncated = data_end(path)
+    opened = partial(_open, path, size)
+    with opened() as file:
         found = [
             _series(path, channel)
             for group in file.groups()
             for channel in group.channels()
-            if channel.dtype.kind in "biufM"
+            if channel.dtype.kind in "biufM" or column_key(channel.name) == "operation"
         ]
-        truncated = file.file_status.incomplete_final_segment
-    return series_columns(path, found, channels, partial(_open, path), truncated)
+    columns = series_columns(path, found, options, opened, truncated)
+    return replace(columns, rate_is_default=columns.stated_rate_hz == 1)  # LabVIEW's step until it is set
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[TdmsFile]:
+def _open(path: Path, size: int) -> Iterator[TdmsFile]:
     try:
         # Given a path, npTDMS would trust the .tdms_index beside it, which may be stale.
-        with path.open("rb") as stream, TdmsFile.open(stream) as file:
+        with io.BufferedReader(FileStart(path, size)) as stream, TdmsFile.open(stream) as file:
             yield file
     except InputError:
         raise
@@ -61,16 +69,13 @@ def _open(path: Path) -> Iterator[TdmsFile]:
 def _series(path: Path, channel: TdmsChannel) -> Series:
     group, properties = channel.group_name, channel.properties
     pieces = partial(_pieces, path, group, channel.name)
-    if channel.dtype.kind == "M":
-        return Series(group, "time_s", len(channel), None, pieces)
-    step_s = float(properties.get("wf_increment", 0)) * (_x_unit_s(channel) or 0)
+    step_s = float(properties.get("wf_increment", 0)) * (
+        seconds_in(properties.get("wf_xunit_string") or "s") or 0
+    )
     rate_hz = float(f"{1 / step_s:.12g}") if 0 < step_s < math.inf else None
-    name = " ".join(channel.name.split())
-    return Series(group, name, len(channel), rate_hz, pieces, time_unit=properties.get("unit_string"))
-
-
-def _x_unit_s(channel: TdmsChannel) -> float | None:
-    return seconds_per_unit("", channel.properties.get("wf_xunit_string") or "s")
+    kind = _KINDS.get(channel.dtype.kind, "number")
+    column = Column(" ".join(channel.name.split()), str(properties.get("unit_string", "")), kind)
+    return Series(group, column, len(channel), rate_hz, pieces)
 
 
 def _pieces(path: Path, group: str, name: str, file: TdmsFile) -> Iterator[NDArray[Any]]:
@@ -80,7 +85,7 @@ def _pieces(path: Path, group: str, name: str, file: TdmsFile) -> Iterator[NDArr
     _check_scaling(path, channel, [channel.properties, file[group].properties, file.properties])
     # Not read_data(offset, length), which reads a large chunk anew for each part of it.
     for chunk in channel.data_chunks():
-        values = chunk[:]
+        values = np.asarray(chunk[:])
         yield (
             (values - np.datetime64(0, "s")) / np.timedelta64(1, "s") if values.dtype.kind == "M" else values
         )

@@ -1,10 +1,11 @@
 """Streams the rows of a text recording: through Arrow where they are regular, cell by cell where not."""
 
 import io
+import math
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
@@ -15,117 +16,158 @@ import pyarrow as pa
 from pyarrow import csv
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Block
-from wearflow.recordings.parquet import as_floats
+from wearflow.recordings.columns import Block, Column, Labels
+from wearflow.recordings.parquet import as_block
 from wearflow.recordings.sheet import sheet_text
 from wearflow.tables.delimited import split_rows
 from wearflow.tables.numbers import parse_number
+from wearflow.tables.text import check_decoded, open_text
 from wearflow.tables.workbook import is_workbook
 
-FIRST_BLOCK_CHARACTERS = 1 << 16  # opening a recording reads this far
-BLOCK_CHARACTERS = 1 << 21
+HEAD_CHARACTERS = 1 << 18  # the samples must begin in these
+FIRST_BLOCK_CHARACTERS = 1 << 16  # clocks and counters are told by these
+BLOCK_CHARACTERS = 1 << 20
 MAX_LINE_CHARACTERS = 1 << 16
 MAX_SPACER_ROWS = 2
 """A spreadsheet saves an empty row as `,,,`, and so does pandas a lost sample. More in a run are a gap."""
 
 _WHOLE, _FRACTION = re.compile(r"[+-]?\d+"), re.compile(r"\d+([eE][+-]?\d+)?")
+_ARROW_TYPES = {"number": pa.float64(), "date": pa.timestamp("ns"), "label": pa.string()}
 
 
 @dataclass(frozen=True)
 class TextBody:
     path: Path
-    encoding: str
+    encoding: str | None
     first_line: int
     separator: str
     decimal_mark: str | None
     width: int
     """Cells in a row."""
-    names: dict[int, str]
-    """The columns to read, by position."""
-    clock: int | None = None
-    """The position of a column of ISO dates and times."""
+    columns: Sequence[Column]
     paired: bool = False
     """The comma is both separator and decimal mark, so each number is two cells."""
     open_ended: bool = False
     """Rows may go on with a comment."""
+    unsure: frozenset[int] = frozenset()
+    """Columns that may hold remarks. Text in them counts as an empty cell."""
+    labels: Labels = field(default_factory=Labels)
     is_heading: Callable[[list[str]], bool] = field(kw_only=True)
     """Tells rows that stand between samples and are not samples."""
 
-    def read(self) -> Iterator[Block]:
-        line, size = self.first_line, FIRST_BLOCK_CHARACTERS
-        with open_text(self.path, self.encoding) as file:
+    def first_rows(self, positions: Sequence[int]) -> Block:
+        blocks = replace(self, unsure=frozenset(positions))._read(positions, FIRST_BLOCK_CHARACTERS)
+        return next(blocks, np.empty((len(positions), 0)))
+
+    def read(self, positions: Sequence[int]) -> Iterator[Block]:
+        return self._read(positions, BLOCK_CHARACTERS)
+
+    def _read(self, positions: Sequence[int], size: int) -> Iterator[Block]:
+        line = self.first_line
+        with open_rows(self.path, self.encoding) as file:
             for _ in islice(file, line - 1):
                 pass
-            while text := self._next_lines(file, size):
-                block = self._parse_regular(text)
-                yield self._parse_cells(text, line) if block is None else block
-                line, size = line + text.count("\n"), BLOCK_CHARACTERS
+            text = self._next_lines(file, size)
+            text = text.removeprefix("\ufeff") if line == 1 else text
+            while text:
+                block = self._parse_regular(text, positions)
+                yield self._parse_cells(text, line, positions) if block is None else block
+                line, text = line + text.count("\n"), self._next_lines(file, size)
 
     def _next_lines(self, file: TextIO, size: int) -> str:
-        """Whole lines, which do not end inside a short run of empty rows."""
-        text = file.read(size)
-        for _ in range(2 * MAX_SPACER_ROWS + 3):
-            text += (line := file.readline(MAX_LINE_CHARACTERS))
+        """Whole lines that end with a row of numbers, so in no short run of empty rows and in no remark."""
+        parts = [file.read(size)]
+        for _ in range(100):
+            parts.append(line := file.readline(MAX_LINE_CHARACTERS))
             if len(line) == MAX_LINE_CHARACTERS:
                 raise long_line_error(self.path)
-            if line.strip(f"{self.separator} \n"):
+            if len(parts) > 2 and line.strip(f"{self.separator} \n") and not line[0].isalpha():
                 break
-        return text
+        return "".join(parts)
 
-    def _parse_regular(self, text: str) -> Block | None:
-        if self.paired or self.decimal_mark is None or self.clock is not None:
+    def _parse_regular(self, text: str, positions: Sequence[int]) -> Block | None:
+        if self.paired or self.decimal_mark is None:
             return None
-        wanted = [str(position) for position in self.names]
+        # A column of numbers is always read, as labels alone would not show up a repeated header.
+        numbers = (at for at, column in enumerate(self.columns) if column.kind == "number")
+        labels_only = all(self.columns[at].kind == "label" for at in positions)
+        parsed = [*positions, *islice(numbers, labels_only)]
+        types = {str(at): _ARROW_TYPES[self.columns[at].kind] for at in parsed}
+        data = text.encode()
+        if self.separator == " " and (b"  " in data or data.startswith(b" ") or b" \n" in data):
+            data = b"\n".join(b" ".join(row.split()) for row in data.split(b"\n"))
         try:
             table = csv.read_csv(
-                pa.BufferReader(text.encode()),
-                csv.ReadOptions(column_names=list(map(str, range(self.width))), block_size=1 << 19),
+                pa.BufferReader(data),
+                csv.ReadOptions(
+                    column_names=list(map(str, range(self.width))),
+                    block_size=len(data) + 1,
+                    use_threads=False,
+                ),
                 csv.ParseOptions(delimiter=self.separator),
                 csv.ConvertOptions(
-                    include_columns=wanted,
-                    column_types=dict.fromkeys(wanted, pa.float64()),
-                    decimal_point=self.decimal_mark,
+                    include_columns=list(types), column_types=types, decimal_point=self.decimal_mark
                 ),
             )
         except pa.ArrowInvalid:
             return None
-        if all(column.null_count for column in table.columns):
-            return None  # there may be empty rows
-        return np.stack([as_floats(column) for column in table.columns])
+        if not table.num_rows:
+            return None
+        batch = table.combine_chunks().to_batches()[0]
+        block = as_block([batch.column(str(at)) for at in parsed], self.labels)
+        # Only cell by cell can an empty row be told from a lost sample.
+        return None if np.isnan(block).all(axis=0).any() else block[: len(positions)]
 
-    def _parse_cells(self, text: str, first_line: int) -> Block:
+    def _parse_cells(self, text: str, first_line: int, positions: Sequence[int]) -> Block:
         rows: list[list[float]] = []
-        empty_rows = 0
+        empty_rows, footer = 0, None
         for line, cells in split_rows(self.path, text, self.separator, first_line):
             if not any(cells):
                 empty_rows += len(cells) >= self.width
             elif not self.is_heading(cells):
+                try:
+                    row = self._parse_row(line, cells, positions)
+                except InputError as error:
+                    # A row such as `EOF` or `Mean,1.5` is a fault only if samples follow it.
+                    if not cells[0][:1].isalpha() or self.columns[0].kind in ("text", "label"):
+                        raise footer or error from None
+                    footer = footer or error
+                    continue
+                if footer:
+                    raise footer
                 if empty_rows > MAX_SPACER_ROWS:
-                    rows += [[np.nan] * len(self.names)] * empty_rows
+                    rows += [[np.nan] * len(positions)] * empty_rows
                 empty_rows = 0
-                rows.append(self._parse_row(line, cells))
-        if empty_rows > MAX_SPACER_ROWS:
-            rows += [[np.nan] * len(self.names)] * empty_rows
-        return np.array(rows).reshape(-1, len(self.names)).T
+                rows.append(row)
+        if empty_rows > MAX_SPACER_ROWS and not footer:
+            rows += [[np.nan] * len(positions)] * empty_rows
+        return np.array(rows).reshape(-1, len(positions)).T
 
-    def _parse_row(self, line: int, cells: list[str]) -> list[float]:
+    def _parse_row(self, line: int, cells: list[str], positions: Sequence[int]) -> list[float]:
         joined = join_pairs(cells, self.width) if self.paired else cells
         if joined is None or (any(joined[self.width :]) and not self.open_ended):
             raise InputError(
                 f"{self.path}, line {line}: {len(cells)} cells do not fit {self.width} columns; name every "
                 "column, and if the numbers have decimal commas, export with semicolons or tabs"
             )
-        joined += [""] * (self.width - len(joined))  # a row cut short is a gap
+        joined += [""] * (len(self.columns) - len(joined))  # a row cut short is a gap
         row = []
-        for position, name in self.names.items():
+        for at in positions:
             try:
-                cell = joined[position]
-                row.append(
-                    parse_clock(cell) if position == self.clock else parse_number(cell, self.decimal_mark)
-                )
+                row.append(self._parse_cell(joined[at], self.columns[at]))
             except ValueError as error:
-                raise InputError(f"{self.path}, line {line}, column {name!r}: {error}") from None
+                if at not in self.unsure:
+                    place = f"{self.path}, line {line}, column {self.columns[at].name!r}"
+                    check_decoded(place, joined[at])
+                    hint = ". If the samples begin further down, give --header-row" * (line < 1000)
+                    raise InputError(f"{place}: {error}{hint}") from None
+                row.append(math.nan)
         return row
+
+    def _parse_cell(self, cell: str, column: Column) -> float:
+        if column.kind == "label":
+            return self.labels.code(cell)
+        return parse_clock(cell) if column.kind == "date" and cell else parse_number(cell, self.decimal_mark)
 
 
 def join_pairs(cells: list[str], width: int) -> list[str] | None:
@@ -144,22 +186,23 @@ def parse_clock(cell: str) -> float:
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 
-@contextmanager
-def open_text(path: Path, encoding: str) -> Iterator[TextIO]:
-    try:
-        stream = io.BytesIO(sheet_text(path).encode()) if is_workbook(path) else path.open("rb")
-        with io.TextIOWrapper(stream, encoding, errors="replace") as file:
-            yield file
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read: {error.strerror}") from error
+def open_rows(path: Path, encoding: str | None) -> AbstractContextManager[TextIO]:
+    """A text file, or a workbook's sheet as text."""
+    return nullcontext(io.StringIO(sheet_text(path))) if is_workbook(path) else open_text(path, encoding)
 
 
-def read_head(path: Path, encoding: str, line_count: int) -> list[str]:
-    with open_text(path, encoding) as file:
-        lines = list(islice(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), line_count))
-    if any("\0" in line for line in lines):
-        raise InputError(f"{path}: the file is binary or UTF-16; save it as UTF-8 text")
-    if any(len(line) == MAX_LINE_CHARACTERS for line in lines):
+def read_head(path: Path, encoding: str | None, after_lines: int = 0) -> list[str]:
+    """The lines at the top of the file, which go on past the first `after_lines`."""
+    with open_rows(path, encoding) as file:
+        text = "".join(islice(iter(lambda: file.readline(MAX_LINE_CHARACTERS), ""), after_lines))
+        text += file.read(HEAD_CHARACTERS) + file.readline(MAX_LINE_CHARACTERS)
+    if "\0" in text.rstrip("\0"):
+        raise InputError(
+            f"{path}: is not text in {encoding or 'UTF-8'}, nor a format that its extension names. If it is "
+            "UTF-16, give --encoding utf-16, or encoding in dataset.toml; otherwise export it as CSV"
+        )
+    lines = text.removeprefix("\ufeff").split("\n")
+    if max(map(len, lines)) >= MAX_LINE_CHARACTERS:
         raise long_line_error(path)
     return lines
 

@@ -40,16 +40,6 @@ class Timebase:
         return next(hz for hz in rounded if math.isclose(hz, measured_hz, rel_tol=min(doubt, 0.01)))
 
 
-def counts_evenly(values: NDArray[np.float64]) -> bool:
-    """Whether a column with no name is a clock or a counter."""
-    steps = np.diff(values)
-    if steps.size < 8 or not (steps >= 0).all() or not 0 < steps.mean() < np.inf:
-        return False
-    off_line = np.abs(values - np.linspace(values[0], values[-1], values.size)).max()
-    even_but_for_gaps = steps[0] > 0 and np.mean(np.isclose(steps, steps[0])) > 0.9
-    return bool(off_line < 0.02 * (values[-1] - values[0]) or even_but_for_gaps)
-
-
 def measure_timebase(blocks: Iterable[Block], time: int) -> Timebase:
     count, span, shortest, longest = 0, 0.0, math.inf, 0.0
     for _, steps, is_gap in _steps(blocks, time):
@@ -68,7 +58,7 @@ def sorted_by_time(path: Path, blocks: Iterable[Block], time: int) -> Block:
     if repeated.size:
         raise InputError(
             f"{path}: the time column runs backwards and has {rows[time, repeated[0]]:g} twice; "
-            "if the file holds several recordings, save each to a file of its own"
+            "if the file holds several recordings, save each to a file of its own, or give --time-column none"
         )
     return rows
 

@@ -29,7 +29,7 @@ def split_rows(path: Path, text: str, separator: str, first_line: int = 1) -> It
     line = first_line
     try:
         for cells in reader:
-            yield line, [_TEXT_MARK.sub("", cell.strip()) for cell in cells]
+            yield line, [_TEXT_MARK.sub("", cell.strip()) if "'" in cell else cell.strip() for cell in cells]
             line = first_line + reader.line_num
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}; look for a quotation mark left open") from error

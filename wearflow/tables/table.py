@@ -3,10 +3,10 @@
 import math
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from functools import cached_property, lru_cache
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,8 +16,9 @@ from numpy.typing import NDArray
 from wearflow.errors import InputError
 from wearflow.records.base import MAX_CUT
 from wearflow.tables.delimited import SEPARATORS, Row, read_text, split_rows
+from wearflow.tables.meanings import describe, listing, say_columns
 from wearflow.tables.numbers import decimal_mark, is_missing, meant_as_number, parse_number
-from wearflow.tables.text import check_decoded
+from wearflow.tables.text import check_decoded, encoding_error, is_garbled
 from wearflow.tables.workbook import is_workbook, read_sheets
 
 MAX_TITLE_LINES = 100
@@ -31,6 +32,7 @@ _SUMMARY = frozenset({"total", "grand total", "sum", "average", "mean"})
 Key = TypeVar("Key", bound=Hashable)
 
 
+@lru_cache(maxsize=16_384)
 def column_key(name: str) -> str:
     """One spelling for `Wear (µm)`, `WEAR_UM` and `wear [um]`: `wear_um`."""
     return re.sub(r"[\W_]+", "_", name.casefold().replace("μ", "u")).strip("_")
@@ -48,6 +50,9 @@ class Table:
     separator: str
     units: Row | None
     """The row of units under the header."""
+
+    def has(self, key: str) -> bool:
+        return key in map(column_key, self.columns)
 
     def find(self, key: str) -> int:
         return [column_key(name) for name in self.columns].index(key)
@@ -73,29 +78,46 @@ class Table:
         return [cells[column] for _, cells in self.rows]
 
     def names(self, column: int) -> list[str]:
-        """Text that every row must have, such as the tool. `007` and `NA` stay as they are."""
-        names = self.text(column)
-        for row, name in enumerate(names):
-            if not name:
-                raise self.error(row, column, "the cell is empty; fill it in on every row")
-            check_decoded(f"{self.path}, line {self.rows[row][0]}", name)
-            if not _NAME.fullmatch(name):
-                raise self.error(row, column, "a name must be one line of at most 200 characters")
-        return [unicodedata.normalize("NFC", name) for name in names]
+        """Text that every row must have, such as the file. `007` and `NA` stay as they are."""
+        names = self._checked_names(column)
+        if "" in names:
+            raise self.error(names.index(""), column, "the cell is empty; fill it in on every row")
+        return names
+
+    def group_names(self, column: int) -> list[str]:
+        """Names such as the tool's, which stand on every row, or each only on the first of its rows."""
+        names = self._checked_names(column)
+        named = list(filter(None, names))
+        if names and names[0] and len(set(named)) == len(named):
+            return list(accumulate(names[1:], lambda above, name: name or above, initial=names[0]))
+        return self.names(column)
 
     def labels(self, key: str) -> list[str]:
         """Text that a row may have, such as its operation; empty where it has none, or the table lacks it."""
-        if key not in map(column_key, self.columns):
-            return [""] * len(self.rows)
-        labels = self.text(column := self.find(key))
-        for row, label in enumerate(labels):
-            if label and not _NAME.fullmatch(label):
-                raise self.error(row, column, "a name must be one line of at most 200 characters")
-        return [unicodedata.normalize("NFC", label) for label in labels]
+        names = self._checked_names(self.find(key)) if self.has(key) else [""] * len(self.rows)
+        return ["" if is_missing(name) else name for name in names]
+
+    def _checked_names(self, column: int) -> list[str]:
+        names = self.text(column)
+        for name in filter(None, dict.fromkeys(names)):
+            if is_garbled(name):
+                raise encoding_error(f"{self.path}, line {self.rows[names.index(name)][0]}")
+            if not _NAME.fullmatch(name):
+                raise self.error(
+                    names.index(name), column, "a name must be one line of at most 200 characters"
+                )
+        return [unicodedata.normalize("NFC", name) for name in names]
+
+    def say(self, meanings: Mapping[int, str], keys: Sequence[str]) -> None:
+        """Tells the user what the columns were taken for. Those named by `keys` mean what they say."""
+        unused = [(self.columns[at], "not used") for at in self.other_columns(*keys) if at not in meanings]
+        say_columns(
+            self.path, describe([*((self.columns[at], said) for at, said in meanings.items()), *unused])
+        )
 
     def counts(self, key: str) -> list[int | None]:
         """Whole numbers that a row may have, such as its part."""
-        if key not in map(column_key, self.columns):
+        if not self.has(key):
             return [None] * len(self.rows)
         values = self.numbers([column := self.find(key)])[:, 0].tolist()
         for row, value in enumerate(values):
@@ -120,10 +142,13 @@ class Table:
                     raise self.error(row, column, str(error)) from None
         return values
 
-    def cut_numbers(self, column: int) -> list[int]:
+    def cut_numbers(self, column: int, least: int = 1, grouped: bool = False) -> list[int]:
+        """If `grouped`, a cut has several rows, and need be numbered only on the first."""
         values = self.numbers([column])[:, 0].tolist()
+        if grouped:
+            values = list(accumulate(values, lambda above, value: above if math.isnan(value) else value))
         for row, value in enumerate(values):
-            if not (1 <= value <= MAX_CUT and value.is_integer()):
+            if not (least <= value <= MAX_CUT and value.is_integer()):
                 cell = self.rows[row][1][column][:40]
                 raise self.error(row, column, f"{cell!r} is not a cut number; count cuts 1, 2, 3, …")
         return [int(value) for value in values]
@@ -155,27 +180,35 @@ class Table:
         return decimal_mark((cells[at] for _, cells in self.rows for at in columns), self.separator)
 
 
-def read_table(path: Path, required: Sequence[str], encoding: str | None = None) -> Table:
-    """The header is the first row that has all `required` columns, given as `column_key` spells them."""
+def read_table(
+    path: Path, required: Sequence[str], encoding: str | None = None, or_else: Sequence[str] = ()
+) -> Table:
+    """The header is the first row that has all `required` columns, given as `column_key` spells them.
+
+    If there is none, the columns `or_else` will do.
+    """
     sheets = read_sheets(path) if is_workbook(path) else {"": read_text(path, encoding)}
-    tables = {name: table for name, text in sheets.items() if (table := _find_table(path, text, required))}
-    if len(tables) > 1:
-        raise InputError(f"{path}: the sheets {', '.join(tables)} each hold such a table; join them in one")
-    if not tables:
-        check_decoded(str(path), *(text[:1000] for text in sheets.values()))
-        how = "" if is_workbook(path) else ", separated by commas, semicolons or tabs"
-        raise InputError(
-            f"{path}: no row in the first {MAX_TITLE_LINES} lines has the column names "
-            f"{', '.join(required)}; add a header row with them{how}"
-        )
-    return tables.popitem()[1]
+    for keys in filter(None, (required, or_else)):
+        tables = {name: table for name, text in sheets.items() if (table := _find_table(path, text, keys))}
+        if len(tables) > 1:
+            raise InputError(f"{path}: the sheets {listing(tables)} each hold such a table; join them in one")
+        if tables:
+            return tables.popitem()[1]
+    lines = [line for text in sheets.values() for line in text[:10_000].split("\n")]
+    check_decoded(str(path), *lines[:1])
+    widest = max((re.split(f"[{SEPARATORS}]", line) for line in lines), key=len, default=[])
+    cure = f"rename the right ones among {listing(widest)}, or " if len(widest) > 1 else ""
+    raise InputError(
+        f"{path}: no row in the first {MAX_TITLE_LINES} lines has the column names {', '.join(required)}; "
+        f"{cure}add a header row with them, separated by commas, semicolons or tabs"
+    )
 
 
 def _find_table(path: Path, text: str, required: Sequence[str]) -> Table | None:
     head = "\n".join(text.split("\n", MAX_TITLE_LINES)[:MAX_TITLE_LINES])
     for separator in SEPARATORS:
         for line, content in enumerate(head.split("\n"), 1):
-            if not all(key in column_key(content) for key in required):
+            if not all(key in content.casefold() for key in required):
                 continue
             rows = split_rows(path, text.split("\n", line - 1)[-1], separator, line)
             for _, columns in islice(rows, 1):
@@ -215,6 +248,7 @@ def _table(
     units = None
     if body and _is_units(body[0][1], list(map(column_key, columns)).index(names_rows)):
         units = body[0]
+        check_decoded(f"{path}, line {units[0]}", *units[1])
         body = [row for row in body if row[1] != units[1]]
     return Table(path, header_line, tuple(columns), tuple(body), separator, units)
 

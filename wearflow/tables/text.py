@@ -20,7 +20,7 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
     A bad byte in a title or a remark does no harm, so it is left to `check_decoded` on what is really used.
     """
     try:
-        with path.open(encoding=encoding or "utf-8", errors="replace") as file:
+        with path.open(encoding=known_encoding(encoding or "utf-8"), errors="replace") as file:
             yield file
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror}") from error
@@ -28,16 +28,20 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
         raise encoding_error(str(path)) from error
 
 
+def is_garbled(text: str) -> bool:
+    return bool(_GARBLED.search(text))
+
+
 def check_decoded(place: str, *texts: str) -> None:
     """Refuses names or values that are not what their writer typed. `place` is their file and line."""
-    if any(map(_GARBLED.search, texts)):
+    if any(map(is_garbled, texts)):
         raise encoding_error(place)
 
 
 def encoding_error(place: str) -> InputError:
     return InputError(
-        f"{place}: the text is in another encoding than it was read in; name it with --encoding, or in a "
-        "dataset with encoding in dataset.toml: cp1252 for Western Windows, utf-16 for its 'Unicode', or utf-8"
+        f"{place}: the text does not decode; name its encoding with --encoding, or with encoding in "
+        "dataset.toml: cp1252 for Western Windows, utf-16 for Windows' 'Unicode text', or utf-8"
     )
 
 

@@ -1,5 +1,6 @@
 """Options that several commands share."""
 
+import logging
 import math
 from pathlib import Path
 from typing import Any, get_args
@@ -58,6 +59,22 @@ encoding = click.option(
 metrics_port = click.option(
     "--metrics-port", type=click.IntRange(1, 65_000), help="Serve /metrics and /healthz on this port."
 )
+
+
+class _Remarks(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        click.echo(record.getMessage(), err=True)
+
+
+_REMARKS = _Remarks()
+
+
+def show_columns() -> None:
+    """Prints on standard error what the readers take each column of a user's file for."""
+    log = logging.getLogger("wearflow.columns")
+    log.setLevel(logging.INFO)
+    log.propagate = False
+    log.addHandler(_REMARKS)
 
 
 def example(*commands: str) -> str:

@@ -44,7 +44,8 @@ def publish(
     from wearflow.settings import load_settings
     from wearflow_app.commands import publishing
 
-    kafka = load_settings(config).kafka
+    kafka, encoding = load_settings(config).kafka, given["encoding"]
+    for_recording = {"machine": machine, **given, "encoding": None}
     if not path.is_dir():
         if kind:
             raise click.UsageError("--kind is for a dataset of photos, not a recording")
@@ -52,10 +53,10 @@ def publish(
             raise click.UsageError("a recording takes one --tool, or else --tool-number")
         tool = tools[0] if tools else None
         publishing.publish_recording(path, RecordingOptions(**given), machine, tool, kafka, as_json)
-    elif stray := [name for name, value in {"machine": machine, **given}.items() if value]:
+    elif stray := [name for name, value in for_recording.items() if value not in (None, ())]:
         option = stray[0].replace("_", "-").replace("roles", "role")
         raise click.UsageError(f"--{option} is for a recording, and {path} is a folder")
     elif find(path, "images"):
         publishing.publish_photos(path, tools, kind, kafka, as_json)
     else:
-        publishing.publish_cuts(path, tools, kafka, as_json)
+        publishing.publish_cuts(path, tools, encoding, kafka, as_json)

@@ -35,7 +35,7 @@ def publish_recording(
         recording, machine=machine, tool=tool, time=start_time(path, length / recording.rate_hz)
     )
     first = next(chunks)  # a wrong name is reported before any wait for the broker
-    ensure_topics(kafka)
+    ensure_topics(kafka, ["samples"])
     counts: Counter[str] = Counter()
 
     def messages(bar: output.Bar) -> Iterator[Message]:
@@ -53,10 +53,12 @@ def publish_recording(
         output.say(f"{path} was published, but no cut was found in it. Try options with `wearflow features`.")
 
 
-def publish_cuts(path: Path, tools: Sequence[str], kafka: KafkaSettings, as_json: bool) -> None:
-    dataset = open_force_dataset(path)
+def publish_cuts(
+    path: Path, tools: Sequence[str], encoding: str | None, kafka: KafkaSettings, as_json: bool
+) -> None:
+    dataset = open_force_dataset(path, encoding)
     chosen = _choose(path, dataset.tools, tools)
-    ensure_topics(kafka)
+    ensure_topics(kafka, ["samples"])
     writer = TopicWriter(kafka, "samples")
     for tool in chosen:
         cuts = dataset.cut_count(tool)
@@ -72,7 +74,7 @@ def publish_photos(
     chosen = set(_choose(path, list(dict.fromkeys(example.tool for example in examples)), tools))
     stamped = zip(examples, frame_stamps(examples, kind), strict=True)
     photos = sorted((pair for pair in stamped if pair[0].tool in chosen), key=lambda pair: pair[1].time)
-    ensure_topics(kafka)
+    ensure_topics(kafka, ["frames"])
     writer = TopicWriter(kafka, "frames")
     with output.progress("Publishing", len(photos)) as bar:
         for example, stamp in photos:

@@ -1,7 +1,6 @@
 """The options with which `features` and `publish` read a recording."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -31,6 +30,13 @@ _OPTIONS = (
         multiple=True,
         help="What a channel is: force, vibration, drive or other. May be repeated.",
     ),
+    click.option(
+        "--time-column", metavar="NAME", help="The column of times: a name, a place from 1, or none."
+    ),
+    click.option(
+        "--header-row", type=click.IntRange(0), metavar="LINE", help="The line with the names; 0 if none has."
+    ),
+    options.encoding,
 )
 
 
@@ -49,31 +55,30 @@ class RecordingOptions:
     tool_number: str | None
     channels: str | None
     roles: Sequence[tuple[str, "Role"]] = ()
+    time_column: str | None = None
+    header_row: int | None = None
+    encoding: str | None = None
 
     def open(self, path: Path) -> "Recording":
+        """Also says what each column was taken for."""
         from wearflow.recordings.columns import pick
-
-        recording = self._open(path)
-        pick(path, dict(enumerate(recording.channels)), [name for name, _ in self.roles])
-        return replace(recording, given_roles=dict(self.roles))
-
-    def _open(self, path: Path) -> "Recording":
-        from wearflow.errors import InputError
         from wearflow.recordings.reader import open_recording
+        from wearflow.tables.meanings import say_columns
 
-        names = [name for part in (self.channels or "").split(",") if (name := part.strip())]
-        if names:
-            return open_recording(path, self.rate_hz, (*names, *self._lines_beside(names)))
-        recording = open_recording(path, self.rate_hz)
-        # A column such as `cut` or `tool` is no signal, and is read only when asked for.
-        if lines := self._lines_beside(recording.channels):
-            with suppress(InputError):  # a wrong name gets a better message from `chunks`
-                return open_recording(path, self.rate_hz, (*recording.channels, *lines))
+        lines = {name: use for name, use in ((self.gate, "gate"), (self.tool_number, "tool number")) if name}
+        recording = open_recording(
+            path,
+            self.rate_hz,
+            [name for part in (self.channels or "").split(",") if (name := part.strip())],
+            lines=list(lines),
+            time_column=self.time_column,
+            header_row=self.header_row,
+            encoding=self.encoding,
+        )
+        pick(path, recording.channels, (name for name, _ in self.roles))
+        recording = replace(recording, given_roles=dict(self.roles))
+        say_columns(path, recording.describe(lines))
         return recording
-
-    def _lines_beside(self, names: Sequence[str]) -> list[str]:
-        known = set(map(str.casefold, names))
-        return [line for line in (self.gate, self.tool_number) if line and line.casefold() not in known]
 
     def chunks(self, recording: "Recording", **stamp: Any) -> Iterator["SampleChunk"]:
         from wearflow.recordings.chunking import recording_chunks

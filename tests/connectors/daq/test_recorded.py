@@ -24,7 +24,7 @@ def clock(monkeypatch):
 
 def save(path, rows, names="Fx,Fy", later_s=0):
     path.parent.mkdir(exist_ok=True)
-    path.write_text(names + "\n" + "".join(f"{row},1\n" for row in rows))
+    path.write_text(names + "\n" + "".join(f"{row},{row}\n" for row in rows))
     os.utime(path, (SAVED.timestamp() + later_s,) * 2)
 
 
@@ -51,9 +51,9 @@ def drain(daq):
 def test_each_good_file_is_one_dated_stream_once(tmp_path, clock, caplog):
     save(tmp_path / "in" / "b.csv", range(2000))
     save(tmp_path / "in" / "bad.csv", [], later_s=1)
-    save(tmp_path / "in" / "a.csv", range(500), "P,Q", later_s=10)
+    save(tmp_path / "in" / "a.csv", range(500), "Power,Load", later_s=10)
     blocks, channels = zip(*drain(folder(tmp_path)), strict=True)
-    assert channels == (("Fx", "Fy"), ("Fx", "Fy"), ("P", "Q"))
+    assert channels == (("Fx", "Fy"), ("Fx", "Fy"), ("Power", "Load"))
     assert [block.ends_stream for block in blocks] == [False, True, True]
     assert blocks[0].stream == blocks[1].stream != blocks[2].stream
     assert [block.time - SAVED for block in blocks] == [timedelta(seconds=s) for s in (-2, -0.976, 9.5)]
@@ -73,3 +73,13 @@ def test_a_file_whose_last_block_was_not_yet_safe_comes_again_as_the_same_stream
 def test_a_file_refused_for_want_of_a_rate_is_read_once_the_rate_is_set(tmp_path, clock):
     save(tmp_path / "in" / "a.csv", [3, 1, 4] * 100)
     assert [len(drain(folder(tmp_path, rate_hz))) for rate_hz in (None, 1000, 1000, 2000)] == [0, 1, 0, 0]
+
+
+def test_the_settings_say_how_to_read_and_the_units_give_the_roles(tmp_path, clock):
+    (tmp_path / "in").mkdir()
+    path = tmp_path / "in" / "a.asc"
+    path.write_text("k;Stärke;P\ns;N;kW\n" + "".join(f"{i / 100};{i % 7};3\n" for i in range(50)), "cp1252")
+    daq = FolderDaq(RecordedDaq(driver="folder", path=path.parent, encoding="cp1252"), tmp_path / "memory")
+    assert len(drain(daq)) == 1
+    played = RecordingDaq(RecordedDaq(driver="recording", path=path, encoding="cp1252"))
+    assert daq.roles == played.roles == {"Stärke": "force", "P": "drive"}

@@ -147,7 +147,9 @@ def test_the_phm_download(tmp_path, inner, wear):
         ({"signals/T1/cut0.csv": ""}, "from 1"),
         ({"signals/T1/11.csv": "a,b\n1,2\n"}, "11.csv: has the channels a, b"),
         ({"signals/T1.parquet": ""}, "signals twice"),
-        ({"signals/T2/1.dwd": ""}, "1.dwd: not a known kind"),
+        ({"dataset.toml": 'encoding = "ansi-1"'}, "dataset.toml: encoding: 'ansi-1' is not an encoding"),
+        ({"dataset.toml": '[roles]\nFx = "strong"'}, "roles.Fx: Input should be 'force'"),
+        ({"conditions.csv": "tool,operation,feed\nT1,a,1\nT1,b,2"}, "by operation, but cut 2 names none"),
         ({"conditions.csv": "tool,feed\nt01,1"}, "'t01', but the cuts are of 'T1'"),
         ({"conditions.csv": "tool,spindle_rpm\nT1,0"}, "line 2, column 'spindle_rpm'"),
     ],
@@ -183,6 +185,7 @@ def test_the_spindle_speed_under_other_names(tmp_path, header):
     [
         ({"conditions.csv": "tool,feed\n1,0.1\n"}, "has no row for 'T1'"),
         ({"signals/T2/monday/1.csv": "Fx\n1\n"}, "T2: passed over"),
+        ({"signals/T2.dwd": "\0"}, "T2.dwd: passed over"),
     ],
 )
 def test_what_is_left_out_is_said(tmp_path, caplog, files, warning):

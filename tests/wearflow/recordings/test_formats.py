@@ -5,6 +5,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import scipy.io
+import soundfile
 from hypothesis import given
 from hypothesis import strategies as st
 from nptdms import ChannelObject, TdmsWriter
@@ -60,6 +61,11 @@ def save_csv(path, columns):
     np.savetxt(path, np.column_stack(list(columns.values())), delimiter=";", header=";".join(columns))
 
 
+def save_hdf5_table(path, columns):
+    with h5py.File(path, "w") as file:
+        file["log"] = np.rec.fromarrays(list(columns.values()), names=list(columns))
+
+
 SAVERS = {
     "a.csv": save_csv,
     "a.xlsx": save_xlsx,
@@ -67,6 +73,7 @@ SAVERS = {
     "a.tdms": lambda path, columns: save_tdms(path, {f"g/{k}": v for k, v in columns.items()}, 3),
     "v5.mat": scipy.io.savemat,
     "v73.mat": save_v73,
+    "a.h5": save_hdf5_table,
 }
 
 
@@ -156,7 +163,7 @@ def test_tdms_that_would_mislead_is_refused(tmp_path, properties, message):
         open_recording(save_tdms(tmp_path / "a.tdms", {"g/Fx": X[0]}, **properties))
 
 
-@given(st.sampled_from(["a.tdms", "v5.mat", "v73.mat", "a.xlsx"]), st.floats(0, 1))
+@given(st.sampled_from(["a.tdms", "v5.mat", "v73.mat", "a.xlsx", "a.h5"]), st.floats(0, 1))
 def test_a_file_cut_anywhere_opens_or_is_explained(tmp_path_factory, name, share):
     path = tmp_path_factory.mktemp("cut") / name
     SAVERS[name](path, {"Fx": X[0], "Fy": X[1]})
@@ -176,3 +183,50 @@ def test_a_byte_that_crashes_scipy_gives_a_message(tmp_path):
     (tmp_path / "a.mat").write_bytes(damaged)
     with pytest.raises(InputError, match="save it again"):
         open_recording(tmp_path / "a.mat", 100)
+
+
+def test_hdf5_gives_rates_and_units_from_its_attributes(tmp_path):
+    with h5py.File(tmp_path / "a.h5", "w") as file:
+        file["run/a"], file["run/b"], file["run/tick"] = X[0], X[1], np.arange(300)
+        file["run/a"].attrs["units"], file.attrs["sample_rate"], file.attrs["who"] = "N", 2000, "me"
+    recording = open_recording(tmp_path / "a.h5")
+    assert (recording.roles, recording.rate_hz) == ({"a": "force", "b": "other"}, 2000)
+    np.testing.assert_array_equal(samples(recording), X)
+
+
+@pytest.mark.parametrize(("name", "subtype"), [("a.wav", "PCM_16"), ("a.WAV", "FLOAT"), ("a.flac", "PCM_24")])
+def test_sound_is_vibration_at_its_own_rate(tmp_path, name, subtype):
+    soundfile.write(tmp_path / name, X.T / 1024, 22_050, subtype)
+    recording = open_recording(tmp_path / name)
+    assert (recording.roles, recording.rate_hz) == ({"sound_1": "vibration", "sound_2": "vibration"}, 22_050)
+    np.testing.assert_allclose(samples(recording), X / 1024, atol=1e-4)
+
+
+def test_a_numpy_file_is_read_but_never_unpickled(tmp_path):
+    np.save(tmp_path / "a.npy", X)
+    np.testing.assert_array_equal(samples(open_recording(tmp_path / "a.npy", 100)), X)
+    np.save(tmp_path / "a.npy", np.array([{}, {}]))
+    with pytest.raises(InputError, match="cannot be read as an array"):
+        open_recording(tmp_path / "a.npy", 100)
+
+
+@pytest.mark.parametrize(("damage", "count"), [("zeros", 300), ("unclosed", 300), ("metadata", 200)])
+def test_tdms_after_a_crash_gives_what_was_written_with_a_warning(tmp_path, caplog, damage, count):
+    path = save_tdms(tmp_path / "a.tdms", {"g/Fx": X[0], "g/Fy": X[1]}, 3, wf_increment=0.001)
+    content = bytearray(path.read_bytes())
+    last = content.rindex(b"TDSm")
+    if damage == "unclosed":
+        content[last + 12 : last + 20] = b"\xff" * 8
+    path.write_bytes(content[: last + 40] if damage == "metadata" else content + bytes(5000))
+    np.testing.assert_array_equal(samples(open_recording(path)), X[:, :count])
+    assert "cut off" in caplog.text
+
+
+def test_the_step_that_labview_puts_by_default_is_no_rate(tmp_path):
+    save_tdms(tmp_path / "a.tdms", {"g/Fx": X[0]}, wf_increment=1.0)
+    rows = "".join(f"{at}\t{x}\n" for at, x in enumerate(X[0]))
+    (tmp_path / "a.lvm").write_text("LabVIEW Measurement\nDelta_X\t1.0\nX_Value\tFx\tComment\n" + rows)
+    for path in tmp_path.iterdir():
+        with pytest.raises(InputError, match="does not say its sample rate"):
+            open_recording(path)
+        assert open_recording(path, 5000).rate_hz == 5000

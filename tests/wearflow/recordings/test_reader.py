@@ -59,6 +59,24 @@ TIMED = {
     "iso times": "stamp,Fx,Fy\n" + rows("2024-03-04 10:15:00.{i:03d},{x},{y}"),
     "newest first": "t,Fx,Fy\n" + rows("{t},{x},{y}", part=slice(None, None, -1)),
     "empty rows": "t,Fx,Fy\n,,\n" + rows("{t},{x},{y}\n\n,,"),
+    "many rows about each channel": "LOGGER 4\n\n2.1.2025\n10:15\n\nTime 1 - default\tFx\tFy\ns\tN\tN\n"
+    + "".join(f"Key {i} = 0\tKey {i} = 0\tKey {i} = 0\n" for i in range(12))
+    + "Gain\t1\t2\n\n"
+    + rows("{t:.3f}\t{x}\t{y}", ","),
+    "a counter for each channel": "Name\trun\n\nName\tFx\tName\tFy\nType\tREAL32\tType\tREAL64\n"
+    "SampleTime[ms]\t1\tSampleTime[ms]\t1\nOffset\t0\tOffset\t0\nUnit\t(None)\tUnit\t(None)\n\n"
+    + rows("{i}\t{x}\t{i}\t{y}", ",")
+    + "EOF\n",
+    "a table of settings": "rpm,feed,depth\n" + "6000,0.1,2\n" * 5 + "t,Fx,Fy\n" + rows("{t},{x},{y}"),
+    "a long list of settings": "".join(f"p{i},{i}\n" for i in range(900)) + "t,Fx,Fy\n" + rows("{t},{x},{y}"),
+    "a summary below": "t,Fx,Fy\n" + rows("{t},{x},{y}") + "\nMean,1.5,2.5\nMax,3,4\n",
+    "a clock in seconds with any name": "Fx,Fy,Dauer [s]\n" + rows("{x},{y},{t}"),
+    "a coarse clock beside a fine one": "Time,elapsed_ms,Fx,Fy\n" + rows("1700000000,{i},{x},{y}"),
+    "counters of any name": "tick,Fx,Fy,frame\nms,N,N,\n" + rows("{i},{x},{y},{i}00"),
+    "dates and spaces": "Sample rate: 1 kHz\nday at Fx Fy\n" + rows("2/1/2025 10:15:00 {x} {y}"),
+    "a slow channel": "t,Fx,Temp,Fy\n"
+    + rows("{t},{x},20,{y}", part=slice(4))
+    + rows("{t},{x},,{y}", part=slice(4, None)),
     "rate above the header": "Sample rate (kHz),1\nFx,Fy\n" + rows("{x},{y}"),
 }
 
@@ -81,6 +99,11 @@ def test_files_that_say_their_rate(tmp_path, text):
         ("Time series\nFx Fy\n" + rows("{x} {y}"), ("Fx", "Fy")),
         ("0,1\n" + rows("{x},{y}"), ("0", "1")),
         ("# Fx,Fy\n" + rows("{x},{y}"), ("Fx", "Fy")),
+        ("t,Fz\n" + rows("{x},{y}"), ("t", "Fz")),
+        ("scan,sample\n" + rows("{x},{y}"), ("scan", "sample")),
+        ("ZYKLUS,a,b\n" + rows("7{i:03},{x},{y}"), ("a", "b")),
+        ("a,tout,b\n" + rows("{x},{t},{y}"), ("a", "b")),
+        ("a,b,VB,flank wear,RUL\n" + rows("{x},{y},0.1,{x},3"), ("a", "b")),
         ("T,Fz\n" + rows("{x},{y}"), ("T", "Fz")),
         ("Fx,rise_time_ms\n" + rows("{x},{y}"), ("Fx", "rise_time_ms")),
         ("Time (days),Fx\n" + rows("{t},{x}"), ("Fx",)),
@@ -98,7 +121,9 @@ def test_files_that_are_given_their_rate(tmp_path, text, channels):
 @pytest.mark.parametrize("header", ["Time (µs),Fx", "Time,Fx\nµs,N"])
 def test_microseconds_in_a_windows_code_page_are_not_seconds(tmp_path, header):
     (tmp_path / "a.csv").write_text(f"{header}\n" + rows("{i}00,{x}"), encoding="cp1252")
-    assert open_recording(tmp_path / "a.csv").rate_hz == 10_000
+    with pytest.raises(InputError, match="--encoding"):
+        open_recording(tmp_path / "a.csv")
+    assert open_recording(tmp_path / "a.csv", encoding="cp1252").rate_hz == 10_000
 
 
 def test_lvm_segments_follow_each_other(tmp_path):
@@ -135,7 +160,9 @@ def test_lost_rows_stay_a_gap_however_the_file_is_read(tmp_path_factory, start, 
 
 
 def test_a_channel_that_starts_late_is_not_taken_for_empty(tmp_path):
-    recording, samples = opened(tmp_path, "Fx,Fy\n" + "1.5,\n" * 50_000 + "1.5,2\n", 100)
+    recording, samples = opened(
+        tmp_path, "Fx,Fy\n" + "1.5,\n" * 60_000 + "1.5,2\n" * 200_000 + "1.5,\n" * 30 + "1.5,2", 100
+    )
     assert recording.channels == ("Fx", "Fy")
     assert samples[:, -1].tolist() == [1.5, 2]
 
@@ -159,6 +186,11 @@ def test_a_channel_that_starts_late_is_not_taken_for_empty(tmp_path):
         ("t,Fx\n" + rows("{t},{x}") + "1e9,1\n", None, "time jumps"),
         ("Fx,Fx\n" + rows("{x},{y}"), 100, "two columns"),
         ("Time,Tacho\n" + rows("{t},{x}"), None, "no column is a signal"),
+        ("Fx,Fy\n1,2\n3,4\nOVER,OVER\n" + rows("{x},{y}"), 100, "line 4, column 'Fx'"),
+        ("Fx\n1\n2\noops\n" + rows("{x}"), 100, "line 4, column 'Fx'"),
+        ("a,b\n" + rows("{x},{y}") + "c,d\n" + rows("{x},{y}"), 100, "line 42.*--header-row"),
+        ("dt = 1 ms,dt = 2 ms\n\nFx,Fy\n" + rows("{x},{y}"), None, "both 500 and 1000 Hz"),
+        ("Time (days),Fx\n" + rows("{t},{x}"), None, "no unit of time"),
         ("Fx,Fy\n", 100, "no samples"),
         ("", 100, "no samples"),
         ("F\0x\0", 100, "UTF-16"),

@@ -1,0 +1,37 @@
+"""Keeps a text file's parsed blocks, as a recording is read more than once and parsing takes most time."""
+
+import weakref
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from tempfile import SpooledTemporaryFile
+
+import numpy as np
+
+from wearflow.recordings.columns import Block
+
+MAX_MEMORY_BYTES = 16_000_000
+
+
+def cached(path: Path, read: Callable[[], Iterator[Block]]) -> Callable[[], Iterator[Block]]:
+    """Reads all blocks now. They stay in memory if few, and otherwise in a temporary file."""
+    store = SpooledTemporaryFile(MAX_MEMORY_BYTES)  # noqa: SIM115  it lives as long as `again`
+    places: list[tuple[int, tuple[int, ...]]] = []
+
+    def again() -> Iterator[Block]:
+        for offset, shape in places:
+            store.seek(offset)
+            store.readinto((block := np.empty(shape)).data)
+            yield block
+
+    weakref.finalize(again, store.close)
+    try:
+        for block in read():
+            if block.size:
+                places.append((store.tell(), block.shape))
+                store.write(np.ascontiguousarray(block).data)
+        store.flush()
+    except OSError as error:
+        raise OSError(
+            error.errno, f"{error.strerror}; set TMPDIR to a folder with room for this file", str(path)
+        ) from error
+    return again
