@@ -26,7 +26,7 @@ class Keeper(Protocol[S_co]):
 
 
 class _Logic(StatefulBatchLogic[Traced[Any], Any, Plain]):
-    def __init__(self, step_id: str, keeper: Any, stored_as: Format[Any] | None) -> None:
+    def __init__(self, step_id: str, keeper: Keeper[S], stored_as: Format[S]) -> None:
         self._step_id, self._keeper, self._stored_as = step_id, keeper, stored_as
 
     def on_batch(self, values: list[Traced[Any]]) -> tuple[list[Any], bool]:
@@ -35,7 +35,7 @@ class _Logic(StatefulBatchLogic[Traced[Any], Any, Plain]):
         ], self.RETAIN
 
     def snapshot(self) -> Plain:
-        return self._stored_as.encode(self._keeper.state) if self._stored_as else self._keeper.snapshot()
+        return self._stored_as.encode(self._keeper.state)
 
 
 @operator
@@ -43,13 +43,13 @@ def per_key(
     step_id: str,
     up: Stream[Traced[X]],
     key: Callable[[X], str],
-    build: Callable[[Any], Any],
-    stored_as: Format[Any] | None = None,
+    build: Callable[[S | None], Keeper[S]],
+    stored_as: Format[S],
 ) -> Outcome[Any]:
     """Pushes each item to its key's keeper. The step ids here are part of the stored state's address."""
 
     def logic(stored: Plain | None) -> _Logic:
-        return _Logic(step_id, build(stored_as.decode(stored) if stored and stored_as else stored), stored_as)
+        return _Logic(step_id, build(stored_as.decode(stored) if stored else None), stored_as)
 
     keyed = op.key_on("key", up, lambda traced: key(traced.item))
     return split("split", op.key_rm("unkey", op.stateful_batch("state", keyed, logic)))

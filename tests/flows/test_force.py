@@ -52,6 +52,7 @@ def test_stored_state_names_none_of_our_classes(run, messages, tmp_path):
         "force.samples.source",
         "force.events.source",
         "force.measure.per_machine.state",
+        "force.judge.per_machine.state",
         "force.estimate.per_tool.state",
     }
     words = {word for _, blob in rows for _, word, _ in pickletools.genops(blob) if isinstance(word, str)}

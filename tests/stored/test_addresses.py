@@ -20,6 +20,8 @@ FROZEN = {
         "force.samples.source": "wearflow.samples",
         "force.events.source": "wearflow.events",
         "force.measure.per_machine.state": None,
+        "force.resume.state": None,
+        "force.judge.per_machine.state": None,
         "force.estimate.per_tool.state": None,
     },
     "image": {"image.frames.source": "wearflow.frames", "image.assemble.per_tool.state": None},
@@ -47,8 +49,7 @@ def stateful_steps(parent):
 
 @pytest.mark.parametrize("name", FROZEN)
 def test_the_names_of_flows_and_stateful_steps_never_change(name, monkeypatch):
-    for needs_a_broker in ("ensure_topics", "BrokerWatch"):
-        monkeypatch.setattr(f"connectors.kafka.plant.{needs_a_broker}", lambda kafka: None)
+    monkeypatch.setattr("connectors.kafka.plant.Topics._connect", lambda topics, settings: None)
     flow = importlib.import_module(f"flows.{name}").flow(Settings())
     assert (flow.flow_id, dict(stateful_steps(flow))) == (name, FROZEN[name])
 

@@ -72,7 +72,7 @@ class Mountings:
 
     def take(self, event: ToolEvent) -> bool:
         """Takes a mounting or an undo. Returns whether a cut may now have another owner."""
-        time_us, entered_us = to_us(event.time), event.entered and to_us(event.entered)
+        time_us, entered_us = to_us(event.time), to_us(event.entered) if event.entered else None
         if event.kind == "undo":
             if event.entry is None or event.entry in self._undoings:
                 return False
@@ -102,6 +102,11 @@ class Mountings:
             return None
         owner = moves[stamped][0]
         return Owner(owner.tool, UNIDENTIFIED, False) if owner.tool == self._unidentified else owner
+
+    @property
+    def last_said_us(self) -> int:
+        """When the latest of the entries that move cuts was made."""
+        return max((said_us for moves in self._moves for _, said_us in moves.values()), default=0)
 
     def _in_force(self, moves: _Moves, time_us: int) -> _Moves:
         if self._unidentified in moves and time_us > moves[self._unidentified][1] + _HEARD_US:

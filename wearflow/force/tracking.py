@@ -1,144 +1,260 @@
-"""One physical tool's filter: puts its cuts in order, numbers them, and steps the monitor and the model."""
+"""One physical tool's filter: puts its cuts in order, numbers them, and gives a record of each."""
 
-from functools import lru_cache, partial
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from wearflow.errors import InputError
-from wearflow.force.assessment import assess
+from wearflow.force.channels import arranged
+from wearflow.force.cut import Cut
+from wearflow.force.first_cuts import FirstCuts
 from wearflow.force.model import ForceModel
-from wearflow.force.monitor import watched
-from wearflow.force.monitor.channels import split
-from wearflow.hmm.interface import Observation
-from wearflow.records.base import MAX_CUT, derive_id, from_us, to_us
+from wearflow.force.numbering import bear_out, next_number
+from wearflow.force.step import Assessment
+from wearflow.force.tool_fold import GivenAge, KeptCut, Progress, fold
+from wearflow.force.tracked import TrackedCut, read
+from wearflow.records.base import derive_id, from_us, to_us
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Refusal
 from wearflow.records.results import CutRecord
 from wearflow.records.samples import MeasuredCut
 from wearflow.settings.catalogue import ByToolType
-from wearflow.storage.untyped_ledger import Entry, Folded, Ledger, State
+from wearflow.storage.ledger import HORIZON, Entry, Folded, Ledger, LedgerState, in_order
 
 WHOLE_CUTS = 24
 """Models read a tool against its first cuts, so these keep every feature for a model that takes over."""
 
-_STORED = (
-    *("machine", "stream", "first_sample", "start_s", "end_s", "missing_samples", "truncated"),
-    *("conditions", "clipped"),
-)
-"""Of each cut, followed by the names and values of the features that are kept."""
+_TOOK_OVER = "This model took over in the tool's mid-life, and has re-read its first cuts."
+_OWN_NAME = "a new cutter needs a tool name of its own"
+_MEASURED = ("machine", "conditions", "cutting_s", "sample_rate_hz", "zeroed", "clipped")
+_MOST_AGES = 20
 
-_NEW = {
-    "version": 1,
-    "tool": None,
-    "tool_type": None,
-    "model_id": None,
-    "took_over": False,
-    "active_us": -1,
-    "retired_us": -1,
-}
+
+@dataclass(frozen=True)
+class Facts:
+    """What is known of a tool besides its cuts."""
+
+    tool_type: str | None = None
+    model_id: str | None = None
+    took_over: bool = False
+    ages: dict[str, GivenAge] = field(default_factory=dict)
+    """Those that stand, by the id of their event."""
+    last_cut_us: int = -1
+    highest_claim: int = 0
+    retired_us: int = -1
+    retirement: str | None = None
+    """The id of its event."""
+    revision_offset: int = 0
+    """Keeps revisions above those of a run whose state was lost."""
+    closed: bool = False
+    """Version 1 freed its filter, and nothing of it is left."""
+
+
+@dataclass(frozen=True)
+class TrackerState:
+    ledger: LedgerState[Progress, KeptCut]
+    facts: Facts
+    unsent: dict[str, MeasuredCut]
+    """Pending cuts, whole for their first records."""
+    sent: dict[str, int]
+    """The revisions of pending cuts whose records an earlier run has sent."""
+    first_cuts: FirstCuts | None = None
 
 
 class ToolTracker:
-    def __init__(self, models: ByToolType[ForceModel], stored: State | None = None) -> None:
-        stored = dict(stored or _NEW)
-        self._models = models
-        self._ledger = Ledger(stored.pop("ledger", None))
-        self._unsent = {
-            id: MeasuredCut.model_validate_json(cut) for id, cut in stored.pop("unsent", {}).items()
-        }
-        self._facts = stored
-        self._numbers = {entry.cut for entry in (*self._ledger.entries, *self._ledger.pending.values())}
+    def __init__(
+        self, models: ByToolType[ForceModel], stored: TrackerState | None = None, horizon: int = HORIZON
+    ) -> None:
+        stored = stored or TrackerState(Ledger[Progress, KeptCut]().state, Facts(), {}, {})
+        self._models, self._facts, ledger = models, stored.facts, stored.ledger
+        self._unsent, self._sent = dict(stored.unsent), dict(stored.sent)
+        if stored.first_cuts and ledger.base.state:
+            tool = stored.first_cuts.state(self._model, [entry.data.cut for entry in ledger.entries])
+            ledger = replace(ledger, base=replace(ledger.base, state=replace(ledger.base.state, tool=tool)))
+        self._ledger = Ledger(ledger, horizon)
         self.wait_s = self._ledger.wait_s
 
-    def snapshot(self) -> State:
-        unsent = {id: cut.model_dump_json() for id, cut in self._unsent.items()}
-        return {**self._facts, "ledger": self._ledger.snapshot(), "unsent": unsent}
+    @property
+    def state(self) -> TrackerState:
+        return TrackerState(self._ledger.state, self._facts, dict(self._unsent), dict(self._sent))
 
     @property
     def retired(self) -> bool:
-        return self._facts["retired_us"] >= max(self._facts["active_us"], 0)
+        """And not yet freed."""
+        return self._facts.retired_us >= max(self._facts.last_cut_us, 0) and bool(self._ledger.entries)
 
-    def push(self, item: MeasuredCut | ToolEvent) -> None:
-        if isinstance(item, MeasuredCut):
-            self._add(item)
-        when = "retired_us" if isinstance(item, ToolEvent) and item.kind == "retired" else "active_us"
-        self._facts[when] = max(self._facts[when], to_us(item.time))
+    def free(self) -> None:
+        """Forgets the cuts and keeps where they have led. A tool that cuts again goes on from there."""
+        self._fold()
+        self._ledger.forget()
+
+    def push(self, item: TrackedCut | ToolEvent) -> None:
+        if isinstance(item, TrackedCut):
+            self._take_cut(item)
+        else:
+            self._take_event(item)
 
     def settle(self) -> list[CutRecord | Refusal]:
         if not self._ledger.pending:
             return []
-        model = self._models.pick(self._facts["tool_type"])
-        swapped = self._facts["model_id"] != (model and model.id)
-        self._facts["model_id"] = model and model.id
-        self._facts["took_over"] |= swapped and len(self._ledger.entries) > WHOLE_CUTS
-        folded = self._ledger.settle(partial(_fold, model), afresh=swapped)
-        records = [step if isinstance(step, Refusal) else self._record(step) for step in folded]
-        self._unsent.clear()
-        if len(self._numbers) > 2 * len(self._ledger.entries) + 1:
-            self._numbers = {entry.cut for entry in self._ledger.entries}
+        self._weigh_claims()
+        records: list[CutRecord | Refusal] = []
+        for step in self._fold():
+            if isinstance(step, Refusal):
+                records.append(step)
+            elif step.entry.id not in self._sent:
+                records.append(self._record(step))
+            elif (behind := self._sent[step.entry.id] - step.own_weight) > self._facts.revision_offset:
+                self._note(revision_offset=behind)
+        self._unsent, self._sent = {}, {}
         return records
 
-    def _add(self, cut: MeasuredCut) -> None:
-        tool_type = cut.tool_type or self._facts["tool_type"]
-        model, names = self._models.pick(tool_type), tuple(cut.features)
-        whole = len(self._ledger.entries) + len(self._unsent) < WHOLE_CUTS or 0 < (cut.cut or 0) <= WHOLE_CUTS
-        kept = _kept(names, None if whole else model.feature_names if model else ())
-        # A cut that was found in the signal with no air before it still holds the amplifiers' offset.
-        kept = () if cut.truncated and cut.cut is None else kept
-        kept = tuple(name for name in kept if split(name)[0] not in cut.clipped) if cut.clipped else kept
-        values = np.array([cut.features[name] for name in kept], "<f8").tobytes()
-        data = (*(getattr(cut, name) for name in _STORED), kept, values)
-        entry = Entry(to_us(cut.time), 0, _cut_id(cut), data, cut=cut.cut or 0)
-        if self._ledger.has(entry):
-            return
-        if cut.cut in self._numbers:
-            raise InputError(
-                f"{cut.tool} already has another cut {cut.cut}; a new cutter needs a tool name of its own"
-            )
-        self._ledger.add(entry)
-        self._numbers.add(entry.cut)
-        self._unsent[entry.id] = cut
-        self._facts.update(tool=cut.tool, tool_type=tool_type)
+    @property
+    def _model(self) -> ForceModel | None:
+        return self._models.pick(self._facts.tool_type)
 
-    def _record(self, step: Folded[dict[str, Any]]) -> CutRecord:
-        """A record that only revises an earlier one leaves the features and the preview out."""
-        entry, fields = step.entry, dict(step.result)
-        measured: Any = self._unsent.get(entry.id) or {
-            **dict(zip(_STORED, entry.data, strict=False)),
-            "tool": self._facts["tool"],
-            "time": from_us(entry.time_us),
-            "features": {},
-        }
-        if self._facts["took_over"] and fields["model_id"]:
-            fields["notes"] += (
-                "This model took over in the tool's mid-life, and has re-read its first cuts.",
+    @property
+    def _age(self) -> GivenAge:
+        return max(self._facts.ages.values(), key=lambda age: age.said_us, default=GivenAge())
+
+    def _note(self, **facts: Any) -> None:
+        self._facts = replace(self._facts, **facts)
+
+    def _take_event(self, event: ToolEvent) -> None:
+        facts, age, time_us = self._facts, self._age, to_us(event.time)
+        if event.kind == "retired" and time_us > facts.retired_us:
+            self._note(retired_us=time_us, retirement=event.id)
+        elif event.kind == "age":
+            given = GivenAge(time_us, event.used_cuts, event.used_minutes, event.used_parts)
+            self._note(ages=dict([*facts.ages.items(), (event.id, given)][-_MOST_AGES:]))
+        elif event.kind == "undo" and event.entry == facts.retirement:
+            self._note(retired_us=-1, retirement=None)
+        elif event.kind == "undo":
+            self._note(ages={id: given for id, given in facts.ages.items() if id != event.entry})
+        if self._age != age and self._ledger.entries:  # it bears on every cut
+            first = self._ledger.ordered()[0]
+            self._ledger.add(replace(first, revision=first.revision + 1))
+
+    def _take_cut(self, cut: TrackedCut) -> None:
+        old, facts = self._ledger.find(cut.id), self._facts
+        standing = old if old and not old.withdrawn else None
+        if (old and not cut.revised) or not (standing or cut.withdrawn or cut.sent or self._is_new(cut)):
+            return
+        # A moved cut may carry the type of the tool that it was stamped with.
+        types = (
+            (facts.tool_type, cut.cut.tool_type)
+            if cut.moved or cut.withdrawn
+            else (cut.cut.tool_type, facts.tool_type)
+        )
+        tool_type = types[0] or types[1]
+        if standing:  # which may have more features
+            kept = replace(standing.data, judgement=cut.judgement, age_unknown=cut.age_unknown)
+        else:
+            wear_um = cut.sent.wear_um if cut.sent else None
+            kept = KeptCut(
+                self._trimmed(cut.cut, tool_type), cut.span, cut.judgement, cut.age_unknown, None, wear_um
             )
+        revision = (old.revision if old else cut.withdrawn) + 1
+        try:
+            if facts.closed:
+                raise InputError(f"{cut.tool} was retired and its record is closed; {_OWN_NAME}")
+            self._ledger.add(Entry(cut.time_us, 0, cut.id, kept, revision=revision, withdrawn=cut.withdrawn))
+        except InputError:
+            if cut.measured or cut.moved or cut.withdrawn:
+                raise
+            return  # nothing is lost: its record has been sent
+        if cut.measured:
+            self._unsent[cut.id] = cut.measured
+        if cut.sent:
+            self._sent[cut.id] = cut.sent.revision
+        elif cut.revised:
+            self._sent.pop(cut.id, None)
+        if not cut.withdrawn:
+            last_cut_us, claim = max(facts.last_cut_us, cut.time_us), max(facts.highest_claim, cut.cut.number)
+            self._note(tool_type=tool_type, last_cut_us=last_cut_us, highest_claim=claim)
+
+    def _is_new(self, cut: TrackedCut) -> bool:
+        """False for a repeat under another id. A number may come again only after all the others."""
+        claim = cut.cut.number
+        if not 0 < claim <= self._facts.highest_claim:
+            return True
+        kept = (*self._ledger.entries, *self._ledger.pending.values())
+        twins = [entry.data.cut for entry in kept if entry.data.cut.number == claim and not entry.withdrawn]
+        if any(_same_features(twin, cut.cut) for twin in twins):
+            return False
+        if cut.time_us <= self._facts.last_cut_us and any(twin.machine == cut.machine for twin in twins):
+            raise InputError(f"{cut.tool} already has another cut {claim}; {_OWN_NAME}")
+        return True
+
+    def _trimmed(self, cut: Cut, tool_type: str | None) -> Cut:
+        if (
+            len(self._ledger.entries) + len(self._ledger.pending) < WHOLE_CUTS
+            and self._ledger.base.state is None
+        ):
+            return cut
+        model = self._models.pick(tool_type)
+        return (
+            cut
+            if 0 < cut.number <= WHOLE_CUTS
+            else cut.only(read(cut.names, model.feature_names if model else ()))
+        )
+
+    def _weigh_claims(self) -> None:
+        """A new cut may bear out the number of the one before it, or show it to be a slip."""
+        if not self._facts.highest_claim:
+            return
+        ledger = self._ledger
+        if ledger.head and ledger.entries and not ledger.entries[-1].withdrawn and not ledger.revises():
+            count, entries = (
+                ledger.head.count_before,
+                [ledger.entries[-1], *in_order(ledger.pending.values())],
+            )
+        else:
+            count, entries = ledger.base.state.count if ledger.base.state else 0, ledger.ordered()
+        standing = [entry for entry in entries if not entry.withdrawn]
+        claims = [entry.data.cut.number for entry in standing]
+        for entry, claim, next_claim in zip(standing, claims, [*claims[1:], 0], strict=False):
+            if (borne_out := bear_out(count, claim, next_claim)) != entry.data.borne_out:
+                data = replace(entry.data, borne_out=borne_out)
+                ledger.add(replace(entry, data=data, revision=entry.revision + 1))
+            count = next_number(count, claim, borne_out)
+
+    def _fold(self) -> list[Folded[KeptCut, Assessment] | Refusal]:
+        model, ledger = self._model, self._ledger
+        if swapped := self._facts.model_id != (model and model.id):
+            took_over = self._facts.took_over or len(ledger.entries) > WHOLE_CUTS
+            self._note(model_id=model and model.id, took_over=took_over)
+        return ledger.settle(partial(fold, model, self._age), afresh=swapped or ledger.head is None)
+
+    def _record(self, step: Folded[KeptCut, Assessment]) -> CutRecord:
+        """A record that only revises an earlier one leaves the features and the preview out."""
+        entry, kept, revision = step.entry, step.entry.data, step.own_weight + self._facts.revision_offset
+        fields = step.result.fields() if step.result else {"cut": kept.cut.number or 1, "withdrawn": True}
+        if self._facts.took_over and fields.get("model_id"):
+            fields["notes"] += (_TOOK_OVER,)
+        whole = self._unsent.get(entry.id)
+        measured: dict[str, Any] = (
+            dict(whole)
+            if whole
+            else {
+                **asdict(kept.span),
+                **{name: getattr(kept.cut, name) for name in _MEASURED},
+                "time": from_us(entry.time_us),
+                "features": {},
+            }
+        )
+        own = {"tool": kept.cut.tool, "tool_type": self._facts.tool_type, "age_unknown": kept.age_unknown}
         return CutRecord(
-            **{**dict(measured), **fields, "tool_type": self._facts["tool_type"]},
-            id=derive_id(entry.id, step.weight, entry.id in self._unsent, repr(fields)),
+            **(measured | fields | own),
+            id=derive_id(entry.id, kept.cut.tool, revision, bool(whole), repr(fields)),
             cut_id=entry.id,
-            revision=step.weight,
+            revision=revision,
         )
 
 
-def _cut_id(cut: MeasuredCut) -> str:
-    """A numbered cut is the same cut in any stream, as when a dataset has grown and is published again."""
-    if cut.cut is None:
-        return derive_id("cut", cut.tool, cut.machine, cut.stream, cut.first_sample)
-    values = np.sort(np.fromiter(cut.features.values(), "<f8")).tobytes().hex()
-    return derive_id("cut", cut.tool, cut.cut, values)
-
-
-@lru_cache(maxsize=256)
-def _kept(names: tuple[str, ...], needed: tuple[str, ...] | None) -> tuple[str, ...]:
-    """Cached, so that all cuts share one tuple of names in memory and in a snapshot."""
-    wanted = set(names if needed is None else (*needed, *watched(names)))
-    return tuple(name for name in names if name in wanted)
-
-
-def _fold(model: ForceModel | None, state: State | None, entry: Entry) -> tuple[State, dict[str, Any]]:
-    *_, conditions, clipped, names, values = entry.data
-    cut = entry.cut or min(state["cut"] + 1 if state else 1, MAX_CUT)
-    features = dict(zip(names, np.frombuffer(values, "<f8").tolist(), strict=True))
-    return assess(model, state, Observation(cut, features, conditions), clipped)
+def _same_features(kept: Cut, cut: Cut) -> bool:
+    shared = cut.only(kept.names)
+    values = arranged(kept.values, kept.names, shared.names)
+    return bool(shared.names) and np.allclose(values, shared.values, rtol=1e-9, atol=1e-12)

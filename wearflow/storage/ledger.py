@@ -74,6 +74,8 @@ class Folded(Generic[D, R]):
     result: R | None
     weight: int
     """The sum of the revisions up to here, which only grows as inputs arrive."""
+    own_weight: int = 0
+    """The same, but never with the withdrawn entries that follow the last one that stands."""
 
 
 Fold = Callable[[S | None, Entry[D]], tuple[S, R]]
@@ -126,6 +128,22 @@ class Ledger(Generic[S, D]):
             self._base, self.head, self.weight, tuple(self.entries), tuple(self.pending.values())
         )
 
+    @property
+    def base(self) -> Base[S]:
+        return self._base
+
+    def ordered(self) -> list[Entry[D]]:
+        """All that is kept, with what is pending in its place."""
+        return self._merged()
+
+    def forget(self) -> None:
+        """Moves the horizon up to the present. Nothing may be pending."""
+        places = [entry.place for entry in self.entries if not entry.follows]
+        cuts = [entry.cut for entry in self.entries if not entry.withdrawn]
+        base = self._base
+        self._base = Base(self.head, self.weight, max([base.place, *places]), max([base.cut, *cuts]))
+        self.entries, self._latest = [], {}
+
     def find(self, id: str) -> Entry[D] | None:
         return self._latest.get(id)
 
@@ -177,7 +195,7 @@ class Ledger(Generic[S, D]):
             kept.append(entry)
             self.weight += entry.revision
             if entry.id in self.pending if entry.withdrawn else index >= changed:
-                results.append(Folded(entry, result, self.weight))
+                results.append(Folded(entry, result, self.weight, self.weight))
         self.entries, self.pending = kept, {}
         self._trim(fold)
         return self._weighed(results)

@@ -15,6 +15,7 @@ Kind = Literal[
     "image_model",
     "cut_windows",
     "operations",
+    "resumed_streams",
     "machine_history",
     "tool_filter",
     "tool_record",

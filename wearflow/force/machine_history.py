@@ -1,0 +1,150 @@
+"""One machine's recent cuts: which tool each belongs to, and what it is against the machine's references."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from wearflow.errors import InputError
+from wearflow.force.cut import Cut
+from wearflow.force.model import ForceModel
+from wearflow.force.mountings import Mountings, MountingsState, Owner
+from wearflow.force.operations import Judgement, References, judge
+from wearflow.force.tracked import Span, TrackedCut, read
+from wearflow.records.events import ToolEvent
+from wearflow.records.message import Refusal
+from wearflow.records.samples import MeasuredCut
+from wearflow.settings.catalogue import UNIDENTIFIED, ByToolType
+from wearflow.storage.ledger import Entry, Ledger, LedgerState
+
+HORIZON_CUTS = 3_000
+"""How many of a machine's cuts can still be moved: a shift of eight hours, at a cut every ten seconds."""
+
+
+@dataclass(frozen=True, slots=True)
+class StampedCut:
+    """A cut as it was stamped, with the features that judging or any model reads."""
+
+    cut: Cut
+    span: Span
+    age_unknown: bool
+    owner: Owner | None
+    """None if the stamp is right."""
+
+    def owned(self, cut: Cut) -> Cut:
+        """The stamp's number counted another tool's cuts."""
+        if self.owner is None:
+            return cut
+        stamped_type = None if cut.tool_type == UNIDENTIFIED else cut.tool_type
+        return replace(cut, tool=self.owner.tool, tool_type=self.owner.tool_type or stamped_type, number=0)
+
+
+@dataclass(frozen=True)
+class MachineState:
+    machine: str
+    ledger: LedgerState[References, StampedCut]
+    mountings: MountingsState
+    unsent: dict[str, TrackedCut] = field(default_factory=dict)
+    owners_stale: bool = False
+
+
+class MachineHistory:
+    """Takes cuts and mountings in any order. After a late one, it passes on only what has changed."""
+
+    def __init__(
+        self, models: ByToolType[ForceModel], stored: MachineState | None = None, horizon: int = HORIZON_CUTS
+    ) -> None:
+        served = [model for model in (models.fallback, *models.by_type.values()) if model]
+        self._modelled = tuple(dict.fromkeys(name for model in served for name in model.feature_names))
+        self._machine = stored.machine if stored else ""
+        self._ledger = Ledger(stored.ledger if stored else None, horizon)
+        self._mountings = Mountings(self._machine, stored.mountings if stored else None)
+        self._unsent = dict(stored.unsent) if stored else {}
+        self._owners_stale = bool(stored and stored.owners_stale)
+        self.wait_s = self._ledger.wait_s
+
+    @property
+    def state(self) -> MachineState:
+        return MachineState(
+            self._machine, self._ledger.state, self._mountings.state, dict(self._unsent), self._owners_stale
+        )
+
+    def push(self, item: MeasuredCut | TrackedCut | ToolEvent) -> None:
+        if not self._machine and item.machine:
+            self._machine, self._mountings = item.machine, Mountings(item.machine)
+        if isinstance(item, ToolEvent):
+            self._owners_stale |= self._mountings.take(item)
+            return
+        cut = TrackedCut.of(item) if isinstance(item, MeasuredCut) else item
+        if self._ledger.find(cut.id):
+            return
+        self._unsent[cut.id] = cut
+        try:
+            self._ledger.add(Entry(cut.time_us, 0, cut.id, self._stamped(cut)))
+        except InputError:  # too old to be judged with the others, so its tool judges it alone
+            return
+
+    def settle(self) -> list[TrackedCut | Refusal]:
+        if self._owners_stale:
+            self._find_owners()
+        before = self._as_passed_on() if self._ledger.revises() else {}
+        results: list[TrackedCut | Refusal] = []
+        for step in self._ledger.settle(_judge):
+            if isinstance(step, Refusal):
+                results.append(step)
+            elif first := self._unsent.pop(step.entry.id, None):
+                results += self._first_time(first, step.entry.data, step.result)
+            elif (was := before[step.entry.id]) != (step.entry.data.owner, step.result):
+                results += _revisions(step.entry, was[0], step.result)
+        for late in self._unsent.values():
+            results += self._first_time(late, self._stamped(late), None)
+        self._unsent = {}
+        return results
+
+    def _first_time(
+        self, cut: TrackedCut, stamped: StampedCut, judgement: Judgement | None
+    ) -> Iterator[TrackedCut]:
+        if stamped.owner is None:
+            yield replace(cut, judgement=judgement)
+            return
+        # A run that crashed may have sent it to the tool of its stamp, before it had read the mounting.
+        if cut.sent or cut.time_us <= self._mountings.last_said_us:
+            yield replace(cut, measured=None, sent=None, withdrawn=True, revised=True)
+        moved = replace(cut, cut=stamped.owned(cut.cut), age_unknown=stamped.owner.age_unknown, moved=True)
+        yield replace(moved, sent=None, judgement=judgement)
+
+    def _stamped(self, cut: TrackedCut) -> StampedCut:
+        kept = cut.cut.only(read(cut.cut.names, self._modelled))
+        return StampedCut(kept, cut.span, cut.age_unknown, self._mountings.owner(cut.tool, cut.time_us))
+
+    def _find_owners(self) -> None:
+        self._owners_stale = False
+        for entry in self._ledger.ordered():
+            if (owner := self._mountings.owner(entry.data.cut.tool, entry.time_us)) != entry.data.owner:
+                data = replace(entry.data, owner=owner)
+                self._ledger.add(replace(entry, data=data, revision=entry.revision + 1))
+
+    def _as_passed_on(self) -> dict[str, tuple[Owner | None, Judgement | None]]:
+        """Judged again, which is rare, so that no snapshot has to hold every judgement twice."""
+        references, found = self._ledger.base.state, dict[str, tuple[Owner | None, Judgement | None]]()
+        for entry in self._ledger.entries:
+            references, judgement = _judge(references, entry)
+            found[entry.id] = entry.data.owner, judgement
+        return found
+
+
+def _judge(references: References | None, entry: Entry[StampedCut]) -> tuple[References, Judgement]:
+    return judge(references, entry.data.owned(entry.data.cut))
+
+
+def _revisions(
+    entry: Entry[StampedCut], was: Owner | None, judgement: Judgement | None
+) -> Iterator[TrackedCut]:
+    def owned_by(owner: Owner | None) -> TrackedCut:
+        kept = replace(entry.data, owner=owner)
+        age_unknown = owner.age_unknown if owner else kept.age_unknown
+        cut = TrackedCut(entry.id, entry.time_us, kept.owned(kept.cut), kept.span, age_unknown)
+        return replace(cut, moved=owner is not None, revised=True)
+
+    old, new = owned_by(was), owned_by(entry.data.owner)
+    if old.tool != new.tool:
+        yield replace(old, withdrawn=True)
+    yield replace(new, judgement=judgement)
