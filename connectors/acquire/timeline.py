@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from connectors.acquire.control_log import ControlLog, Word
-from connectors.acquire.pockets import SPINDLE, Change, Occupant, pocket_named_in, tool_name
+from connectors.acquire.pockets import SPINDLE, Change, Occupant, pocket_named_in, pocket_of, tool_name
 from connectors.acquire.tool_memory import Announcement, MemoryFile
 from connectors.instruments import ControlState
 from wearflow.records.base import EARLIEST_TIME
@@ -67,6 +67,11 @@ class Timeline:
                 return Situation(tool, UNIDENTIFIED, conditions, sure=False)
             tool_type = occupant.tool_type or self._usual_type(word)
             return Situation(tool, tool_type, conditions, word.sure, occupant.age_unknown)
+
+    def fitted_since(self, tool_number: str, time: datetime) -> datetime:
+        """When the tool that was then in that pocket had been put there."""
+        with self._lock:
+            return self._pockets.at(pocket_of(tool_number, None), time).since
 
     def changes(self, start: datetime, end: datetime) -> list[datetime]:
         """Every time between the two at which the situation may change."""

@@ -134,6 +134,6 @@ def _as_tracked(record: CutRecord) -> TrackedCut:
     """The cut as it was measured: without the number and the operation that the flow gave it."""
     counted = record.cut_id == unnumbered_id(record)
     recognised = (record.operation or "").isdigit()
-    update = {"cut": None if counted else record.cut, "operation": None if recognised else record.operation}
-    cut = TrackedCut.of(record.model_copy(update=update))
+    given = ["cut"] * counted + ["operation", "part"] * recognised
+    cut = TrackedCut.of(record.model_copy(update=dict.fromkeys(given)))
     return replace(cut, id=record.cut_id, measured=None, withdrawn=record.withdrawn)

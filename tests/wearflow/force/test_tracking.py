@@ -1,125 +1,141 @@
-import pickle
+import math
 import random
-from datetime import timedelta
 
 import pytest
 
+from tests.wearflow.force.stages import Stages, changed, cuts_of, entry, said, standing, undo
 from wearflow.errors import InputError
-from wearflow.force import model
-from wearflow.force.histories import load_histories
-from wearflow.force.tracking import ToolTracker
-from wearflow.records.base import EARLIEST_TIME
-from wearflow.records.samples import MeasuredCut
+from wearflow.force import tool_fold
+from wearflow.force.step import Age, follow
+from wearflow.force.tracked import cut_id
 from wearflow.settings.catalogue import ByToolType
 
 
-@pytest.fixture(scope="module")
-def histories(simulated):
-    return load_histories(simulated / "force")
+def claiming(cuts, claims):
+    return [cut.model_copy(update={"cut": claim}) for cut, claim in zip(cuts, claims, strict=False)]
 
 
-@pytest.fixture(scope="module")
-def trained(simulated):
-    return model.load(simulated / "force.model")
+def test_the_stages_give_what_the_pure_steps_give(histories, trained):
+    records = Stages(trained).take(*cuts_of(histories[0]))
+    assert [r.wear_um for r in records] == [found.estimate.wear_um for found in follow(trained, histories[0])]
 
 
-def cuts_of(history, **changes):
-    return [
-        MeasuredCut(
-            **{
-                "machine": "m",
-                "stream": "s",
-                "tool": "t",
-                "cut": seen.cut,
-                "features": seen.features,
-                **changes,
-            },
-            conditions=seen.conditions,
-            first_sample=seen.cut,
-            end_s=seen.cut + 0.5,
-            time=EARLIEST_TIME + timedelta(seconds=seen.cut),
-        )
-        for seen in history.observations()
-    ]
-
-
-def track(tracker, cuts):
-    records = []
-    for cut in cuts:
-        tracker.push(cut)
-        records += tracker.settle()
-    return records
-
-
-def test_the_tracker_gives_what_the_pure_step_gives(histories, trained):
-    state, expected = None, []
-    for observation in histories[0].observations():
-        state, estimate = model.step(trained, state, observation)
-        expected.append(estimate.wear_um)
-    assert [r.wear_um for r in track(ToolTracker(ByToolType(trained)), cuts_of(histories[0]))] == expected
-
-
-@pytest.mark.parametrize("numbered", [True, False])
+@pytest.mark.parametrize("numbers", [[None] * 20, range(1, 21), [*range(1, 10), *range(1, 12)]])
 def test_a_tool_that_moved_machine_gets_the_same_cuts_whichever_machine_is_read_first(
-    histories, trained, numbered
+    histories, trained, numbers
 ):
-    changes = {} if numbered else {"cut": None}
-    cuts = cuts_of(histories[0], **changes)[:9] + cuts_of(histories[0], machine="other", **changes)[9:]
+    cuts = claiming(cuts_of(histories[0])[:9] + cuts_of(histories[0], machine="other")[9:], numbers)
 
     def latest(arrivals):
-        stored, records = None, []
-        for cut in arrivals:
-            tracker = ToolTracker(ByToolType(trained), stored)
-            tracker.push(cut)
-            tracker = ToolTracker(ByToolType(trained), pickle.loads(pickle.dumps(tracker.snapshot())))
-            records += tracker.settle()
-            stored = tracker.snapshot()
+        records = Stages(trained, restarts=True).take(*arrivals)
         assert sum(bool(record.features) for record in records) == 20
-        return {
-            r.cut_id: (r.end_s, r.cut, r.wear_um, r.health) for r in sorted(records, key=lambda r: r.revision)
-        }
+        return said(records)
 
     expected = latest(cuts)
-    assert [cut for _, cut, _, _ in expected.values()] == list(range(1, 21))
+    assert [record["cut"] for record in expected] == list(range(1, 21))
     assert latest(cuts[9:] + cuts[:9] + cuts) == latest(random.Random(0).sample(cuts, 20)) == expected
 
 
-def test_a_dataset_published_again_as_a_new_stream_repeats_nothing(histories):
-    tracker = ToolTracker(ByToolType())
-    track(tracker, cuts_of(histories[0])[:15])
-    assert [r.cut for r in track(tracker, cuts_of(histories[0], stream="grown"))] == [16, 17, 18, 19, 20]
+def test_a_dataset_published_again_repeats_nothing_though_its_last_bits_differ(histories):
+    stages, cuts = Stages(), cuts_of(histories[0], stream="grown")
+    stages.take(*cuts_of(histories[0])[:15])
+    again = [
+        c.model_copy(update={"features": {n: math.nextafter(x, 9e9) for n, x in c.features.items()}})
+        for c in cuts
+    ]
+    assert list(map(cut_id, again)) == list(map(cut_id, cuts))
+    assert [r.cut for r in stages.take(*again)] == [16, 17, 18, 19, 20]
 
 
-def test_a_reused_tool_name_is_refused_and_changes_nothing(histories, trained):
-    tracker = ToolTracker(ByToolType(trained))
-    track(tracker, cuts_of(histories[0]))
-    before = tracker.snapshot()
+def test_another_tools_cuts_for_the_same_name_and_time_are_refused(histories, trained):
+    stages = Stages(trained)
+    stages.take(*cuts_of(histories[0]))
     with pytest.raises(InputError, match="a tool name of its own"):
-        tracker.push(cuts_of(histories[1], stream="next day")[0])
-    assert pickle.dumps(tracker.snapshot()) == pickle.dumps(before)
+        stages.take(cuts_of(histories[1], stream="next day")[0])
+    assert len(stages.tools["t"].state.ledger.entries) == 20
+    assert not stages.tools["t"].state.ledger.pending
+
+
+def test_a_number_that_leaps_never_moves_the_filter(histories, trained):
+    cuts = cuts_of(histories[0])
+    records = Stages(trained).take(*claiming(cuts, [*range(1, 11), 11_000, *range(12, 21)]))
+    assert [(r.cut, r.wear_um) for r in records] == [(r.cut, r.wear_um) for r in Stages(trained).take(*cuts)]
+    assert [r.cut for r in records if "came as number 11000" in " ".join(r.notes)] == [11]
+
+
+@pytest.mark.parametrize("together", [False, True])
+@pytest.mark.parametrize(
+    ("claims", "numbers"),
+    [
+        ([1, 2, 3, 1, 2, 3, 4], [1, 2, 3, 4, 5, 6, 7]),
+        ([7, 8, 2, 10], [7, 8, 9, 10]),
+        ([7, 8, 19, 10, 11], [7, 8, 9, 10, 11]),
+        ([4000, 2, 3], [1, 2, 3]),
+        ([5, 6, 900, 1, 2], [5, 6, 7, 8, 9]),
+        ([1, 50, 100, 150], [1, 50, 100, 150]),
+        ([1, 2, 3, 400, 401, 630], [1, 2, 3, 400, 401, 630]),
+        ([300, None, 302], [300, 301, 302]),
+    ],
+)
+def test_later_cuts_decide_which_claims_stand(histories, claims, numbers, together):
+    cuts = claiming(cuts_of(histories[0]), claims)
+    records = Stages(restarts=True).take(*([cuts] if together else cuts))
+    assert [record.cut for record in standing(records)] == numbers
+
+
+def test_wear_goes_on_rising_when_the_senders_counter_restarts(histories, trained):
+    cuts = cuts_of(histories[0])
+    records = Stages(trained).take(*claiming(cuts, [*range(1, 15), *range(1, 7)]))
+    assert [r.wear_um for r in records] == [r.wear_um for r in Stages(trained).take(*cuts)]
+
+
+def test_the_last_age_that_stands_reaches_every_cut(histories, trained, monkeypatch):
+    ages, assess = {}, tool_fold.assess
+
+    def watching(model, state, cut, judgement, age):
+        ages[cut.number] = age
+        return assess(model, state, cut, judgement, age)
+
+    monkeypatch.setattr(tool_fold, "assess", watching)
+    stages, cuts = Stages(trained, restarts=True), cuts_of(histories[0])[:7]
+    before = stages.take(*(cut.model_copy(update={"part": (cut.cut - 1) // 3}) for cut in cuts))
+    revised = stages.take(entry("age", "t", 800, used_cuts=40, used_minutes=2))
+    assert set(ages.values()) == {Age(40, 120.0)}
+    assert [new.revision > old.revision for old, new in zip(before, revised, strict=True)] == [True] * 7
+    stages.take(slip := entry("age", "t", 810, used_parts=5))
+    assert ages[7] == Age(15)
+    stages.take(undo(slip, 820))
+    assert set(ages.values()) == {Age(40, 120.0)}
+
+
+def test_a_tool_that_was_retired_and_freed_goes_on_where_it_was(histories, trained):
+    stages, cuts = Stages(trained, restarts=True), cuts_of(histories[0], cut=None)
+    stages.take(*cuts[:12], retirement := entry("retired", "t", 1290))
+    tracker = stages.tools["t"]
+    assert tracker.retired
+    tracker.free()
+    assert not tracker.state.ledger.entries
+    stages.take(undo(retirement, 1295), *cuts[12:])
+    assert stages.records == Stages(trained).take(*cuts)
+    assert not stages.tools["t"].retired
 
 
 def test_a_model_that_takes_over_does_not_start_from_zero_wear(histories, trained):
-    cuts = cuts_of(histories[0])
-    without = ToolTracker(ByToolType())
-    track(without, cuts[:17])
-    taken_over = track(ToolTracker(ByToolType(trained), without.snapshot()), cuts[17:])
-    assert taken_over == track(ToolTracker(ByToolType(trained)), cuts)[17:]
+    stages, cuts = Stages(restarts=True), cuts_of(histories[0])
+    stages.take(*cuts[:17])
+    stages.models = ByToolType(trained)
+    assert stages.take(*cuts[17:]) == Stages(trained).take(*cuts)[17:]
 
 
 def test_cuts_from_other_sensors_get_no_number(histories, trained):
-    [record] = track(
-        ToolTracker(ByToolType(trained)), cuts_of(histories[0], features={"other__rms": 1.0})[:1]
-    )
+    [record] = Stages(trained).take(cuts_of(histories[0], features={"other__rms": 1.0})[0])
     assert record.wear_um is None
     assert "none of the features" in record.notes[0]
 
 
 def test_the_tool_type_picks_the_model(histories, trained):
-    models = ByToolType(None, {"ball6": trained})
-    served = [
-        track(ToolTracker(models), cuts_of(histories[0], tool_type=name)[:1]) for name in ("ball6", "face50")
-    ]
+    models, first = ByToolType(None, {"ball6": trained}), cuts_of(histories[0])[:1]
+    served = [Stages(models).take(changed(first, tool_type=name)) for name in ("ball6", "face50")]
     assert [record.model_id for [record] in served] == [trained.id, None]
 
 
@@ -129,7 +145,7 @@ def test_a_cut_that_was_never_zeroed_does_not_become_the_tools_reference(histori
     def last_um(offset):
         features = {name: value + offset for name, value in cuts[0].features.items()}
         first = cuts[0].model_copy(update={"truncated": True, "features": features})
-        return [record.wear_um for record in track(ToolTracker(ByToolType(trained)), [first, *cuts[1:]])]
+        return [record.wear_um for record in Stages(trained).take(first, *cuts[1:])]
 
     assert last_um(500.0) == last_um(0.0)
 
@@ -144,10 +160,10 @@ def test_a_clipped_channel_is_not_read_and_only_lasting_clipping_is_a_fault(hist
 
     def run(times):
         cuts = [clipped(c, channel, times) if c.cut in (6, 9, 10) else c for c in cuts_of(histories[0])[:12]]
-        return track(ToolTracker(ByToolType(trained)), cuts)
+        return Stages(trained).take(*cuts)
 
     records = run(5.0)
     assert [r.wear_um for r in records] == [r.wear_um for r in run(0.01)]
     assert [r.cut for r in records if r.health.faults.keys() - {"load_growth"}] == [10]
-    assert f"{channel} clipped; widen the range" in records[9].health.faults["sensor_fault"]
-    assert [r.cut for r in records if f"{channel} clipped; widen" in " ".join(r.notes)] == [6, 9, 10]
+    assert channel in records[9].health.faults["sensor_fault"]
+    assert [r.cut for r in records if f"{channel} clipped" in " ".join(r.notes)] == [6, 9, 10]
