@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pydantic_core import from_json, to_json
 
 from wearflow.life.entries import KnownTools
-from wearflow.records.base import LATEST_TIME
 from wearflow.records.events import ToolEvent
 from wearflow.records.heartbeats import Heartbeat
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
@@ -122,7 +121,7 @@ class Board:
     def in_spindle(self, machine: str | None) -> str | None:
         """The tool that the machine's cuts go to now."""
         with self._lock:
-            return machine and self._known.tool_in(machine, LATEST_TIME)
+            return machine and self._known.tool_in(machine)
 
     def hears_from(self, machine: str | None) -> bool:
         """False for a machine that is fed by a program which sends no heartbeats."""
@@ -189,7 +188,7 @@ class Board:
         dropped = self._tools.take(record, value)
         self._known.take(record)
         if dropped:
-            self._known.records.pop(dropped, None)
+            self._known.forget(dropped)
             self._photos.forget(dropped)
             self._signals.forget(dropped)
 

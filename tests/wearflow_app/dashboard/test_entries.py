@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.wearflow_app.dashboard.messages import NOW_S, event, fill, id_of, wear
+from tests.wearflow_app.dashboard.messages import NOW_S, event, fill, id_of, photo, wear
 
 READING = {"kind": "reading", "tool": "T1", "vb_um": 135}
 MOUNTING = {"kind": "mounted", "tool": "T2", "machine": "mill-1"}
@@ -70,6 +70,15 @@ def test_what_is_counted_or_undone_or_a_controls_word_does_not_wait(board):
     fill(board, wear(point=id_of(counted)), counted, event("mounted", "T3", by_hand=False, machine="mill-1"))
     assert waiting(fill(board, undone)) == ["mounted"]
     assert waiting(fill(board, event("undo", "T2", entry=id_of(undone)))) == []
+
+
+def test_a_held_photo_can_be_undone_and_leaves_the_page(client, board):
+    fill(board, photo(), wear(revision=4, point="p1", held="p1", source="photo", measured_um=20))
+    assert [point.held for point in board.tool("T1").points] == [False, True]
+    client.post("/api/events", json={"kind": "undo", "tool": "T1", "entry": "p1"}).raise_for_status()
+    assert waiting(board) == ["undo"]
+    fill(board, wear(revision=5, point="p1", source="photo", withdrawn=True), wear(revision=6))
+    assert waiting(board) == [] and board.tool("T1").photos == []
 
 
 def test_nothing_is_entered_against_half_a_history(client, board, sent):

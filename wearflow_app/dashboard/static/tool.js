@@ -42,8 +42,7 @@ function showQuestions(tool, points, entries) {
   const what = point?.measured_um == null ? "A measurement" : `A ${point.source} of ${whole(point.measured_um)} µm`;
   held = { tool: tool.tool, entry: tool.held, words: `${what}, against an estimate of ${worn(tool)} µm.` };
   $("#held").hidden = !tool.held || sent("confirm", "undo");
-  $("#undo-held").hidden = !entries.some((entry) => entry.id === tool.held); // a photo is no entry
-  fill($("#held p"), h("b", `${what} is held.`), " It counts once you confirm it, or a second one agrees.");
+  fill($("#held p"), h("b", `${what} is held.`), " Is it right?");
   $("#ageless").hidden = !tool.age_unknown || tool.state === "retired" || sent("age", "reading");
 }
 
