@@ -1,6 +1,5 @@
 """Reading a topic from its end backwards, for what is wanted quickly of a long history."""
 
-import contextlib
 import time
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -17,6 +16,7 @@ from connectors.kafka.cluster import (
 )
 from wearflow.settings import KafkaSettings
 
+_FIRST_COUNT = 64  # of each partition; messages may be large
 _STRETCH_BYTES = 8_000_000
 _CONSUMER = {
     "enable.partition.eof": True,
@@ -39,45 +39,56 @@ class Stretch(NamedTuple):
     """Every message with a later timestamp has now been given."""
 
 
-def read_backwards(kafka: KafkaSettings, topic: str) -> Iterator[Stretch]:
-    """Ever older stretches, up to the topic's beginning. A topic that does not exist has none."""
-    name = topic_name(kafka, topic)
-    partitions = partitions_by_topic(kafka).get(name, [])
-    with contextlib.closing(consumer(kafka, "readers", _CONSUMER)) as reader:
-        try:
-            marks = {p: reader.get_watermark_offsets(TopicPartition(name, p), TIMEOUT_S) for p in partitions}
-        except KafkaException as error:
-            raise failure("read", name, "Describe", error.args[0]) from None
-        count, read_bytes = 64, 0  # messages may be large
-        while marks := {p: (low, end) for p, (low, end) in marks.items() if low < end}:
-            spans = {p: (max(low, end - count), end) for p, (low, end) in marks.items()}
-            messages, oldest_s = _read(reader, name, spans)
+class BackwardReader:
+    """One connection for several topics, as a command that someone waits for must be quick."""
+
+    def __init__(self, kafka: KafkaSettings) -> None:
+        self._kafka, self._partitions = kafka, partitions_by_topic(kafka)
+        self._consumer = consumer(kafka, "readers", _CONSUMER)
+
+    def close(self) -> None:
+        self._consumer.close()
+
+    def read(self, topic: str) -> Iterator[Stretch]:
+        """Ever older stretches, up to the topic's beginning. A topic that does not exist has none."""
+        name = topic_name(self._kafka, topic)
+        unread = {partition: self._offsets(name, partition) for partition in self._partitions.get(name, [])}
+        count, read_bytes = _FIRST_COUNT, 0
+        while unread := {partition: offsets for partition, offsets in unread.items() if offsets}:
+            messages, oldest_s = _read(self._consumer, name, {p: o[-count:] for p, o in unread.items()})
+            unread = {partition: offsets[:-count] for partition, offsets in unread.items()}
             size = sum(len(value) for _, value in messages)
-            read_bytes, count = (
-                read_bytes + size,
+            count, read_bytes = (
                 max(min(16 * count, count * _STRETCH_BYTES // (size + 1)), 1),
+                read_bytes + size,
             )
-            marks = {p: (low, spans[p][0]) for p, (low, _) in marks.items()}
-            unread_s = (oldest_s.get(p, time.time()) for p, (low, end) in marks.items() if low < end)
+            unread_s = (oldest_s.get(partition, time.time()) for partition in unread if unread[partition])
             yield Stretch(messages, read_bytes, max(unread_s, default=0.0))
+
+    def _offsets(self, name: str, partition: int) -> range:
+        try:
+            return range(*self._consumer.get_watermark_offsets(TopicPartition(name, partition), TIMEOUT_S))
+        except KafkaException as error:
+            raise failure(f"Kafka did not say where {name} ends", name, "Describe", error.args[0]) from None
 
 
 def _read(
-    reader: Consumer, name: str, spans: dict[int, tuple[int, int]]
+    reader: Consumer, name: str, spans: dict[int, range]
 ) -> tuple[list[tuple[bytes, bytes]], dict[int, float]]:
     """The messages in each partition's span of offsets, and the timestamp of each span's first."""
     reader.incremental_assign(
-        [TopicPartition(name, partition, start) for partition, (start, _) in spans.items()]
+        [TopicPartition(name, partition, span.start) for partition, span in spans.items()]
     )
     messages, oldest_s, unread, heard_s = [], dict[int, float](), set(spans), time.monotonic()
     while unread:
         for event in reader.consume(1000, timeout=0.01):
             partition, offset, error = event.partition(), event.offset() or 0, event.error()
             if error and error.code() != KafkaError._PARTITION_EOF:
-                raise failure("read", name, "Read", error)
-            if partition not in unread:
+                reader.incremental_unassign([TopicPartition(name, partition) for partition in unread])
+                raise failure(f"Kafka did not give {name}", name, "Read", error)
+            if partition not in unread or event.topic() != name:
                 continue
-            heard_s, end = time.monotonic(), spans[partition][1]
+            heard_s, end = time.monotonic(), spans[partition].stop
             if not error and offset < end:
                 messages.append((event.key() or b"", event.value() or b""))
                 oldest_s.setdefault(partition, event.timestamp()[1] / 1000)

@@ -1,12 +1,13 @@
 """The commands that make and undo entries, on a real broker."""
 
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import click
 import pytest
 
 from connectors.kafka.cluster import ensure_topics
-from connectors.kafka.newest import read_backwards
+from connectors.kafka.newest import BackwardReader
 from connectors.kafka.sink import TopicWriter
 from tests.live import WEARFLOW, background, json_lines, kafka_env, read_topic, wearflow
 from tests.wearflow.life.test_keeper import cut, final
@@ -75,7 +76,8 @@ def test_a_tool_is_found_far_back_in_the_wear_topic_and_a_recent_one_at_its_end(
     env, record = kafka_env(kafka), final([cut(30)])
     others = (record.model_copy(update={"tool": f"other-{n % 9}", "revision": n}) for n in range(9000))
     write(kafka, "wear", [record, *others])
-    stretches = [stretch.messages for stretch in read_backwards(kafka, "wear")]
+    with closing(BackwardReader(kafka)) as reader:
+        stretches = [stretch.messages for stretch in reader.read("wear")]
     assert (len(stretches[0]) <= 256, sum(map(len, stretches))) == (True, 9001)
     assert "t is at cut 30" in refused("record", "t", "--vb-um", 50, "--cut", 31, env=env)
     json_lines("record", "t", "--vb-um", 50, "--cut", 31, "--anyway", env=env)

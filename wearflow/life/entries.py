@@ -29,8 +29,9 @@ class KnownTools(ShopFacts):
         check_alone(event, settings)
         if event.kind == "mounted":
             return self._mounting(event, settings, sure)
-        if event.kind != "reading" or not sure:
-            self.check_tool(event.tool, Doubt if event.kind == "reading" else InputError)
+        overrulable = event.kind in ("reading", "retired")
+        if not (sure and overrulable):
+            self.check_tool(event.tool, Doubt if overrulable else InputError)
         retired_at, record = self.retired_at(event.tool), self.record(event.tool)
         if retired_at and now - retired_at > life_rules(settings).keep_record:
             raise InputError(

@@ -91,6 +91,7 @@ def mount(**given: Any) -> None:
 
 @click.command(epilog=options.example("wearflow retire T12-0042"))
 @click.argument("tool")
+@_anyway
 @options.config
 @options.as_json
 def retire(**given: Any) -> None:
