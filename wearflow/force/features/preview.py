@@ -4,7 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
+from wearflow.force.features.moments import rank, unrank
 from wearflow.records.samples import Preview, Samples
 
 MAX_STEPS = 100
@@ -43,12 +45,7 @@ class PreviewBuilder:
             return
         start = self._position
         self._advance(count)
-        first, into_step = divmod(start, self._step)
-        edges = np.arange(-into_step, count, self._step)
-        edges[0] = 0
-        for extreme, envelope in ((np.minimum, self._low), (np.maximum, self._high)):
-            steps = envelope[:, first : first + len(edges)]
-            extreme(steps, extreme.reduceat(samples, edges, axis=1), out=steps)
+        _widen(self._low, self._high, np.ascontiguousarray(samples), start, self._step)
 
     def gap(self, missing: int) -> None:
         """Lets time pass with no samples."""
@@ -92,3 +89,16 @@ class PreviewBuilder:
         up, down = 10.0 ** np.maximum(shift, 0), 10.0 ** np.maximum(-shift, 0)
         rounded = np.rint(values * up / down) / up * down + 0.0
         return dict(zip(self._channels, rounded.tolist(), strict=True))
+
+
+@njit(cache=True, nogil=True)
+def _widen(low: Samples, high: Samples, samples: Samples, position: int, step: int) -> None:
+    """Takes samples that start at `position` into the envelope's steps."""
+    count = samples.shape[1]
+    for channel in range(len(samples)):
+        for index in range(position // step, (position + count - 1) // step + 1):
+            values = samples[channel, max(index * step - position, 0) : (index + 1) * step - position]
+            least, most = rank(low[channel, index]), rank(high[channel, index])
+            for i in range(len(values)):
+                least, most = min(least, rank(values[i])), max(most, rank(values[i]))
+            low[channel, index], high[channel, index] = unrank(least), unrank(most)
