@@ -7,6 +7,7 @@ import click
 from wearflow_app.commands import (
     dashboard,
     features,
+    options,
     photo_training,
     photos,
     plant,
@@ -74,3 +75,4 @@ def _refusal(message: str) -> click.ClickException:
 @click.version_option(package_name="wearflow")
 def main() -> None:
     """How worn each milling tool is, from its cutting signals and photos."""
+    options.show_columns()

@@ -18,6 +18,11 @@ from wearflow.settings import KafkaSettings
 
 _FIRST_COUNT = 64  # of each partition; messages may be large
 _STRETCH_BYTES = 8_000_000
+_PASSING = (
+    KafkaError.NOT_LEADER_FOR_PARTITION,
+    KafkaError.LEADER_NOT_AVAILABLE,
+    KafkaError.UNKNOWN_TOPIC_OR_PART,
+)
 _CONSUMER = {
     "enable.partition.eof": True,
     "auto.offset.reset": "earliest",
@@ -66,10 +71,19 @@ class BackwardReader:
             yield Stretch(messages, read_bytes, max(unread_s, default=0.0))
 
     def _offsets(self, name: str, partition: int) -> range:
-        try:
-            return range(*self._consumer.get_watermark_offsets(TopicPartition(name, partition), TIMEOUT_S))
-        except KafkaException as error:
-            raise failure(f"Kafka did not say where {name} ends", name, "Describe", error.args[0]) from None
+        """A partition that is new, or is changing its leader, refuses for a moment."""
+        deadline_s = time.monotonic() + TIMEOUT_S
+        while True:
+            try:
+                return range(
+                    *self._consumer.get_watermark_offsets(TopicPartition(name, partition), TIMEOUT_S)
+                )
+            except KafkaException as error:
+                if error.args[0].code() not in _PASSING or time.monotonic() > deadline_s:
+                    raise failure(
+                        f"Kafka did not say where {name} ends", name, "Describe", error.args[0]
+                    ) from None
+            time.sleep(0.1)
 
 
 def _read(

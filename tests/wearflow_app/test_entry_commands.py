@@ -1,5 +1,6 @@
 """The commands that make and undo entries, on a real broker."""
 
+import json
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
@@ -9,7 +10,7 @@ import pytest
 from connectors.kafka.cluster import ensure_topics
 from connectors.kafka.newest import BackwardReader
 from connectors.kafka.sink import TopicWriter
-from tests.live import WEARFLOW, background, json_lines, kafka_env, read_topic, wearflow
+from tests.live import WEARFLOW, background, eventually, json_lines, kafka_env, wearflow
 from tests.wearflow.life.test_keeper import cut, final
 from wearflow.datasets.wear import read_wear
 from wearflow.records.message import Message
@@ -19,6 +20,11 @@ from wearflow_app.commands.tools import past_time
 def write(kafka, topic, records):
     ensure_topics(kafka)
     TopicWriter(kafka, topic).write_batch(Message(r.tool, r.model_dump_json().encode()) for r in records)
+
+
+def held_in(kafka, topic):
+    with closing(BackwardReader(kafka)) as reader:
+        return [json.loads(value) for stretch in reader.read(topic) for _, value in stretch.messages]
 
 
 def refused(*arguments, env):
@@ -41,7 +47,7 @@ def test_entries_are_checked_and_undone_with_no_flow_running(kafka):
     assert "a reading of 40 µm" in wearflow("undo", "blue-7", first["id"][:8], env=env).stdout
     assert "the retirement" in wearflow("undo", "blue-7", env=env).stdout
     assert [entry["kind"] for entry in json_lines("undo", "blue-7", "--list", env=env)] == ["mounted"]
-    assert len(read_topic(kafka, "events", lambda events: len(events) >= 5)) == 5
+    assert len(held_in(kafka, "events")) == 5
 
 
 def test_a_slip_is_held_confirmed_and_undone_through_the_life_flow(kafka, tmp_path):
@@ -57,7 +63,7 @@ def test_a_slip_is_held_confirmed_and_undone_through_the_life_flow(kafka, tmp_pa
             taken = any(r["point"] == point and r["withdrawn"] == (event["kind"] == "undo") for r in records)
             return taken and last["cut"] == 20 and last["revision"] % 2 == 0 and last
 
-        return counted(read_topic(kafka, "wear", counted))
+        return eventually(lambda: counted(held_in(kafka, "wear")))
 
     with background([*WEARFLOW, "run", "life"], env):
         held = after("record", "t", "--vb-um", 22, "--cut", 20)

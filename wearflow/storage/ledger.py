@@ -121,6 +121,7 @@ class Ledger(Generic[S, D]):
         self.pending = {entry.id: entry for entry in stored.pending}
         self._latest = {entry.id: entry for entry in (*stored.entries, *stored.pending)}
         self._awaited_cut = _awaited_cut(self.entries)
+        self._replacing = len(self._latest) < len(self.entries) + len(self.pending)
 
     @property
     def state(self) -> LedgerState[S, D]:
@@ -155,6 +156,7 @@ class Ledger(Generic[S, D]):
             return
         if entry.follows < self._base.cut if entry.follows else entry.place <= self._base.place:
             raise InputError(f"it is older than the last {self._horizon} inputs, and comes too late")
+        self._replacing |= entry.id in self._latest
         self.pending[entry.id] = self._latest[entry.id] = entry
 
     def revises(self) -> bool:
@@ -196,7 +198,7 @@ class Ledger(Generic[S, D]):
             self.weight += entry.revision
             if entry.id in self.pending if entry.withdrawn else index >= changed:
                 results.append(Folded(entry, result, self.weight, self.weight))
-        self.entries, self.pending = kept, {}
+        self.entries, self.pending, self._replacing = kept, {}, False
         self._trim(fold)
         return self._weighed(results)
 
@@ -212,15 +214,10 @@ class Ledger(Generic[S, D]):
         if not self.entries:
             return not any(entry.follows for entry in self.pending.values())
         last = self.entries[-1]
-        return not last.follows and all(
-            e.place > last.place
-            and e.cut < self._awaited_cut
-            and not (e.follows or e.withdrawn or self._replaces(e))
+        return not (last.follows or self._replacing) and all(
+            e.place > last.place and e.cut < self._awaited_cut and not (e.follows or e.withdrawn)
             for e in self.pending.values()
         )
-
-    def _replaces(self, entry: Entry[D]) -> bool:
-        return entry.revision > 1 and any(folded.id == entry.id for folded in self.entries)
 
     def _merged(self) -> list[Entry[D]]:
         return in_order([*(e for e in self.entries if e.id not in self.pending), *self.pending.values()])
