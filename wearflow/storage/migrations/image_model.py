@@ -2,13 +2,16 @@
 
 from typing import Any
 
+import numpy as np
+
 from wearflow.storage.migrations import Plain
 
 _LIMITS = ("bright", "shade", "clipped", "contrast", "detail", "sharpness", "grain")
 _TREES = ("feature", "threshold", "leaf")
 _NETWORK = ("median", "deviation", "first", "second", "last")
 _STAGES, _FOLDS = 4, 3
-_FUSED = ["borchiz", "shapefeat"]
+_CONTOURS = {name: f"{name} of the region" for name in ("borchiz", "azibo", "zmeg")}
+"""Version 1 described the region alone, and not the whole crop."""
 
 
 def from_v1(stored: Plain) -> Plain:
@@ -49,12 +52,12 @@ def _classifier(description: Plain, arrays: Plain) -> Plain:
     method, classes = description["method"], description["classes"]
     if method == "default":
         return {"classes": classes, "ordinal": learner(0), "alarm": description["alarm"]}
-    inputs = {
-        "late-fusion": [[name] for name in _FUSED],
-        "early-fusion": [_FUSED],
-        "co-transduction": [_FUSED],
-    }
+    reads = [_CONTOURS.get(method, method)]
+    if method in ("early-fusion", "co-transduction", "late-fusion"):
+        reads = [_CONTOURS["borchiz"], "shapefeat"]
+    inputs = [[name] for name in reads] if method == "late-fusion" else [reads]
     learners = [
-        {"reads": reads, "machine": learner(at)} for at, reads in enumerate(inputs.get(method, [[method]]))
+        {"reads": names, "machine": learner(at) | {"emphasis": np.ones_like(learner(at)["low"])}}
+        for at, names in enumerate(inputs)
     ]
     return {"classes": classes, "learners": learners}

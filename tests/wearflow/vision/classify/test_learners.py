@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.svm import SVC
@@ -5,7 +7,7 @@ from sklearn.svm import SVC
 from wearflow.evaluation.insert_paper import rank_features
 from wearflow.vision.classify.folds import inner_folds
 from wearflow.vision.classify.ordinal import OrdinalModel, alarm_level
-from wearflow.vision.papers.inserts.svm import intersection, pairwise_machines
+from wearflow.vision.papers.inserts.svm import IntersectionSvm, intersection, pairwise_machines
 from wearflow.vision.papers.inserts.transduction import CoTransduction
 
 
@@ -21,6 +23,14 @@ def test_the_stored_machines_give_scikit_learns_margins(classes):
     assert kernel @ weights + bias == pytest.approx(-margins[:, None] if classes == 2 else margins)
 
 
+def test_one_telling_column_is_not_lost_among_a_hundred_of_noise():
+    labels = np.arange(60) % 2
+    rows, new = np.random.default_rng(0).random((2, 60, 101))
+    rows[:, 0] = new[:, 0] = labels + rows[:, 0]
+    chances = IntersectionSvm.fit(rows, labels, np.arange(60)).probabilities(new, 2)
+    assert np.mean(chances.argmax(axis=1) == labels) > 0.9
+
+
 def test_inner_folds_never_part_a_tool():
     labels, tools = np.arange(40) % 3, np.arange(40) // 4
     folds = list(inner_folds(labels, tools, 5))
@@ -34,6 +44,7 @@ def test_co_transduction_passes_neighbours_between_descriptors():
     shape = np.r_[0.1, 100.0, 50.0, np.linspace(10, 30, 20)]
     rows = np.column_stack([contour, *[shape] * 10])
     model = CoTransduction.fit(rows, np.arange(23) % 2, np.arange(23))
+    model = replace(model, known=model.known / model.emphasis, emphasis=np.ones(11))
     found = model.neighbours(np.zeros(11), 4)
     assert found[:2] == [0, 2]
     assert 1 in found

@@ -67,11 +67,15 @@ def test_the_chain_turns_evenly_and_clockwise_round_a_disc():
 @pytest.mark.parametrize("turns", [1, 2, 3])
 def test_only_zmeg_of_the_contour_descriptors_changes_when_turned(turns):
     turned = np.rot90(wedge(), turns)
-    assert contours.borchiz(turned) == pytest.approx(contours.borchiz(wedge()), abs=0.01)
+    assert contours.azibo(turned) == pytest.approx(contours.azibo(wedge()), abs=0.02)
+    assert contours.orientation_chain(turned) == pytest.approx(contours.orientation_chain(wedge()), abs=0.01)
     assert np.abs(contours.zmeg(turned) - contours.zmeg(wedge())).max() > 0.1
 
 
-@pytest.mark.parametrize(("descriptor", "slack"), [(contours.borchiz, 0.05), (shapes.shape_context, 0.01)])
+@pytest.mark.parametrize(
+    ("descriptor", "slack"),
+    [(contours.azibo, 0.05), (contours.orientation_chain, 0.05), (shapes.shape_context, 0.01)],
+)
 def test_scale_does_not_matter(descriptor, slack):
     assert descriptor(wedge(4)) == pytest.approx(descriptor(wedge(2)), abs=slack)
 
@@ -82,10 +86,16 @@ def test_the_baselines_see_a_bands_direction():
     assert shapes.oriented_gradients(band).reshape(-1, 9).sum(axis=0).argmax() == 4  # 80 to 100 degrees
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", ["shapefeat", "hog", "shape-context", "borchiz of the region"])
 def test_place_does_not_matter(name):
     moved = np.pad(wedge(), ((31, 0), (7, 50)))
     assert describe([name], moved)[name] == pytest.approx(describe([name], wedge())[name])
+
+
+def test_the_contour_descriptors_keep_the_regions_share_of_the_crop():
+    disc_share = 2 / np.pi  # the square's area over that of the disc around it
+    for mask in (wedge(), wedge(3), np.pad(wedge(), 50)):
+        assert contours.borchiz(mask)[0] == pytest.approx(disc_share * mask.mean(), rel=1e-3)
 
 
 @pytest.mark.parametrize("gain", [0.75, 1.25])

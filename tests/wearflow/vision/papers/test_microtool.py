@@ -97,6 +97,25 @@ def test_a_photo_without_the_edge_is_unusable(photo):
         trained("otsu").segment(photo)
 
 
+def test_a_reflection_that_the_fixed_camera_always_sees_is_not_wear(monkeypatch):
+    rows, columns = np.ogrid[:480, :640]
+
+    def glaring(vb_um, seed):
+        tool = render(vb_um, 20)
+        glare = 1 + 2.5 * np.exp(-(((rows - 300) / 45) ** 2) - ((columns - 385) / 45) ** 2)
+        noise = np.random.default_rng(seed).normal(0, 2, glare.shape)
+        return example((tool.photo * glare + noise).clip(0, 255).astype(np.uint8), tool.mask)
+
+    marked, new = [glaring(vb_um, vb_um) for vb_um in (0, 130, 190, 250)], glaring(160, 1)
+    segmenter = FORMAT.decode(FORMAT.encode(train(marked, "otsu")))
+    monkeypatch.setattr("wearflow.vision.papers.microtool.calibration.GOOD_F", 0)
+    ours, plain = (
+        f_score(one.segment(new.photo()), new.mask()) for one in (segmenter, train(marked, "otsu"))
+    )
+    assert ours > max(0.85, plain)
+    assert not segmenter.segment(glaring(0, 2).photo()).any()
+
+
 def test_an_edge_without_a_secondary_line_is_unusable():
     outline = ndimage.binary_fill_holes(render(0, 30).photo > 30)
     with pytest.raises(UnusablePhoto, match="no secondary line"):
@@ -232,4 +251,4 @@ def test_on_the_real_end_mill(real_data):
     for one in (one for one in photos if one.order % 2):
         with suppress(UnusablePhoto):
             scores.append(f_score(segmenter.segment(one.photo()), one.mask()))
-    assert len(scores) >= 15 and min(scores) > 0 and np.mean(scores) > 0.45
+    assert len(scores) >= 15 and min(scores) > 0 and np.mean(scores) > 0.68

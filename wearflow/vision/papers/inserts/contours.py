@@ -6,33 +6,49 @@ from scipy.special import eval_jacobi
 
 from wearflow.recordings.photo import Mask
 from wearflow.vision.interface import Matrix, Vector
-from wearflow.vision.papers.inserts.regions import cropped, outline_points, outlines, squared
+from wearflow.vision.papers.inserts.regions import SQUARE_PX, cropped, outline_points, outlines, squared
 
 ZERNIKE_ORDERS = tuple((n, m) for n in range(11) for m in range(n % 2, n + 1, 2))
 _DIRECTIONS = 8
 _CHAIN_STEPS = 36
 
 
-def zmeg(mask: Mask) -> Vector:
-    return np.r_[zernike_magnitudes(squared(mask)), gradient_pairs(mask).ravel()]
+def zmeg(mask: Mask, whole_crop: bool = True) -> Vector:
+    moments, region = _framed(mask, whole_crop)
+    return np.r_[moments, gradient_pairs(region).ravel()]
 
 
-def azibo(mask: Mask) -> Vector:
-    return np.r_[zernike_magnitudes(squared(mask)), commonest_first(gradient_pairs(mask)).ravel()]
+def azibo(mask: Mask, whole_crop: bool = True) -> Vector:
+    moments, region = _framed(mask, whole_crop)
+    return np.r_[moments, commonest_first(gradient_pairs(region)).ravel()]
 
 
-def borchiz(mask: Mask) -> Vector:
-    return np.r_[azibo(mask), orientation_chain(mask)]
+def borchiz(mask: Mask, whole_crop: bool = True) -> Vector:
+    moments, region = _framed(mask, whole_crop)
+    return np.r_[moments, commonest_first(gradient_pairs(region)).ravel(), orientation_chain(region)]
 
 
-def zernike_magnitudes(image: Matrix) -> Vector:
-    """For each of ZERNIKE_ORDERS, on the smallest disc about the centroid that holds the region."""
+def _framed(mask: Mask, whole_crop: bool) -> tuple[Vector, Mask]:
+    """The Zernike magnitudes, and the region whose contour is followed.
+
+    Resizing the whole crop keeps the region's size, which says most about wear. The first release scaled
+    the region alone to fill the disc, and its models still do.
+    """
+    if not whole_crop:
+        return zernike_magnitudes(squared(mask)), mask
+    image = cv2.resize(mask.astype(np.float32), (SQUARE_PX, SQUARE_PX), interpolation=cv2.INTER_AREA)
+    return zernike_magnitudes(image.astype(np.float64), SQUARE_PX / np.sqrt(2)), image >= image.max() / 2
+
+
+def zernike_magnitudes(image: Matrix, radius_px: float | None = None) -> Vector:
+    """For each of ZERNIKE_ORDERS, on a disc about the centroid: by default the least that holds it all."""
     rows, columns = np.nonzero(image)
     weights = image[rows, columns]
     place = columns + 1j * rows
     place -= np.average(place, weights=weights)
-    radius = np.abs(place).max() + 0.5
-    place /= radius
+    radius = radius_px or np.abs(place).max() + 0.5
+    inside = np.abs(place) <= radius
+    place, weights = place[inside] / radius, weights[inside]
     argument = 1 - 2 * np.abs(place) ** 2
     turned = weights[:, None] * np.vander(place, ZERNIKE_ORDERS[-1][0] + 1, increasing=True)
     # But for its sign, the radial polynomial is rho**m times a Jacobi polynomial.

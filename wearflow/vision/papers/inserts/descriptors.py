@@ -1,7 +1,7 @@
 """Which descriptors each method reads."""
 
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 
@@ -25,6 +25,11 @@ READS: dict[str, tuple[str, ...]] = {
     **dict.fromkeys(("early-fusion", "co-transduction", "late-fusion"), ("borchiz", "shapefeat")),
 }
 METHODS = tuple(READS)
+# Only converted models read these.
+_OF_MASK |= {
+    f"{one.__name__} of the region": partial(one, whole_crop=False)
+    for one in (contours.borchiz, contours.azibo, contours.zmeg)
+}
 
 
 def describe(names: Iterable[str], mask: Mask) -> Descriptors:

@@ -1,8 +1,8 @@
-"""Scaling each value to 0–1, or areas would swamp ratios."""
+"""Scaling each value to 0–1, or areas would swamp ratios, and weighing it by what it says of the class."""
 
 import numpy as np
 
-from wearflow.vision.interface import Matrix, Vector
+from wearflow.vision.interface import Labels, Matrix, Vector
 
 
 def value_range(rows: Matrix) -> tuple[Vector, Vector]:
@@ -13,3 +13,10 @@ def value_range(rows: Matrix) -> tuple[Vector, Vector]:
 
 def to_unit(rows: Matrix, low: Vector, span: Vector) -> Matrix:
     return np.clip((rows - low) / span, 0, 1)
+
+
+def emphasis_of(unit: Matrix, labels: Labels) -> Vector:
+    """Each column's squared correlation with the class, with a mean of 1. Most contour values are noise."""
+    columns, wear = unit - unit.mean(axis=0), labels - labels.mean()
+    explained = (wear @ columns) ** 2 / ((columns**2).sum(axis=0) * (wear @ wear) + 1e-12) + 1e-3
+    return explained / explained.mean()

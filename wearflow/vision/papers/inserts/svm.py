@@ -9,7 +9,7 @@ from scipy.spatial.distance import cdist
 
 from wearflow.vision.classify.folds import inner_folds
 from wearflow.vision.interface import Labels, Matrix, Vector
-from wearflow.vision.papers.inserts.scaling import to_unit, value_range
+from wearflow.vision.papers.inserts.scaling import emphasis_of, to_unit, value_range
 
 _COSTS = (100.0, 10.0, 1.0)
 _SLOPES = (2.0, 0.5, 1.0, 1.5, 3.0, 5.0)
@@ -52,6 +52,7 @@ def _couple(margins: Matrix, classes: int) -> Matrix:
 class IntersectionSvm:
     low: Vector
     span: Vector
+    emphasis: Vector
     support: Matrix
     weights: Matrix
     bias: Vector
@@ -59,6 +60,7 @@ class IntersectionSvm:
     AXES: ClassVar = {
         "low": ("columns",),
         "span": ("columns",),
+        "emphasis": ("columns",),
         "support": ("rows", "columns"),
         "weights": ("rows", "pairs"),
         "bias": ("pairs",),
@@ -69,6 +71,8 @@ class IntersectionSvm:
         """The cost, and the slope from margin to log odds, are those that do best on tools left out."""
         low, span = value_range(rows)
         unit = to_unit(rows, low, span)
+        emphasis = emphasis_of(unit, labels)
+        unit *= emphasis
         kernel = intersection(unit, unit)
         losses = np.zeros((len(_COSTS), len(_SLOPES)))
         for fit, check in inner_folds(labels, tools, _FOLDS):
@@ -82,8 +86,8 @@ class IntersectionSvm:
         best_cost, best_slope = np.unravel_index(np.argmin(losses), losses.shape)
         weights, bias = pairwise_machines(kernel, labels, _COSTS[best_cost])
         used, slope = weights.any(axis=1), _SLOPES[best_slope]
-        return cls(low, span, unit[used], slope * weights[used], slope * bias)
+        return cls(low, span, emphasis, unit[used], slope * weights[used], slope * bias)
 
     def probabilities(self, rows: Matrix, classes: int) -> Matrix:
-        kernel = intersection(to_unit(rows, self.low, self.span), self.support)
+        kernel = intersection(to_unit(rows, self.low, self.span) * self.emphasis, self.support)
         return _couple(kernel @ self.weights + self.bias, classes)

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from wearflow.vision.interface import Labels, Matrix, Vector
-from wearflow.vision.papers.inserts.scaling import to_unit, value_range
+from wearflow.vision.papers.inserts.scaling import emphasis_of, to_unit, value_range
 from wearflow.vision.papers.inserts.shapes import SHAPE_FEATURES
 
 VOTERS = 3
@@ -24,6 +24,7 @@ class CoTransduction:
 
     low: Vector
     span: Vector
+    emphasis: Vector
     known: Matrix
     votes: Matrix
     """For each known row, 1 under its class."""
@@ -31,6 +32,7 @@ class CoTransduction:
     AXES: ClassVar = {
         "low": ("columns",),
         "span": ("columns",),
+        "emphasis": ("columns",),
         "known": ("rows", "columns"),
         "votes": ("rows", "classes"),
     }
@@ -38,7 +40,9 @@ class CoTransduction:
     @classmethod
     def fit(cls, rows: Matrix, labels: Labels, tools: Labels) -> "CoTransduction":
         low, span = value_range(rows)
-        return cls(low, span, to_unit(rows, low, span), np.eye(labels.max() + 1)[labels])
+        unit = to_unit(rows, low, span)
+        emphasis = np.sqrt(emphasis_of(unit, labels))  # distances square it again
+        return cls(low, span, emphasis, unit * emphasis, np.eye(labels.max() + 1)[labels])
 
     def probabilities(self, rows: Matrix, classes: int) -> Matrix:
         voters = VOTERS if self.votes.sum(axis=0).min() > 1 else 1  # else a lone photo is always outvoted
@@ -46,7 +50,7 @@ class CoTransduction:
 
     def neighbours(self, row: Vector, count: int) -> list[int]:
         """Known rows, in the order that they were found."""
-        query = to_unit(row[None], self.low, self.span)
+        query = to_unit(row[None], self.low, self.span) * self.emphasis
         graphs = [
             _transitions(among, cdist(query[:, view], self.known[:, view])[0])
             for view, among in zip(_VIEWS, self._distances, strict=True)

@@ -92,6 +92,8 @@ class Area:
     inside: Mask
     far: Mask
     spread: float
+    first_px: int
+    """Where its first column lies along the edge, from the main search's point."""
 
 
 def frame_of(photo: Photo, long_side_px: int) -> Frame:
@@ -171,7 +173,7 @@ def find_area(frame: Frame, layout: Layout) -> Area:
         )
     depths = len(inside) - inside[::-1].argmax(axis=0)
     far = inside & (rows + 0.5 > FAR_SHARE * depths)
-    return Area(strip, strip.sample(frame.grey), inside, far, frame.spread)
+    return Area(strip, strip.sample(frame.grey), inside, far, frame.spread, int(first))
 
 
 def _strip(edge: Line, along_px: tuple[float, float], depth_px: tuple[float, float], step_px: int) -> Strip:

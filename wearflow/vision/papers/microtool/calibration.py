@@ -13,6 +13,7 @@ from wearflow.vision.papers.microtool.area import Area, find_area, frame_of
 from wearflow.vision.papers.microtool.rig import MAX_LONG_SIDE_PX, METHODS, Tuning
 from wearflow.vision.papers.microtool.segmenter import RigSegmenter, resized
 from wearflow.vision.papers.microtool.survey import CURE, Marked, survey
+from wearflow.vision.papers.microtool.unworn import UnwornFlank
 from wearflow.vision.papers.microtool.wear import smooth_flank, worn_region
 
 MAX_WORN, MAX_NEW, MAX_MASKS_READ = 10, 3, 60
@@ -20,6 +21,8 @@ MIN_MARK_PX = 20
 CONTRAST_MARGIN = 0.3
 MIN_GAIN = 0.005
 """A smaller gain in F on ten photos is chance."""
+GOOD_F = 0.9
+"""With the photos' own greys doing this well, the unworn flank is not tried."""
 ROUNDS = 2
 LOOKS: list[dict[str, object]] = [
     {"tone": "bright", "levelled": False},
@@ -27,6 +30,9 @@ LOOKS: list[dict[str, object]] = [
     {"tone": "bright", "levelled": True},
     {"tone": "dark", "levelled": True},
     {"tone": "mixed", "levelled": True},
+]
+DEPARTURE_LOOKS: list[dict[str, object]] = [
+    {"tone": "bright", "levelled": False, "classes": 2, "fill_to_edge": True}
 ]
 
 Case = tuple[Area, Mask, int]
@@ -51,10 +57,20 @@ def train(examples: Sequence[Example], method: str) -> RigSegmenter:
         raise InputError(
             f"an area of interest holds the marked wear in {len(worn_cases)} of {len(worn)} photos; {CURE}"
         )
-    tuning = _tune(worn_cases, method)
-    return RigSegmenter(
-        method, layout, tuning.model_copy(update={"min_contrast": _min_contrast(cases, tuning)})
-    )
+    f, tuning = _tune(worn_cases, method, LOOKS)
+    unworn = None
+    if f < GOOD_F:
+        flank = UnwornFlank.fit([(area, mark) for area, mark, _ in cases])
+        departures = [(flank.departure(area), mark, size) for area, mark, size in cases]
+        other_f, other = _tune([case for case in departures if case[2]], method, DEPARTURE_LOOKS)
+        if other_f > f + MIN_GAIN:
+            f, tuning, unworn, cases = other_f, other, flank, departures
+    if not f:
+        raise InputError(
+            f"the method {method!r} finds none of the marked wear in the training photos; {CURE}"
+        )
+    tuning = tuning.model_copy(update={"min_contrast": _min_contrast(cases, tuning)})
+    return RigSegmenter(method, layout, tuning, unworn)
 
 
 def _sample(examples: Sequence[Example]) -> tuple[list[Marked], list[Marked], int]:
@@ -80,7 +96,7 @@ def _sample(examples: Sequence[Example]) -> tuple[list[Marked], list[Marked], in
     return worn, new, long_side_px
 
 
-def _tune(cases: list[Case], method: str) -> Tuning:
+def _tune(cases: list[Case], method: str, looks: list[dict[str, object]]) -> tuple[float, Tuning]:
     """One number at a time, for the best mean F. Lengths are multiples of the thinnest wear's width."""
     width_px = float(np.clip(min(mark.sum() / mark.any(axis=0).sum() for _, mark, _ in cases), 2, 40))
     place = float(np.median([_place(area, mark) for area, mark, _ in cases]))
@@ -93,16 +109,16 @@ def _tune(cases: list[Case], method: str) -> Tuning:
         "classes": [4, 3, 2],
         "class_share": [0.5, 0.3, 0.7, 0.9],
         "blur_along_px": [width_px * share for share in (0.4, 0.2, 1, 2.5)],
-        "blur_across_px": [width_px * share for share in (0.1, 0.05, 0.2)],
+        "blur_across_px": [width_px * share for share in (0.1, 0.05, 0.2, 0.4, 0.7)],
         "opening_radius_px": [round(width_px * share) for share in (0.15, 0, 0.3)],
     }
     best = Tuning.model_validate(
-        {"min_contrast": 0} | LOOKS[0] | {name: values[0] for name, values in options.items()}
+        {"min_contrast": 0} | {name: values[0] for name, values in options.items()} | looks[0]
     )
     for name in ("classes", "class_share") if method == "edges" else ("canny_threshold", "gap_px"):
         del options[name]
     scores = {best: _mean_f(cases, best, method)}
-    changes = LOOKS + [{name: value} for name, values in options.items() for value in values]
+    changes = looks + [{name: value} for name, values in options.items() for value in values]
     for _ in range(ROUNDS):
         for change in changes:
             trial = best.model_copy(update=change)
@@ -110,11 +126,7 @@ def _tune(cases: list[Case], method: str) -> Tuning:
                 scores[trial] = _mean_f(cases, trial, method)
             if scores[trial] > scores[best] + MIN_GAIN:
                 best = trial
-    if not scores[best]:
-        raise InputError(
-            f"the method {method!r} finds none of the marked wear in the training photos; {CURE}"
-        )
-    return best
+    return scores[best], best
 
 
 def _place(area: Area, mark: Mask) -> float:
