@@ -7,6 +7,7 @@ import pytest
 
 from connectors.simulator.photos import render_insert_edge, render_microtool, render_whole_insert
 from tests.live import json_lines, wearflow
+from wearflow.datasets.images import open_image_dataset
 from wearflow.evaluation.photo_scores import overlap
 from wearflow.vision.model import load
 from wearflow.vision.results import inspect_photo
@@ -71,6 +72,18 @@ def test_a_files_name_cannot_steer_the_terminal(image_models, tmp_path):
     (tmp_path / "c\x1b]0;d.png").write_text("no picture")
     result = wearflow("inspect", photo.parent, "--model", image_models["microtool"])
     assert "c?]0;d.png" in result.stderr and "\x1b" not in result.stdout + result.stderr
+
+
+def test_suggestions_for_labelme_open_as_a_dataset_and_never_replace_marks(image_models, tmp_path):
+    tool = render_microtool(150, 903)
+    for name, photo in {"new": tool.photo, "marked": tool.photo, "black": 0 * tool.photo}.items():
+        save(tmp_path / f"{name}.png", photo)
+    (tmp_path / "marked.json").write_text('{"shapes": []}')
+    result = wearflow("inspect", tmp_path, "--model", image_models["microtool"], "--labelme", tmp_path)
+    assert "Kept the Labelme files that 1 of the photos already had" in result.stderr
+    marked, new = open_image_dataset(tmp_path)
+    assert (marked.file, marked.mask().any(), new.file) == ("marked.png", False, "new.png")
+    assert overlap(new.mask(), tool.mask).f > 0.85
 
 
 def test_no_output_replaces_a_photo_or_another_output(image_models, tmp_path):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from wearflow.recordings.photo import Mask, Photo
 
+WEAR_LABEL = "wear"
+
 
 @dataclass(frozen=True)
 class Example:
@@ -19,3 +21,5 @@ class Example:
     wear_class: str | None = None
     pixel_size_um: float | None = None
     vb_um: float | None = None
+    label: str = WEAR_LABEL
+    """What wear is called in its annotations."""

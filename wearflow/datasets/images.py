@@ -1,197 +1,102 @@
-"""An image dataset: images/, masks/ and labels.csv."""
+"""An image dataset: photos, their marks, and perhaps labels.csv."""
 
-import math
-import re
-import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from pathlib import Path
 
-from wearflow.datasets.example import Example
-from wearflow.datasets.folder import entries, find, find_table, natural_order
+from wearflow.datasets.example import WEAR_LABEL, Example
+from wearflow.datasets.folder import find_table, natural_order
+from wearflow.datasets.marks.finding import find_marks
+from wearflow.datasets.marks.marks import Marks, wear_labels
+from wearflow.datasets.photo_folder import ANNOTATION_SUFFIXES, PhotoFolder, images_folder, spelling_key
+from wearflow.datasets.photo_labels import PhotoLabel, read_labels
+from wearflow.datasets.setup import read_setup
 from wearflow.errors import InputError
-from wearflow.recordings.photo import PHOTO_SUFFIXES, Mask, read_mask, read_photo, upright_size
-from wearflow.tables.lengths import no_unit_error, split_unit, um_per_unit
-from wearflow.tables.numbers import is_missing
-from wearflow.tables.table import Table, read_table
+from wearflow.recordings.photo import Mask, read_photo, upright_size
+from wearflow.tables.meanings import listing, say_columns
+from wearflow.tables.table import read_table
 
-_MASK_SUFFIXES = (".png", ".tif", ".tiff", ".bmp")  # JPEG would leave non-zero specks around the region
-_NO_CLASS = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null"})  # "none" may well be a class
-
-
-@dataclass(frozen=True)
-class _Label:
-    tool: str | None = None
-    order: float | None = None
-    wear_class: str | None = None
-    pixel_size_um: float | None = None
-    vb_um: float | None = None
+_Marked = tuple[dict[Path, Marks], tuple[str, ...]]
+"""Each photo's marks, and the labels that are wear."""
 
 
-def open_image_dataset(path: Path, need_masks: bool = True) -> list[Example]:
-    """In natural order of file name. No pixels are read yet."""
-    images = _images_folder(path)
-    photos = _files(images, PHOTO_SUFFIXES)
-    if labels_file := find_table(path, "labels"):
-        labels = _read_labels(read_table(labels_file, ["file"]), images, photos)
-    else:
-        labels = dict.fromkeys(photos, _Label())
-    if not labels:
-        raise InputError(f"{labels_file or images}: has no photos; add some, as PNG, JPEG, TIFF or BMP")
-    for twins in _grouped(labels, lambda photo: photo.stem).values():
-        if len(twins) > 1:
-            raise InputError(
-                f"{images}: {twins[0].name} and {twins[1].name} would share one mask; rename one of them"
-            )
-    masks_folder = find(path, "masks") or path / "masks"
-    masks = _grouped(_files(masks_folder, _MASK_SUFFIXES), lambda mask: mask.stem)
-    examples = []
-    for photo in sorted(labels, key=lambda photo: natural_order(photo.name)):
-        label = labels[photo]
-        mask = partial(_mask_path, photo, masks_folder, masks.get(_key(photo.stem), []))
-        if need_masks:
-            mask()
-        examples.append(
-            Example(
-                photo.name,
-                label.tool or photo.stem,
-                partial(read_photo, photo),
-                partial(_read_found_mask, mask),
-                label.order,
-                label.wear_class,
-                label.pixel_size_um,
-                label.vb_um,
-            )
-        )
-    return examples
+def open_image_dataset(
+    path: str | Path,
+    need_masks: bool = True,
+    *,
+    encoding: str | None = None,
+    wear_label: str | Sequence[str] = (),
+) -> list[Example]:
+    """The marked photos of a folder, whose pixels are read when they are asked for.
+
+    Args:
+        path: A folder with images/, and masks or Labelme, COCO or CVAT annotations.
+        need_masks: If false, marks are not looked at until a mask is asked for, and unmarked photos stay in.
+        encoding: Of labels.csv, in place of dataset.toml's or UTF-8.
+        wear_label: The label or mask value that is wear, or several, in place of dataset.toml's.
+    """
+    photos, labels, named = _open(Path(path), encoding, wear_label)
+    marked = cache(partial(_marked, Path(path), photos, list(labels), named))
+    if not need_masks:
+        return [_example(photos, photo, label, marked, WEAR_LABEL) for photo, label in labels.items()]
+    marks, wear = marked()
+    drawn = any(one.source.suffix.lower() in ANNOTATION_SUFFIXES for one in marks.values())
+    name = wear[0] if drawn and wear else WEAR_LABEL
+    return [_example(photos, photo, label, marked, name) for photo, label in labels.items() if photo in marks]
 
 
 def photo_path(folder: Path, example: Example) -> Path:
-    return _images_folder(folder) / example.file
+    return images_folder(folder) / example.file
 
 
-def _images_folder(path: Path) -> Path:
-    images = find(path, "images")
-    if images is None or not images.is_dir():
-        raise InputError(f"{path}: images/ is missing; put the photos there, and their masks in masks/")
-    return images
-
-
-def _files(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
-    return [path for path in entries(folder) if path.suffix.lower() in suffixes] if folder.is_dir() else []
-
-
-def _key(name: str) -> str:
-    return unicodedata.normalize("NFKC", " ".join(name.split())).casefold().rstrip(".")
-
-
-def _grouped(paths: Iterable[Path], name: Callable[[Path], str]) -> dict[str, list[Path]]:
-    groups = defaultdict(list)
-    for path in paths:
-        groups[_key(name(path))].append(path)
-    return dict(groups)
-
-
-def _mask_path(photo: Path, folder: Path, found: list[Path]) -> Path:
-    if not found:
-        raise InputError(
-            f"{folder / photo.stem}.png is missing; mark the wear of {photo.name} in it, "
-            "or leave it all black if there is none"
-        )
-    if len(found) > 1:
-        raise InputError(f"{folder}: has both {found[0].name} and {found[1].name}; keep one")
-    (height, width), (mask_height, mask_width) = upright_size(photo), upright_size(found[0])
-    if (height, width) != (mask_height, mask_width):
-        raise InputError(
-            f"{found[0]}: the mask is {mask_width} × {mask_height} pixels, but {photo.name} is "
-            f"{width} × {height} when upright; save the mask at the photo's size"
-        )
-    return found[0]
-
-
-def _read_found_mask(locate: Callable[[], Path]) -> Mask:
-    return read_mask(locate())
-
-
-def _read_labels(table: Table, images: Path, photos: list[Path]) -> dict[Path, _Label]:
-    rows = zip(
-        _listed_photos(table, images, photos),
-        _words(table, "tool", frozenset({""})),
-        _numbers(table, _column(table, "order")),
-        _words(table, "wear_class", _NO_CLASS),
-        _lengths_um(table, "pixel_size", allow_zero=False),
-        _lengths_um(table, "vb", allow_zero=True),
-        strict=True,
+def _open(
+    path: Path, encoding: str | None, wear_label: str | Sequence[str]
+) -> tuple[PhotoFolder, dict[Path, PhotoLabel], list[str]]:
+    photos = PhotoFolder(path)
+    setup = read_setup(path, encoding)
+    if table := find_table(path, "labels"):
+        labels = read_labels(read_table(table, ["file"], setup.encoding), photos)
+    else:
+        labels = dict.fromkeys(photos.paths, PhotoLabel())
+    if not labels:
+        raise InputError(f"{table or photos.folder}: has no photos; add some, as PNG, JPEG, TIFF or BMP")
+    stems: dict[str, Path] = {}
+    for photo in labels:
+        if (twin := stems.setdefault(spelling_key(photos.name(photo.with_suffix(""))), photo)) != photo:
+            raise InputError(
+                f"{photo.parent}: {twin.name} and {photo.name} would share one mask; rename one of them"
+            )
+    named = wear_label or setup.wear_label
+    return (
+        photos,
+        {photo: labels[photo] for photo in sorted(labels, key=lambda p: natural_order(photos.name(p)))},
+        [str(named)] if isinstance(named, str | int) else [str(one) for one in named or ()],
     )
-    labels: dict[Path, _Label] = {}
-    for row, (photo, tool, order, wear_class, pixel_size_um, vb_um) in enumerate(rows):
-        label = _Label(tool, order, wear_class, pixel_size_um, vb_um)
-        if labels.setdefault(photo, label) != label:
-            problem = f"{photo.name} is on an earlier line too, with other values; keep one row"
-            raise table.error(row, table.find("file"), problem)
-    return labels
 
 
-def _listed_photos(table: Table, images: Path, photos: list[Path]) -> list[Path]:
-    """Names are looked up in the folder's listing, so none can lead out of it."""
-    by_name = _grouped(photos, lambda photo: photo.stem) | _grouped(photos, lambda photo: photo.name)
-    column, listed = table.find("file"), []
-    for row, cell in enumerate(table.names(column)):
-        name = re.sub(r"^(\.[/\\])?(images[/\\])?", "", cell, flags=re.IGNORECASE)
-        found = by_name.get(_key(name), [])
-        found = [photo for photo in found if photo.name == name] or found
-        if not found:
-            problem = f"{images} has no photo {name!r}; put it there, correct the name or remove the row"
-            raise table.error(row, column, problem)
-        if len(found) > 1:
-            raise table.error(row, column, f"{name!r} fits {found[0].name} and {found[1].name}; rename one")
-        listed.append(found[0])
-    return listed
+def _marked(path: Path, photos: PhotoFolder, wanted: list[Path], named: list[str]) -> _Marked:
+    marks = find_marks(path, photos, wanted)
+    wear = wear_labels(list(marks.values()), named)
+    unworn = sum(not any(shape.is_one_of(wear) for shape in one.shapes) for one in marks.values())
+    said = f"wear is {listing(wear) or 'nothing'}; {len(marks)} photos, {unworn} of them with no wear"
+    rest = len(photos.paths) - len(marks)
+    say_columns(path, said + (f"; {rest} left out, as not marked or not in labels.csv" if rest else ""))
+    return marks, wear
 
 
-def _column(table: Table, key: str) -> int | None:
-    """The column of this name, with any unit of length, unless it is empty."""
-    found = [
-        column
-        for column, name in enumerate(table.columns)
-        if split_unit(name)[0] == key and any(table.text(column))
-    ]
-    if len(found) > 1:
-        names = " and ".join(repr(table.columns[column]) for column in found)
-        raise InputError(f"{table.path}, line {table.header_line}: {names} mean the same; keep one column")
-    return found[0] if found else None
+def _example(
+    photos: PhotoFolder,
+    photo: Path,
+    label: PhotoLabel,
+    marked: Callable[[], _Marked],
+    wear_label: str,
+) -> Example:
+    def mask() -> Mask:
+        marks, wear = marked()
+        if photo not in marks:
+            raise InputError(f"{photo}: is not marked")
+        return marks[photo].mask(wear, upright_size(photo))
 
-
-def _words(table: Table, key: str, blanks: frozenset[str]) -> list[str | None]:
-    """Spellings that differ only by case, padding or a full stop become the commonest of them."""
-    column = _column(table, key)
-    if column is None:
-        return [None] * len(table.rows)
-    cells = [unicodedata.normalize("NFC", " ".join(cell.split())) for cell in table.text(column)]
-    for row, cell in enumerate(cells):
-        if len(cell) > 200 or re.search(r"[\x00-\x1f\x7f-\x9f]", cell):
-            raise table.error(row, column, "a name must be plain text of at most 200 characters")
-    counts = Counter(cell for cell in cells if _key(cell) not in blanks)
-    spelling = {_key(cell): cell for cell in sorted(counts, key=lambda cell: (counts[cell], cell))}
-    return [spelling.get(_key(cell)) for cell in cells]
-
-
-def _numbers(table: Table, column: int | None) -> list[float | None]:
-    if column is None:
-        return [None] * len(table.rows)
-    return [None if math.isnan(value) else value for value in table.numbers([column])[:, 0].tolist()]
-
-
-def _lengths_um(table: Table, name: str, allow_zero: bool) -> list[float | None]:
-    column = _column(table, name)
-    if column is None or all(map(is_missing, table.text(column))):
-        return [None] * len(table.rows)
-    if not (scale := um_per_unit(table, column)):
-        raise no_unit_error(table, column)
-    values = _numbers(table, column)
-    for row, value in enumerate(values):
-        if value is not None and not (0 < value < 1e6 or (allow_zero and value == 0)):
-            raise table.error(row, column, f"{value:g} is out of range; correct it or leave the cell empty")
-    return [None if value is None else round(value * scale, 9) for value in values]
+    tool = label.tool or photos.name(photo.with_suffix(""))
+    known = label.order, label.wear_class, label.pixel_size_um, label.vb_um
+    return Example(photos.name(photo), tool, partial(read_photo, photo), mask, *known, wear_label)

@@ -6,6 +6,7 @@ Pillow decodes them: unlike OpenCV it gives the size before the pixels, and repo
 import io
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -37,6 +38,18 @@ _DAMAGED = "the picture is truncated or damaged; copy or save it again"
 Pixels = TypeVar("Pixels")
 
 
+@dataclass(frozen=True)
+class MaskPixels:
+    """A mask's picture, upright."""
+
+    colours: NDArray[Any]
+    """Grey or BGR, at the file's own depth."""
+    indexes: NDArray[np.uint8] | None
+    """Into its palette, if it has one."""
+    painted: Mask | None
+    """Where a transparent layer has paint."""
+
+
 def decode_photo(data: bytes) -> Photo:
     """Upright and 8 bit. Alpha is ignored, and grey stored as colour comes back grey."""
     return _grey_if_colourless(_decode(data, lambda image, data: _eight_bits(_values(image, data))))
@@ -64,8 +77,7 @@ def read_photo(path: Path) -> Photo:
     return _read(path, decode_photo)
 
 
-def read_mask(path: Path) -> Mask:
-    """Non-zero is worn. On a transparent layer, whatever is painted is worn."""
+def read_mask_pixels(path: Path) -> MaskPixels:
     return _read(path, lambda data: _decode(data, _mask_pixels))
 
 
@@ -195,17 +207,9 @@ def _used_bits(values: NDArray[np.uint16]) -> int:
     return 16 if blank else bits
 
 
-def _mask_pixels(image: Image.Image, data: bytes) -> Mask:
-    values = _values(image, data)
-    worn: Mask = values != 0 if values.ndim == 2 else (values[..., 0] | values[..., 1] | values[..., 2]) != 0
+def _mask_pixels(image: Image.Image, data: bytes) -> MaskPixels:
+    colours, painted = _values(image, data), None
     if image.has_transparency_data:
-        painted = np.asarray(image.convert("RGBA").getchannel("A")) != 0
-        if painted.any() and not painted.all():
-            return worn & painted if (worn & painted).any() else painted
-        if not painted.any() and worn.all():
-            return painted
-    if image.mode == "P" and (worn.all() or not worn.any()):
-        # Labelling tools give label 0 any colour. One label throughout is judged by its colour too.
-        labelled = np.asarray(image) != 0
-        return worn & labelled if labelled.all() else labelled
-    return worn
+        opacity = np.asarray(image.convert("RGBA").getchannel("A"))
+        painted = opacity > opacity.max() // 2
+    return MaskPixels(colours, np.asarray(image) if image.mode == "P" else None, painted)

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.datasets.example import Example
+from wearflow.datasets.example import WEAR_LABEL, Example
 from wearflow.errors import InputError
 from wearflow.recordings.photo import Mask, Photo, grey
 from wearflow.storage.codec import Format
@@ -37,6 +37,8 @@ class ImageModel:
     classifier: classify.WearClassifier | inserts.PaperClassifier | None
     look: NDArray[np.float32]
     """The training photos' mean pattern of light and dark."""
+    wear_label: str = WEAR_LABEL
+    """What wear was called in its annotations, and so in the suggestions that it makes."""
     converted_id: str | None = None
     """The id that it had in the format of an earlier release."""
 
@@ -83,7 +85,7 @@ def train(
             classify.train(tried) if rig or method == DEFAULT_METHOD else inserts.train(edges, method)
         )
     look = np.mean([_look(example.photo()) for example in examples[:: len(examples) // 10 + 1]], axis=0)
-    return ImageModel(kind, method, PhotoCheck.fit(examples), segmenter, classifier, look)
+    return ImageModel(kind, method, PhotoCheck.fit(examples), segmenter, classifier, look, examples[0].label)
 
 
 def has_classes(examples: Sequence[Example]) -> bool:

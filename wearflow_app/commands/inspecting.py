@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from wearflow.datasets.marks.labelme import labelme_text
 from wearflow.errors import InputError
 from wearflow.recordings.photo import PHOTO_SUFFIXES, encode_png
 from wearflow.vision.results import Inspection
@@ -16,14 +17,28 @@ def list_photos(paths: tuple[Path, ...]) -> list[Path]:
     return list(dict.fromkeys(photos))
 
 
-def check_outputs(photos: list[Path], masks: Path | None, overlays: Path | None) -> None:
+def check_outputs(
+    photos: list[Path], masks: Path | None, overlays: Path | None, labelme: Path | None
+) -> None:
     """Refuses up front if one output would replace a photo or another output."""
     taken = {str(photo.resolve()).casefold(): f"the photo {photo}" for photo in photos}
-    for what, folder in (("mask", masks), ("overlay", overlays)):
+    outputs = ("mask", masks, "png"), ("overlay", overlays, "png"), ("Labelme file", labelme, "json")
+    for what, folder, suffix in outputs:
         for photo in photos if folder else ():
-            place, owner = str(Path(folder or "", f"{photo.stem}.png").resolve()), f"the {what} of {photo}"
-            if (other := taken.setdefault(place.casefold(), owner)) != owner:
+            place, owner = Path(folder or "", f"{photo.stem}.{suffix}").resolve(), f"the {what} of {photo}"
+            if (other := taken.setdefault(str(place).casefold(), owner)) != owner:
                 raise InputError(f"{owner} would replace {other}; rename the photo, or choose another folder")
+
+
+def suggest(path: Path, result: Inspection, label: str, folder: Path) -> bool:
+    """Writes the photo's region for Labelme. False if a file is there, which is never replaced."""
+    file = folder / f"{path.stem}.json"
+    if file.exists():
+        return False
+    if result.mask is not None:
+        folder.mkdir(parents=True, exist_ok=True)
+        file.write_text(labelme_text(result.mask, label, path, folder), encoding="utf-8")
+    return True
 
 
 def write_outputs(path: Path, result: Inspection, masks: Path | None, overlays: Path | None) -> None:

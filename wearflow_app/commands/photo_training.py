@@ -1,6 +1,7 @@
 """`train` and `evaluate` for photos."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -14,7 +15,24 @@ from wearflow_app.commands.training import (
     train,
 )
 
+if TYPE_CHECKING:
+    from wearflow.datasets.example import Example
+
 __all__ = ["evaluate", "train"]
+
+wear_label_option = click.option(
+    "--wear-label",
+    metavar="LABEL",
+    multiple=True,
+    help="The label or mask value that is wear, if there are several. May be repeated.",
+)
+
+
+def _open(folder: Path, encoding: str | None, wear_label: tuple[str, ...]) -> "list[Example]":
+    from wearflow.datasets.images import open_image_dataset
+
+    options.show_columns()
+    return open_image_dataset(folder, encoding=encoding, wear_label=wear_label)
 
 
 def _add_image_commands(kind: str, subject: str, methods: str) -> None:
@@ -26,13 +44,16 @@ def _add_image_commands(kind: str, subject: str, methods: str) -> None:
     @dataset_argument
     @out_option
     @click.option("--method", default="default", show_default=True, help=f"Or one of the paper's: {methods}.")
+    @wear_label_option
+    @options.encoding
     @options.as_json
-    def train_images(folder: Path, out: Path, method: str, as_json: bool) -> None:
-        from wearflow.datasets.images import open_image_dataset
+    def train_images(
+        folder: Path, out: Path, method: str, wear_label: tuple[str, ...], encoding: str | None, as_json: bool
+    ) -> None:
         from wearflow.vision import model
         from wearflow_app.terminal import output
 
-        examples = open_image_dataset(folder)
+        examples = _open(folder, encoding, wear_label)
         with output.progress("Training") as bar:
             trained = model.train(examples, kind, method, bar.update)
         model.save(trained, out)
@@ -52,11 +73,23 @@ def _add_image_commands(kind: str, subject: str, methods: str) -> None:
     @dataset_argument
     @methods_option
     @report_option
+    @wear_label_option
+    @options.encoding
     @options.as_json
-    def evaluate_images(folder: Path, methods: tuple[str, ...], report: Path | None, as_json: bool) -> None:
+    def evaluate_images(
+        folder: Path,
+        methods: tuple[str, ...],
+        report: Path | None,
+        wear_label: tuple[str, ...],
+        encoding: str | None,
+        as_json: bool,
+    ) -> None:
         from wearflow_app.commands.photo_evaluating import evaluate_photos
+        from wearflow_app.report.destination import check_writable
 
-        evaluate_photos(folder, kind, methods, as_json, report)
+        if report:
+            check_writable(report)
+        evaluate_photos(_open(folder, encoding, wear_label), folder, kind, methods, as_json, report)
 
 
 _add_image_commands(

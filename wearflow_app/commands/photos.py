@@ -12,6 +12,9 @@ from wearflow_app.commands import options
 @click.option("--model", "model_path", required=True, type=options.FILE, help="From `wearflow train`.")
 @click.option("--masks", type=options.NEW_FOLDER, help="Write each worn region here, as <stem>.png.")
 @click.option("--overlays", type=options.NEW_FOLDER, help="Write each photo with its findings here.")
+@click.option(
+    "--labelme", type=options.NEW_FOLDER, help="Write each region here as <stem>.json, to correct in Labelme."
+)
 @click.option("--pixel-size-um", type=options.POSITIVE, help="Without it, widths are in pixels.")
 @options.as_json
 def inspect(
@@ -19,6 +22,7 @@ def inspect(
     model_path: Path,
     masks: Path | None,
     overlays: Path | None,
+    labelme: Path | None,
     pixel_size_um: float | None,
     as_json: bool,
 ) -> None:
@@ -30,8 +34,8 @@ def inspect(
     from wearflow_app.terminal import image_tables, output, tables
 
     model, photos = load(model_path), inspecting.list_photos(images)
-    inspecting.check_outputs(photos, masks, overlays)
-    lines, unread = [], 0
+    inspecting.check_outputs(photos, masks, overlays, labelme)
+    lines, unread, kept = [], 0, 0
     with output.progress("Inspecting", len(photos)) as bar:
         for path in photos:
             line = {**dict.fromkeys(FIELDS), "file": str(path)}
@@ -42,6 +46,8 @@ def inspect(
                 output.say(tables.plain(f"Error: {error}").plain)
             else:
                 inspecting.write_outputs(path, result, masks, overlays)
+                if labelme and not inspecting.suggest(path, result, model.wear_label, labelme):
+                    kept += 1
                 line |= result.numbers()
             lines.append(line)
             if as_json:
@@ -49,5 +55,7 @@ def inspect(
             bar.advance()
     if not as_json:
         output.console.print(image_tables.inspections_table(lines, "µm" if pixel_size_um else "px"))
+    if kept:
+        output.say(f"Kept the Labelme files that {kept} of the photos already had; they may hold your marks.")
     if unread:
         raise SystemExit(1)

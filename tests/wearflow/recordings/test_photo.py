@@ -14,7 +14,7 @@ from wearflow.recordings.photo import (
     MAX_PHOTO_BYTES,
     decode_photo,
     encode_png,
-    read_mask,
+    photo_from_array,
     read_photo,
     upright_size,
 )
@@ -154,21 +154,17 @@ def test_refusals_name_the_file(tmp_path):
             read_photo(tmp_path / f"{name}.png")
 
 
-@pytest.mark.parametrize("mask", [MASK, np.zeros_like(MASK)])
-def test_masks_as_labelling_tools_save_them(tmp_path, mask):
-    one, full = mask.astype(np.uint8), np.full(mask.shape, 255, np.uint8)
-    for data in [
-        encode_png(mask),
-        by_pillow(mask),
-        by_pillow(one),
-        by_pillow(one.astype(np.uint16)),
-        by_opencv(np.dstack([one, 0 * one, 0 * one]).astype(np.uint16)),
-        by_pillow(with_palette(one, [0, 0, 0, 128, 0, 0])),
-        by_pillow(with_palette(one, [68, 1, 84, 253, 231, 36])),
-        by_pillow(with_palette(1 - one, [255, 255, 255, 0, 0, 0])),
-        by_pillow(np.dstack([0 * one, 0 * one, one, full])),
-        by_pillow(np.dstack([full, full, full, one * 255])),
-        by_pillow(np.dstack([0 * one, one * 255])),
-    ]:
-        (tmp_path / "mask.png").write_bytes(data)
-        np.testing.assert_array_equal(read_mask(tmp_path / "mask.png"), mask, strict=True)
+def test_an_array_is_taken_as_grey_or_rgb():
+    rgb = np.random.default_rng(0).integers(0, 256, (20, 30, 3), np.uint8)
+    for array in (
+        rgb,
+        rgb / 255,
+        rgb.astype(np.uint16) * 257,
+        np.dstack([rgb, rgb[..., 0]]),
+        rgb.astype(int),
+    ):
+        np.testing.assert_array_equal(photo_from_array(array), rgb[..., ::-1], strict=True)
+    np.testing.assert_array_equal(photo_from_array(rgb[..., [0, 0, 0]]), rgb[..., 0], strict=True)
+    for bad in (rgb[0, 0], rgb[..., :2], rgb > 9, rgb * 1.0, rgb * np.nan, rgb[:9], rgb.astype(str)):
+        with pytest.raises(InputError):
+            photo_from_array(bad)

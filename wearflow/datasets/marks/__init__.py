@@ -1,0 +1,1 @@
+"""Marks on photos, as labelling tools and paint programs save them."""
