@@ -7,6 +7,8 @@ import time
 from datetime import UTC, datetime
 from functools import partial
 
+from pydantic import ValidationError
+
 from connectors.acquire.forwarder import forward
 from connectors.acquire.listener import Listener
 from connectors.acquire.spool import Spool
@@ -52,10 +54,11 @@ def acquire(settings: Settings, stop: threading.Event) -> None:
         ]
         next_s = time.monotonic() + 1.0  # the instruments' time to connect
         while any(worker.is_alive() for worker in workers) and not stop.wait(0.2):
-            metrics.mark("spool", spool.disk_works)
+            metrics.mark("spool", spool.healthy)
             if time.monotonic() >= next_s:
                 next_s = time.monotonic() + EVERY_S
-                sender.offer([s.heartbeat(spool.waited_s) for s in stations.values() if s.instruments])
+                with contextlib.suppress(ValidationError):  # a clock that is not set yet; instruments say so
+                    sender.offer([s.heartbeat(spool.waited_s) for s in stations.values() if s.instruments])
         stop.set()
         for worker in workers:
             worker.join(3.0)  # one may be stuck inside its driver

@@ -64,7 +64,7 @@ class Spool:
         self._entries: dict[str, OrderedDict[int, _Entry]] = {topic: OrderedDict() for topic in TOPICS}
         self._unwritten: dict[int, bytes] = {}
         self._free_memory_bytes = memory_bytes
-        self._failed_s = -math.inf
+        self._failed_s = self._lost_s = -math.inf
         self._next = 0
         self._unlogged: Counter[str] = Counter()
         self._logged_s: dict[str, float] = {}
@@ -102,9 +102,9 @@ class Spool:
             self._changed.notify_all()
 
     @property
-    def disk_works(self) -> bool:
-        """Whether no write has failed of late."""
-        return time.monotonic() - self._failed_s > _FAILING_S
+    def healthy(self) -> bool:
+        """Whether, of late, no write has failed and no message was lost."""
+        return time.monotonic() - max(self._failed_s, self._lost_s) > _FAILING_S
 
     @property
     def waited_s(self) -> float:
@@ -142,6 +142,7 @@ class Spool:
     def count_loss(self, messages: int, cause: str) -> None:
         with self._changed:
             self.dropped += messages
+            self._lost_s = time.monotonic()
             self._unlogged[cause] += messages
             self._log_losses(_LOG_EVERY_S)
 

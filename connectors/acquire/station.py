@@ -51,7 +51,7 @@ class Station:
         self.timeline = Timeline(
             name, machine, memory("tools.json"), lambda e: put("events", [record_message(e)])
         )
-        simulation = simulation_of(name, machine, simulated_from, lambda *at: self.timeline.fitted_since(*at))
+        simulation = simulation_of(name, machine, simulated_from, self.timeline.fitted_since)
         self.cameras = [PhotoStamper(name, camera, self.timeline, send_frame) for camera in machine.cameras]
         self.instruments: list[Instrument] = []
         if machine.control:

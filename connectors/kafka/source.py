@@ -60,8 +60,8 @@ class PartitionReader(StatefulSourcePartition[Message, Plain]):
             self._assign()
         self._awake: datetime | None = None
         self._epochs = EpochPacer(time.monotonic())
-        self._reported_s = 0.0
-        self.polled_s = time.monotonic()
+        self._reported_s = self.polled_s = time.monotonic()
+        self._may_commit = True
         self.stamped_s: float | None = None
         """The timestamp of the message at hand."""
 
@@ -75,9 +75,6 @@ class PartitionReader(StatefulSourcePartition[Message, Plain]):
             self._report()
             raise StopIteration
         self.polled_s = time.monotonic()
-        if self.polled_s - self._reported_s > _REPORT_S:
-            self._check_topic()
-            self._report()
         in_flight = self.source.receipts.in_flight
         if in_flight[self.partition] > (_BATCHES_IN_FLIGHT - 1) * self.source.batch:
             batch, rest_s = [], _BUSY_S
@@ -87,6 +84,9 @@ class PartitionReader(StatefulSourcePartition[Message, Plain]):
             self.source.count(len(batch))
         else:
             rest_s = _IDLE_S
+        if self.polled_s - self._reported_s > _REPORT_S:
+            self._check_topic()
+            self._report()
         rest_s = max(rest_s, self._epochs.rest_s(time.monotonic()))
         self._awake = datetime.now(UTC) + timedelta(seconds=rest_s) if rest_s else None
         return batch
@@ -118,6 +118,8 @@ class PartitionReader(StatefulSourcePartition[Message, Plain]):
                 break
             elif error.fatal() or error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
                 raise failure(f"cannot read {self._topic}", self._topic, "Read", error)
+            elif error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                self._may_commit = False  # a commit that cannot go would hold up closing for 45 s
             else:
                 log.warning("reading %s: %s", self._topic, error.str())
         if last is not None:  # only a real message moves the position: an error carries an unread offset
@@ -134,7 +136,8 @@ class PartitionReader(StatefulSourcePartition[Message, Plain]):
         self._reported_s = time.monotonic()
         metrics.mark_up(f"reading {self._topic}", _STALLED_S)
         place = TopicPartition(self._topic, self.partition, self._position.offset)
-        self._consumer.commit(offsets=[place], asynchronous=True)  # an outage may have lost the last commit
+        if self._may_commit:  # even if unchanged: an outage may have lost the last commit
+            self._consumer.commit(offsets=[place], asynchronous=True)
         self._fetched = self._consumer.position([place])[0].offset  # it also passes transactions' markers
 
     def _check_topic(self) -> None:
@@ -142,7 +145,8 @@ class PartitionReader(StatefulSourcePartition[Message, Plain]):
         if watch.recreated(topic, self._position.topic_id):
             raise TopicRecreated(
                 f"{self._topic} is not the topic that this flow was reading: it was deleted and made again, "
-                "or this is another broker. Start with a new state folder to read it from its beginning"
+                "or this is another broker. To read it from its beginning, "
+                f"remove the folder `{self.source.flow}` from the state folder"
             )
         facts = watch.facts.get(topic)
         if facts and facts.partitions > len(self.source.list_parts()):  # Bytewax lists them only at its start

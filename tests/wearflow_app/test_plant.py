@@ -36,6 +36,22 @@ def test_check_names_each_fault_and_goes_on(kafka, simulated, tmp_path):
         assert words in fault
 
 
+def test_check_shows_each_channels_role_as_guessed_or_as_set(kafka, tmp_path):
+    rows = "".join(f"{n % 7},{n % 5},{n % 3}\n" for n in range(500))
+    (tmp_path / "r.csv").write_text(f"Fx,P_spindle_kW,ch3\n{rows}")
+    daq = '{ driver = "recording", path = "r.csv", sample_rate_hz = 1000 }'
+    (tmp_path / "w.toml").write_text(f"""
+        machines.guessed.daq = {daq}
+        machines.set = {{ daq = {daq}, roles = {{ ch3 = "vibration" }} }}
+        machines.misspelt = {{ daq = {daq}, roles = {{ ch_3 = "vibration" }} }}
+    """)
+    result = wearflow("check", "--config", tmp_path / "w.toml", env=kafka_env(kafka))
+    guessed, overruled, misspelt = result.stdout.splitlines()[-3:]
+    assert "ok    guessed DAQ: Fx (force), P_spindle_kW (drive), ch3 (other) at 1000 Hz" in guessed
+    assert "ok    set DAQ: Fx (force), P_spindle_kW (drive), ch3 (vibration) at 1000 Hz" in overruled
+    assert misspelt.startswith("FAIL  misspelt DAQ: roles names ch_3")
+
+
 def test_the_documented_plugin_is_stamped_with_a_tool_mounted_by_hand(kafka, tmp_path):
     shutil.copy(ROOT / "docs" / "examples" / "my_daq.py", tmp_path)
     (tmp_path / "w.toml").write_text("""

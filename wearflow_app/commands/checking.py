@@ -17,8 +17,10 @@ from connectors.kafka import checks
 from connectors.simulator.shop import simulation_of
 from wearflow.errors import InputError, explain
 from wearflow.force import model as force_model
+from wearflow.force.setup import SignalSetup
 from wearflow.recordings.gating import Gating
 from wearflow.recordings.photo import decode_photo
+from wearflow.records.roles import roles_of
 from wearflow.settings import Settings, load_settings
 from wearflow.settings.machines import CameraSettings, Machine
 from wearflow.storage.modelfile import read_model
@@ -113,16 +115,36 @@ def _daq(settings: Settings, machine: Machine, daq: Any) -> str:
     if block.clipped:
         raise InputError(f"{', '.join(block.clipped)} is clipped; widen its range, or reset the amplifier")
     channels = Gating(tuple(daq.channels), machine.gate, machine.tool_number).channels
-    tool_type = settings.tool_types.get(machine.tool_type or "")
-    for path in (tool_type and tool_type.models) or settings.models:
-        with contextlib.suppress(InputError):  # a model's own faults have their own line
-            needed = {name.rpartition("__")[0] for name in force_model.load(path).feature_names}
-            if absent := sorted(needed - {*channels}):
-                raise ValueError(
-                    f"{path} reads {', '.join(absent)}, and the channels are {', '.join(channels)}"
-                )
-    hint = "" if machine.control or machine.tool_number else "; name its tools with `wearflow mount`"
-    return f"{', '.join(channels)} at {daq.rate_hz:g} Hz{hint}"
+    if unknown := sorted(machine.roles.keys() - daq.channels):
+        raise InputError(f"roles names {', '.join(unknown)}, and the channels are {', '.join(channels)}")
+    roles = roles_of(channels, {**getattr(daq, "roles", {}), **machine.roles})
+    # A live signal holds the air between its cuts, whose level is then subtracted.
+    live = SignalSetup(roles=roles, sample_rate_hz=daq.rate_hz, zeroed=True)
+    signal = f"{', '.join(f'{name} ({role})' for name, role in live.roles.items())} at {daq.rate_hz:g} Hz"
+    if faults := [fault for path in _model_paths(settings, machine) for fault in _misfits(path, live)]:
+        raise InputError(f"{'. '.join(faults)}. The channels are {signal}")
+    return signal + (
+        "" if machine.control or machine.tool_number else "; name its tools with `wearflow mount`"
+    )
+
+
+def _model_paths(settings: Settings, machine: Machine) -> list[Path]:
+    """Of every tool type that the machine may hold."""
+    types = (
+        settings.tool_types.get(name or "") for name in (machine.tool_type, *machine.tool_types.values())
+    )
+    return list(dict.fromkeys(path for kind in types for path in (kind and kind.models) or settings.models))
+
+
+def _misfits(path: Path, live: SignalSetup) -> list[str]:
+    """How the DAQ differs from the signals on which a force model was trained."""
+    try:
+        model = force_model.load(path)
+    except InputError:  # it is of photos, or its own line names its fault
+        return []
+    if absent := sorted({name.rpartition("__")[0] for name in model.feature_names} - live.roles.keys()):
+        return [f"{path} reads {', '.join(absent)}"]
+    return []
 
 
 def _camera(settings: CameraSettings, camera: Any) -> str:

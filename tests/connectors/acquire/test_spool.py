@@ -67,6 +67,7 @@ def test_when_full_samples_go_first_then_whole_frames_and_never_events(tmp_path,
         for number in range(9):
             put(spool, "samples", f"s{number}")
         assert (keys(spool), spool.dropped) == (["e0", "f0", "f1", "s7", "s8"], 7)
+        assert not spool.healthy
         assert caplog.text.count(f"the {full} is full") == 1
         put(spool, "frames", "g0", "g1")
         put(spool, "samples", "s9")
@@ -86,11 +87,11 @@ def test_what_the_disk_refuses_waits_in_bounded_memory_and_in_order(tmp_path, mo
 
     with closing(Spool(tmp_path, 10**9, memory_bytes=350_000)) as spool:
         put(spool, "frames", "on disk")
-        assert spool.disk_works
+        assert spool.healthy
         monkeypatch.setattr(Path, "replace", refuse)
         for name in "abc":
             put(spool, "samples", name)
-        assert (keys(spool), spool.dropped, spool.disk_works) == (["on disk", "a", "b", "c"], 0, False)
+        assert (keys(spool), spool.dropped, spool.healthy) == (["on disk", "a", "b", "c"], 0, False)
         put(spool, "samples", "d")
         assert (keys(spool), spool.dropped) == (["on disk", "b", "c", "d"], 1)
         for parcel in spool.oldest(10**9, 0):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 from contextlib import closing, contextmanager
 
@@ -17,6 +18,7 @@ from confluent_kafka.admin import (
 
 from connectors.kafka import cluster, local_broker
 from connectors.kafka.history import Follower, read_records
+from connectors.kafka.rights import ACCESS, Access
 from connectors.kafka.sink import send
 from connectors.kafka.source import KafkaSource
 from connectors.kafka.watch import TopicWatch
@@ -41,18 +43,21 @@ def broker(tmp_path_factory):
     own.stop()
 
 
+def add_rules(kafka, kind, name, *rules):
+    """Once a resource has a rule, whatever no rule allows is denied."""
+    pattern = ResourcePatternType.PREFIXED if kind == ResourceType.GROUP else ResourcePatternType.LITERAL
+    bindings = [
+        AclBinding(kind, name, pattern, "User:*", "*", AclOperation[right], AclPermissionType[verdict])
+        for verdict, right in rules
+    ]
+    admin = cluster.admin_client(kafka)
+    for created in admin.create_acls(bindings).values():
+        created.result()
+
+
 def deny(kafka, topic, right):
     """Leaves every other right on the topic, unless `right` is ALL."""
-    admin, name = cluster.admin_client(kafka), cluster.topic_name(kafka, topic)
-    rules = [
-        AclBinding(ResourceType.TOPIC, name, ResourcePatternType.LITERAL, "User:*", "*", *rule)
-        for rule in (
-            (AclOperation.ALL, AclPermissionType.ALLOW),
-            (AclOperation[right], AclPermissionType.DENY),
-        )
-    ]
-    for created in admin.create_acls(rules).values():
-        created.result()
+    add_rules(kafka, ResourceType.TOPIC, cluster.topic_name(kafka, topic), ("ALLOW", "ALL"), ("DENY", right))
     watch = TopicWatch(kafka, [topic])
     eventually(lambda: watch.look(5) and watch.denies(topic, "Write" if right == "WRITE" else "Read"))
 
@@ -68,8 +73,8 @@ def service(kafka, tmp_path, *words):
     try:
         yield lambda: httpx.get(f"http://127.0.0.1:{port}/healthz").json()["down"]
     finally:
-        process.kill()
-        process.wait()
+        process.terminate()
+        assert process.wait(60) == 0
 
 
 def check_rights(kafka):
@@ -77,6 +82,31 @@ def check_rights(kafka):
     [line] = [line for line in lines if line["subject"] == "rights"]
     assert not line["ok"]
     return line["detail"]
+
+
+def test_the_manual_lists_each_commands_rights():
+    rows = [line.split("|")[1:-1] for line in (ROOT / "docs/deploying.md").read_text().splitlines()]
+    listed = {
+        ", ".join(words[0]): Access(*map(tuple, words[1:]))
+        for row in rows
+        if len(row) == 3 and (words := [re.findall("`(.+?)`", cell) for cell in row])[0]
+    }
+    assert listed == ACCESS
+
+
+def test_a_flow_needs_no_more_than_its_listed_rights_also_to_resume(kafka, tmp_path):
+    cluster.ensure_topics(kafka)
+    add_rules(kafka, ResourceType.GROUP, kafka.topic_prefix, ("DENY", "ALL"))
+    granted = [*ACCESS["run life"].rights, ("events", "Write"), ("wear", "Read")]  # the last are the test's
+    for topic in cluster.TOPICS:
+        rules = [("ALLOW", right.upper()) for of, right in granted if of == topic] or [("DENY", "ALL")]
+        add_rules(kafka, ResourceType.TOPIC, cluster.topic_name(kafka, topic), *rules)
+    for tool in ("red", "blue"):
+        with service(kafka, tmp_path, "run", "life") as down:
+            json_lines("mount", f"mill-{tool}", tool, env=kafka_env(kafka))
+            read_topic(kafka, "wear", lambda records, t=tool: t in {r["tool"] for r in records}, 60)
+            eventually(lambda: down() == [], 30)
+        assert "ERROR" not in (tmp_path / "log").read_text()
 
 
 def test_a_topic_that_may_be_described_but_not_read_is_named_by_all_who_read_it(kafka):
