@@ -124,8 +124,9 @@ class MachineHistory:
 
     def _as_passed_on(self) -> dict[str, tuple[Owner | None, Judgement | None]]:
         """Judged again, which is rare, so that no snapshot has to hold every judgement twice."""
-        references, found = self._ledger.base.state, dict[str, tuple[Owner | None, Judgement | None]]()
-        for entry in self._ledger.entries:
+        references, entries = self._ledger.to_fold_again()
+        found: dict[str, tuple[Owner | None, Judgement | None]] = {}
+        for entry in entries:
             references, judgement = _judge(references, entry)
             found[entry.id] = entry.data.owner, judgement
         return found

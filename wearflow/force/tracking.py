@@ -48,6 +48,8 @@ class Facts:
     """The id of its event."""
     revision_offset: int = 0
     """Keeps revisions above those of a run whose state was lost."""
+    judged_alone: bool = False
+    """Version 1 kept its first cuts, which no machine has judged. Another reference would start anew."""
     closed: bool = False
     """Version 1 freed its filter, and nothing of it is left."""
 
@@ -149,12 +151,13 @@ class ToolTracker:
             else (cut.cut.tool_type, facts.tool_type)
         )
         tool_type = types[0] or types[1]
+        judgement = None if facts.judged_alone else cut.judgement
         if standing:  # which may have more features
-            kept = replace(standing.data, judgement=cut.judgement, age_unknown=cut.age_unknown)
+            kept = replace(standing.data, judgement=judgement, age_unknown=cut.age_unknown)
         else:
             wear_um = cut.sent.wear_um if cut.sent else None
             kept = KeptCut(
-                self._trimmed(cut.cut, tool_type), cut.span, cut.judgement, cut.age_unknown, None, wear_um
+                self._trimmed(cut.cut, tool_type), cut.span, judgement, cut.age_unknown, None, wear_um
             )
         revision = (old.revision if old else cut.withdrawn) + 1
         try:

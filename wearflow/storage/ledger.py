@@ -111,7 +111,7 @@ def _awaited_cut(entries: Sequence[Entry[D]]) -> float:
 
 
 class Ledger(Generic[S, D]):
-    """An input in order costs one step of the fold. A late one costs a new fold of the entries kept."""
+    """An input in order costs one step of the fold. A late one costs a new fold from the last checkpoint."""
 
     def __init__(self, stored: LedgerState[S, D] | None = None, horizon: float = HORIZON) -> None:
         stored = stored or LedgerState(Base(), None, 0, (), ())
@@ -122,6 +122,8 @@ class Ledger(Generic[S, D]):
         self._latest = {entry.id: entry for entry in (*stored.entries, *stored.pending)}
         self._awaited_cut = _awaited_cut(self.entries)
         self._replacing = len(self._latest) < len(self.entries) + len(self.pending)
+        self._checkpoints: dict[int, tuple[S | None, int]] = {}
+        """The state and the weight after so many entries. They are not stored, and only save work."""
 
     @property
     def state(self) -> LedgerState[S, D]:
@@ -143,7 +145,7 @@ class Ledger(Generic[S, D]):
         cuts = [entry.cut for entry in self.entries if not entry.withdrawn]
         base = self._base
         self._base = Base(self.head, self.weight, max([base.place, *places]), max([base.cut, *cuts]))
-        self.entries, self._latest = [], {}
+        self.entries, self._latest, self._checkpoints = [], {}, {}
 
     def find(self, id: str) -> Entry[D] | None:
         return self._latest.get(id)
@@ -163,10 +165,15 @@ class Ledger(Generic[S, D]):
         """Whether something pending changes what has been folded."""
         return not self._appends() and self._unchanged(self._merged()) < len(self.entries)
 
+    def to_fold_again(self) -> tuple[S | None, list[Entry[D]]]:
+        """The entries that `settle` would fold again, as they are now, with the state before them."""
+        start, state, _ = self._checkpoint(self._unchanged(self._merged()))
+        return state, self.entries[start:]
+
     def wait_s(self) -> float:
         """How long to let more late inputs gather, so that a backlog out of order needs few new folds."""
         gathers = len(self.pending) < _MOST_PENDING and self.revises()
-        return 0.2 + 0.002 * len(self.entries) if gathers else 0.0
+        return 0.2 + 0.002 * len(self.to_fold_again()[1]) if gathers else 0.0
 
     def settle(self, fold: Fold[S, D, R], afresh: bool = False) -> list[Folded[D, R] | Refusal]:
         """Takes in what is pending, and gives the result at each entry from the first that has changed.
@@ -182,7 +189,9 @@ class Ledger(Generic[S, D]):
             if changed == len(self.entries) and not afresh:
                 kept, todo, changed = self.entries, todo[changed:], 0
             else:
-                kept, self.head, self.weight = [], self._base.state, self._base.weight
+                start, self.head, self.weight = self._checkpoint(0 if afresh else changed)
+                kept, todo, changed = todo[:start], todo[start:], changed - start
+                self._checkpoints = {at: known for at, known in self._checkpoints.items() if at <= start}
         results: list[Folded[D, R] | Refusal] = []
         for index, entry in enumerate(todo):
             result = None
@@ -196,11 +205,18 @@ class Ledger(Generic[S, D]):
                 continue
             kept.append(entry)
             self.weight += entry.revision
+            if len(kept) % _TRIM == 0:
+                self._checkpoints[len(kept)] = self.head, self.weight
             if entry.id in self.pending if entry.withdrawn else index >= changed:
                 results.append(Folded(entry, result, self.weight, self.weight))
         self.entries, self.pending, self._replacing = kept, {}, False
         self._trim(fold)
         return self._weighed(results)
+
+    def _checkpoint(self, entries: int) -> tuple[int, S | None, int]:
+        """The last one within so many entries: how many it follows, the state and the weight."""
+        start = max((at for at in self._checkpoints if at <= entries), default=0)
+        return start, *self._checkpoints.get(start, (self._base.state, self._base.weight))
 
     def _weighed(self, results: list[Folded[D, R] | Refusal]) -> list[Folded[D, R] | Refusal]:
         for at in reversed(range(len(results))):
@@ -233,11 +249,15 @@ class Ledger(Generic[S, D]):
     def _trim(self, fold: Fold[S, D, R]) -> None:
         if len(self.entries) < self._horizon + _TRIM:
             return
-        base, excess = self._base, len(self.entries) - int(self._horizon)
+        base, excess = self._base, (len(self.entries) - int(self._horizon)) // _TRIM * _TRIM
+        start, state, _ = self._checkpoint(excess)
+        for entry in self.entries[start:excess]:
+            state = state if entry.withdrawn else fold(state, entry)[0]
+        self._checkpoints = {at - excess: known for at, known in self._checkpoints.items() if at > excess}
         for entry in self.entries[:excess]:
             del self._latest[entry.id]
             base = Base(
-                base.state if entry.withdrawn else fold(base.state, entry)[0],
+                state,
                 base.weight + entry.revision,
                 base.place if entry.follows else entry.place,
                 base.cut if entry.withdrawn else max(base.cut, entry.cut),

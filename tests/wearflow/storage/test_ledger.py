@@ -1,3 +1,6 @@
+import random
+from dataclasses import replace
+
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -27,3 +30,25 @@ def test_whatever_the_order_a_withdrawn_entry_leaves_no_trace(data, count):
     assert (ledger.head or ()) == standing
     assert latest == {str(n): None if n in gone else standing[: standing.index(n) + 1] for n in range(count)}
     assert not standing or last_weight == count + len(gone)
+
+
+def test_checkpoints_save_folds_and_change_no_result(monkeypatch):
+    monkeypatch.setattr("wearflow.storage.ledger._TRIM", 5)
+    rng, folds, ledger = random.Random(0), [], Ledger(horizon=40)
+
+    def chain(state, entry):
+        folds.append(entry.id)
+        state = hash((state or 0, entry.data))
+        return state, state
+
+    steps = 0
+    for n in range(300):
+        ledger.add(Entry(10 * n + 100 - rng.choice([0, 0, 0, 35]), 0, str(n), n))
+        if n % 17 == 16:
+            ledger.add(replace(ledger.find(str(n - 3)), revision=2, withdrawn=True))
+        expected = (restarted := Ledger(ledger.state, horizon=40)).settle(chain)
+        folds.clear()
+        assert ledger.settle(chain) == expected
+        assert ledger.state == restarted.state
+        steps += len(folds)
+    assert steps < 3 * 300

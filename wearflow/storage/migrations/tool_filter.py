@@ -17,6 +17,7 @@ def from_v1(stored: Plain) -> Plain:
     count = base["state"]["cut"] if base["state"] else 0
     facts = {name: stored[name] for name in ("tool_type", "model_id", "took_over", "retired_us")}
     claims = [entry[4] for entry in (*old["entries"], *old["pending"])]
+    facts |= {"last_cut_us": stored["active_us"], "highest_claim": max(claims, default=0)}
     return {
         "ledger": {
             "base": {
@@ -28,7 +29,7 @@ def from_v1(stored: Plain) -> Plain:
             "weight": old["weight"],
             **{part: [_entry(stored, *entry) for entry in old[part]] for part in ("entries", "pending")},
         },
-        "facts": {**facts, "last_cut_us": stored["active_us"], "highest_claim": max(claims, default=0)},
+        "facts": {**facts, "judged_alone": bool(claims)},
         "unsent": {id: json.loads(cut) for id, cut in stored["unsent"].items()},
         "sent": {},
         "first_cuts": _first_cuts(base["state"]) if count else None,
