@@ -9,6 +9,8 @@ from typing import Any
 from wearflow.errors import InputError
 from wearflow.force.features.paper import paper_features
 from wearflow.force.outlook import AHEAD_LIVES, TypicalLife, typical_life
+from wearflow.force.recorded import relative_history, setup_of
+from wearflow.force.setup import SignalSetup
 from wearflow.hmm import default, paper
 from wearflow.hmm.interface import Estimate, Observation, ToolHistory
 from wearflow.records.outlook import Outlook
@@ -16,6 +18,7 @@ from wearflow.storage.codec import Format
 from wearflow.storage.modelfile import load_model, pack, write_model
 
 DEFAULT_METHOD = "default"
+_PAPER_REFERENCE_CUTS = 2
 
 FilterState = default.DefaultState | paper.PaperState
 """What a model keeps of one tool. It is of bounded size, and the codec stores it."""
@@ -26,6 +29,7 @@ class ForceModel:
     method: str
     hmm: default.DefaultModel | paper.PaperModel
     life: TypicalLife
+    setup: SignalSetup = SignalSetup()
     converted_id: str | None = None
     """The id that the model had in the release that trained it, if that stored it in an earlier form."""
 
@@ -36,7 +40,9 @@ class ForceModel:
     @property
     def reference_cuts(self) -> int:
         """How many of a tool's first cuts make its reference. The paper's methods read no reference."""
-        return self.hmm.index.first_cuts if isinstance(self.hmm, default.DefaultModel) else 2
+        return (
+            self.hmm.reference_cuts if isinstance(self.hmm, default.DefaultModel) else _PAPER_REFERENCE_CUTS
+        )
 
     @cached_property
     def id(self) -> str:
@@ -56,12 +62,14 @@ def train(
     if not histories:
         raise InputError("there are no tools to train on")
     names = histories[0].feature_names
+    first_cuts = default.reference_cuts(histories) if method == DEFAULT_METHOD else _PAPER_REFERENCE_CUTS
+    relative = [relative_history(history, first_cuts) for history in histories]
     hmm = (
-        default.train(histories, features and _known(names, features))
+        default.train(relative, features and _known(names, features), **hyperparameters)
         if method == DEFAULT_METHOD
-        else paper.train(histories, method, paper_columns(names, features), **hyperparameters)
+        else paper.train(relative, method, paper_columns(names, features), **hyperparameters)
     )
-    return ForceModel(method, hmm, typical_life(histories))
+    return ForceModel(method, hmm, typical_life(histories), setup_of(histories))
 
 
 def step(
@@ -77,7 +85,7 @@ def outlook(model: ForceModel, state: FilterState, observation: Observation) -> 
     """How the tool is expected to wear on. `state` is the one that `step` returned for `observation`."""
     ahead_cuts = AHEAD_LIVES * model.life.life_cuts
     if isinstance(model.hmm, default.DefaultModel) and isinstance(state, default.DefaultState):
-        growth_um = model.hmm.growth_um(state, ahead_cuts, observation.conditions)
+        growth_um = model.hmm.growth_um(state, ahead_cuts)
     else:
         growth_um = model.life.growth_um(observation.cut, ahead_cuts)
     # Rounded, since an outlook travels with every cut.

@@ -9,6 +9,8 @@ Floats = NDArray[np.float64]
 
 HUGE = 1e100
 """No number in a model or a cut is larger, which keeps products and squares finite."""
+LONGEST_AXIS = 4096
+"""Far above any that training gives; it bounds the cost of a step."""
 
 
 def check_array(
@@ -26,3 +28,8 @@ def check_array(
     if not ((low <= array) & (array <= high)).all():
         raise ValueError(f"{name} holds a value that is not from {low:g} to {high:g}")
     return array.shape
+
+
+def check_names(what: str, names: tuple[Any, ...]) -> None:
+    if len(names) > LONGEST_AXIS or not all(isinstance(name, str) for name in names):
+        raise ValueError(f"the {what} are not a list of up to {LONGEST_AXIS} names")

@@ -29,6 +29,8 @@ class Observation:
     used_cuts: int = 0
     """What the tool had done before it was first seen, where someone has said so."""
     used_s: float = 0.0
+    used_um: float | None = None
+    """Its wear when it was first seen, where that is known. Only a tool's first observation is asked."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Estimate:
     saturated: bool = False
     """The estimate is at the top of what the model can say, so the true wear may be higher."""
     out_of_range: bool = False
-    """Signals or cutting conditions have left the training range, so the estimate leans on the counter."""
+    """Signals or cutting conditions have left the training range, so the estimate is less sure."""
     counting: bool = False
     """No signal stands behind the estimate: it follows from the work done alone."""
 

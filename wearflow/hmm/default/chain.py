@@ -1,4 +1,4 @@
-"""The hidden Markov part: left-to-right chains on one wear grid, one for each wear-rate regime."""
+"""Wear against work when no signal corrects it: the counter, the wear law, and the chains' regimes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,95 +6,129 @@ from functools import cached_property
 
 import numpy as np
 
-from wearflow.hmm.default.arrays import Floats
+from wearflow.hmm.arrays import LONGEST_AXIS, Floats, check_array
 from wearflow.hmm.default.curves import WearCurve
-from wearflow.hmm.default.pace import Pace
+from wearflow.hmm.default.tuning import Tuning
 
-STATES = 96
-HEADROOM = 1.5
-"""The top of the grid, over the highest training reading."""
-REGIMES = np.linspace(-2.0, 2.0, 7)
-"""Each mode's wear rate, in standard deviations of the logarithm of the training tools' rates."""
-BURSTINESS = 6.0
-"""The variance of a chain's advance, in states, is 1 + this times its mean."""
-KNOTS = 256
+COUNTER, LAW, REGIMES = 0, 1, slice(2, None)
+"""The columns of `Chains.wear_um`."""
+
+_KNOTS = 385
+_TABLE_LIVES = 4.0
+_COUNTER_OVERRUN = 0.25  # of its last wear, for each further longest life
+_STEADY = 0.1  # mixed into a curve, so that no chain stands still where the readings happened to
+_LEAST_SPREAD = 0.2
+_LAW_FLOOR = 0.1  # of the mean wear; added before the logarithm, so that a reading of zero can be fitted
+_LAW_START = 0.3  # the same for work, in cuts
+_POWERS = (0.1, 2.0)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Chains:
-    """Time is a clock: the cuts made, each weighted by the pace of its conditions."""
+    """Left-to-right chains on one grid of wear states, one for each regime of wear."""
 
-    grid_um: Floats
-    """The states' wear, in even steps from zero."""
-    clock: Floats
-    """Rises from zero to the longest training life."""
-    counter_um: Floats
-    """The training tools' mean wear at each `clock`."""
-    shape_um: Floats
-    """Their mean wear at each `clock` once all are stretched to the longest life."""
-    rates: Floats
-    """How fast each mode runs through `shape_um`."""
+    top_um: float
+    """The states' wear rises in even steps from zero to this."""
+    life: float
+    """A typical training tool's, in work."""
+    longest_life: float
+    work: Floats
+    """Rises from zero."""
+    wear_um: Floats
+    """At each `work`: the training tools' mean wear, the power law's, then each regime's."""
     log_prior: Floats
+    """Of the regimes."""
+
+    def __post_init__(self) -> None:
+        check_array(
+            "the top and the lives", np.array([self.top_um, self.life, self.longest_life]), (3,), 1e-9
+        )
+        (knots,) = check_array("work", self.work, (None,), 0.0)
+        (regimes,) = check_array("the regimes' prior", self.log_prior, (None,))
+        check_array("the wear curves", self.wear_um, (knots, 2 + regimes), 0.0)
+        if not 1 <= regimes <= LONGEST_AXIS or knots < 2 or (np.diff(self.work) < 1e-15).any():
+            raise ValueError("there are no regimes, or their work does not rise")
 
     @cached_property
-    def life(self) -> float:
-        """A typical tool's life on the clock."""
-        return float(self.clock[-1] / np.median(self.rates))
+    def _rates_um(self) -> Floats:
+        return np.diff(self.wear_um, axis=0) / np.diff(self.work)[:, None]
 
-    def counted_um(self, clock: float) -> float:
-        """The mode that ignores the signals. It goes on rising after the longest training life."""
-        return float(min(self.counter_at(np.asarray(clock)), self.grid_um[-1]))
-
-    def counter_at(self, clocks: Floats) -> Floats:
-        """The same, with no top."""
-        overrun = np.maximum(clocks / self.clock[-1] - 1.0, 0.0)
-        return np.interp(clocks, self.clock, self.counter_um) + 0.25 * self.counter_um[-1] * overrun
-
-    def modes_at(self, clocks: Floats) -> Floats:
-        """Each mode's wear if no signal corrects it, shape (clocks, modes)."""
-        clocks = np.outer(clocks, self.rates)
-        overrun = np.maximum(clocks / self.clock[-1] - 1.0, 0.0)
-        return np.interp(clocks, self.clock, self.shape_um) + self.shape_um[-1] * overrun
-
-    def new_beliefs(self) -> Floats:
-        beliefs = np.zeros((len(self.rates), len(self.grid_um)))
-        beliefs[:, 0] = 1.0
-        return advance(beliefs, np.full(len(self.rates), self.shape_um[0] / self.grid_um[1]))
-
-    def advanced(self, beliefs: Floats, start: float, end: float) -> Floats:
-        """Each mode's belief after the clock has run on, at one cost however far it ran."""
-        wear_um = self.modes_at(np.array([start, end]))
-        return advance(beliefs, (wear_um[1] - wear_um[0]) / self.grid_um[1])
+    def at(self, work: Floats) -> Floats:
+        """A row of `wear_um` for each of `work`. Past the table, each curve goes on straight."""
+        below = self.work[1:-1].searchsorted(work)
+        return self.wear_um[below] + (work - self.work[below])[:, None] * self._rates_um[below]
 
 
-def advance(beliefs: Floats, mean_states: Floats) -> Floats:
-    """Moves each row up by a negative binomial number of states; the top state absorbs.
+@dataclass(frozen=True, eq=False)
+class Worn:
+    """A training tool's wear against its work."""
 
-    Such steps add up, so one jump over many cuts equals the single steps that it skips.
-    """
-    states = beliefs.shape[1]
-    size = np.clip(mean_states, 0.0, 4.0 * states)[:, None] / BURSTINESS
-    taken = np.arange(states - 1.0)
-    odds = (size + taken) / (taken + 1.0) * (BURSTINESS / (1.0 + BURSTINESS))
-    steps = np.cumprod(np.hstack([(1.0 + BURSTINESS) ** -size, odds]), axis=1)
-    moved = np.array([np.convolve(row, step)[:states] for row, step in zip(beliefs, steps, strict=True)])
-    moved[:, -1] = np.maximum(1.0 - moved[:, :-1].sum(axis=1), 0.0)
-    return moved
+    curve: WearCurve
+    cuts: Floats
+    """From zero to its last cut or reading."""
+    work: Floats
+
+    def at(self, work: Floats) -> Floats:
+        return self.curve.at(np.interp(work, self.work, self.cuts))
 
 
-def fit_chains(curves: Sequence[WearCurve], pace: Pace) -> Chains:
-    paces = np.array([pace.of(curve.history.conditions)[0] for curve in curves])
-    lives = paces * [curve.life_cuts for curve in curves]
-    # Knots crowd at the start, where a tool runs in.
-    shares = np.linspace(0.0, 1.0, KNOTS) ** 2
-    clock = shares * lives.max()
-    counter_um = np.mean([curve.at(clock / p) for curve, p in zip(curves, paces, strict=True)], axis=0)
-    stretched_um = np.array([curve.at(shares * curve.life_cuts) for curve in curves])
-    # A little steady wear is mixed in, so that no chain stands still where the readings happened to.
-    shape_um = 0.9 * stretched_um.mean(axis=0) + 0.1 * shares * stretched_um[:, -1].mean()
-    log_rates = np.log(np.maximum(stretched_um[:, -1], 1.0) / lives)
-    # One imagined tool that is 40% off keeps the regimes apart when the few real ones agree.
-    spread = np.sqrt((np.sum((log_rates - log_rates.mean()) ** 2) + 0.4**2) / len(curves))
-    rates = lives.max() / np.exp(np.log(lives).mean()) * np.exp(max(spread, 0.2) * REGIMES)
-    top_um = HEADROOM * max(stretched_um.max(), 1.0)
-    return Chains(np.linspace(0.0, top_um, STATES), clock, counter_um, shape_um, rates, -0.5 * REGIMES**2)
+@dataclass(frozen=True, eq=False)
+class PowerLaw:
+    """log(wear + `floor_um`) = a tool's level + `power` × log(work)."""
+
+    power: float
+    levels: Floats
+    floor_um: float
+
+    def wear_um(self, work: Floats, levels: Floats) -> Floats:
+        """Shape (work, levels)."""
+        return np.maximum(np.exp(levels + self.power * np.log(work[:, None] + _LAW_START)) - self.floor_um, 0)
+
+
+def fit_power_law(tools: Sequence[Worn], tuning: Tuning) -> PowerLaw:
+    """The power comes from within the tools, so a slow tool that lasts long does not flatten it."""
+    spread = np.linspace(0.0, 1.0, tuning.cuts_a_tool)
+    work = np.array([np.quantile(tool.work[1:], spread) for tool in tools])
+    wear_um = np.array([tool.at(own) for tool, own in zip(tools, work, strict=True)])
+    floor_um = _LAW_FLOOR * max(float(wear_um.mean()), 1.0)
+    # Weighted by wear, since errors are scored in µm and not as ratios.
+    x, y, weights = np.log(work + _LAW_START), np.log(wear_um + floor_um), wear_um + floor_um
+    along = x - np.average(x, 1, weights, keepdims=True)
+    power = float(
+        np.clip((np.sum(weights * along * y) + 1e-6) / (np.sum(weights * along**2) + 1e-6), *_POWERS)
+    )
+    return PowerLaw(power, np.average(y - power * x, 1, weights), floor_um)
+
+
+def fit_chains(tools: Sequence[Worn], tuning: Tuning) -> Chains:
+    """Half the regimes run through the training tools' mean curve, and half follow the power law."""
+    lives = np.array([tool.work[-1] for tool in tools])
+    work = np.linspace(0.0, 1.0, _KNOTS) ** 2 * _TABLE_LIVES * lives.max()  # crowded where a tool runs in
+    counter_um = np.mean([tool.at(work) for tool in tools], axis=0)
+    counter_um += _COUNTER_OVERRUN * counter_um[-1] * np.maximum(work / lives.max() - 1.0, 0.0)
+
+    deviations = np.linspace(-2.0, 2.0, tuning.regimes)
+    shares = np.linspace(0.0, 1.0, _KNOTS) ** 2
+    stretched_um = np.array([tool.at(shares * tool.work[-1]) for tool in tools])
+    shape_um = (1 - _STEADY) * stretched_um.mean(axis=0) + _STEADY * shares * stretched_um[:, -1].mean()
+    life = float(np.exp(np.log(lives).mean()))
+    spread = _spread(np.log(np.maximum(stretched_um[:, -1], 1.0) / lives), tuning.rate_scatter)
+    lived = np.outer(work / life, np.exp(spread * deviations))
+    curves_um = np.interp(lived, shares, shape_um) + shape_um[-1] * np.maximum(lived - 1.0, 0.0)
+
+    law = fit_power_law(tools, tuning)
+    spread = _spread(law.levels, 0.75 * tuning.rate_scatter)
+    laws_um = law.wear_um(work, law.levels.mean() + spread * np.r_[0.0, deviations])
+    return Chains(
+        top_um=tuning.headroom * max(float(stretched_um.max()), 1.0),
+        life=life,
+        longest_life=float(lives.max()),
+        work=work,
+        wear_um=np.c_[counter_um, laws_um, curves_um],
+        log_prior=np.tile(-0.5 * deviations**2, 2),
+    )
+
+
+def _spread(log_rates: Floats, prior: float) -> float:
+    """A standard deviation with a prior worth one tool, which keeps regimes apart when a few tools agree."""
+    return max(float(np.sqrt(log_rates.var() + prior**2 / len(log_rates))), _LEAST_SPREAD)

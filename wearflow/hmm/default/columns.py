@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.hmm.default.arrays import Floats
+from wearflow.hmm.arrays import Floats
 
 
 def spread_rows(count: int, most: int) -> NDArray[np.int64]:
@@ -12,6 +12,14 @@ def spread_rows(count: int, most: int) -> NDArray[np.int64]:
 
 def even(count: int) -> Floats:
     return np.full(count, 1 / count)
+
+
+def median(rows: Floats) -> Floats:
+    """Of each column's numbers, and NaN if it has none; far quicker on few rows than `np.nanmedian`."""
+    ordered = np.sort(rows, axis=0)
+    count = (rows == rows).sum(axis=0)
+    columns = np.arange(rows.shape[1])
+    return (ordered[(count - 1) // 2, columns] + ordered[count // 2, columns]) / 2
 
 
 def centred(x: Floats, share: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.optimize import isotonic_regression
 
-from wearflow.hmm.default.arrays import Floats
+from wearflow.hmm.arrays import Floats
 from wearflow.hmm.interface import ToolHistory
 
 

@@ -1,115 +1,153 @@
-"""The health index: how far the features have moved since the tool's first cuts, in µm of wear."""
+"""The health index: how far the features have moved from the tool's reference, in µm of wear."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.hmm.default.arrays import Floats
+from wearflow.hmm.arrays import Floats, check_array, check_names
+from wearflow.hmm.default.tuning import Tuning
 
-FEWEST_FOR_A_MEDIAN = 3
-LARGEST_FEATURE = 1e100
-"""Larger values count as missing, which keeps their squares finite."""
-FAINT = 0.1
-"""An amplitude below this share of the weakest in training comes from a dead sensor."""
+_LEAST_RATIO = 1e-3
+_RUN_IN = 0.05  # of the grid
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Start:
+    """A tool's reference, as the model takes it. Every array has a row for each cut."""
+
+    reference: Floats
+    """What the features would have been when the tool was new; NaN for one that cannot be read."""
+    reads_um: Floats
+    """What each feature reads at that reference."""
+    distance: Floats
+    """How far that lies outside the training tools' range, as a mean natural logarithm."""
+    familiarity: Floats
+    """1 where absolute levels can be read, and 0 where only changes can."""
+
+
+@dataclass(frozen=True, eq=False)
 class HealthIndex:
-    """Every array has a row for each of `names`. An amplitude is a feature that keeps its sign."""
+    """Every array has a row for each of `names`.
+
+    An *amplitude* is a feature that keeps its sign. It is read by its ratio to the reference, so no gain matters.
+    """
 
     names: tuple[str, ...]
-    first_cuts: int
-    """How many cuts make a tool's baseline."""
     weight: Floats
     """Sums to one."""
     um_per_unit: Floats
-    spike: Floats
-    """A step from one cut to the next that is larger than this waits for a second cut to confirm it."""
-    restless: Floats
-    """1 for a feature that did not repeat its values in training, so that a repeat means a stuck sensor."""
     usual: Floats
-    """The training tools' median baseline."""
+    """The training tools' median reference."""
     gains: Floats
-    """The lowest and highest baseline to expect of an amplitude, over `usual`; zeros for other features."""
-    proportional: Floats
-    """0 where a feature's growth is the same for any baseline, 1 where it is in proportion to it."""
+    """Their lowest and highest reference of an amplitude, over `usual`; zeros for other features."""
     expected_um: Floats
     """What each feature reads in each wear state, shape (features, states)."""
+    top_um: float
+    """The top state's wear."""
     start_um: float
-    """The training tools' mean wear during their baselines."""
+    """The training tools' mean wear while their references were taken."""
     offset_um: float
     """What the index falls short of `expected_um` by, on average."""
     head_start: float
-    """How much of a baseline that is a little above the usual one is wear, and not the set-up."""
+    """How much of a reference that is a little above the usual one is wear, and not the set-up."""
     noise_um: float
 
-    def expected_at(self, wear_um: float, grid_um: Floats) -> Floats:
-        place = wear_um / grid_um[1]
-        below = min(int(place), len(grid_um) - 2)
-        return self.expected_um[:, below : below + 2] @ (below + 1 - place, place - below)
+    def __post_init__(self) -> None:
+        check_names("features", self.names)
+        count = len(self.names)
+        check_array("the features' weights", self.weight, (count,), 0.0, 1.0)
+        check_array("the features' slopes", np.abs(self.um_per_unit), (count,), 1e-100)
+        check_array("the features' usual values", self.usual, (count,))
+        check_array("the features' gains", self.gains, (count, 2), 0.0)
+        check_array("the features' curves", self.expected_um, (count, None))
+        check_array("the index's offset", np.array(self.offset_um), ())
+        check_array("the index's start", np.array([self.start_um, self.head_start]), (2,), 0.0)
+        check_array("the index's scales", np.array([self.noise_um, self.top_um]), (2,), 1e-9)
+        if not (self.usual[self.amplitude].all() and self.gains[self.amplitude].all()):
+            raise ValueError("an amplitude has a scale of zero")
 
-    def expected_baseline(self, wear_um: float, grid_um: Floats) -> Floats:
-        """What each feature reads over the first cuts of a tool that is first seen with this wear."""
-        # The offset makes up for running in, which the smooth curves miss; a later start needs none.
-        later = max(wear_um - self.start_um, 0.0) / (0.05 * grid_um[-1])
-        return self.expected_at(wear_um, grid_um) + self.offset_um * np.exp(-(later**2))
+    @cached_property
+    def amplitude(self) -> NDArray[np.bool_]:
+        return self.gains[:, 0] > 0
 
-    def usual_at(self, wear_um: float, grid_um: Floats) -> Floats:
-        """The same in each feature's own unit."""
-        worn_um = self.expected_baseline(wear_um, grid_um) - self.expected_baseline(self.start_um, grid_um)
-        usual = self.usual + worn_um / self.um_per_unit
-        crossed = (self.gains[:, 0] > 0) & (usual * np.sign(self.usual) < FAINT * np.abs(self.usual))
-        return np.where(crossed, FAINT * self.usual, usual)
+    @cached_property
+    def _unit(self) -> Floats:
+        return np.where(self.amplitude, self.usual, 1.0)
 
-    def faint(self, values: Floats) -> NDArray[np.bool_]:
-        """The amplitudes that come from a dead sensor."""
-        return np.abs(values) < FAINT * self.gains[:, 0] * np.abs(self.usual)
+    @cached_property
+    def _log_range(self) -> tuple[Floats, Floats]:
+        low, high = np.log(np.where(self.amplitude, self.gains.T * np.abs(self.usual), np.nan))
+        return low, high
 
-    def lost(self, recent: Floats) -> NDArray[np.bool_]:
-        """The features that are missing or dead at the last of the `recent` cuts, or stuck through all."""
-        stuck = (self.restless > 0) & (recent == recent[-1]).all(axis=0) & (len(recent) > 2)
-        lost: NDArray[np.bool_] = stuck | np.isnan(recent[-1]) | self.faint(recent[-1])
-        return lost
+    def start(self, reference: Floats, start_um: Floats, tuning: Tuning) -> Start:
+        """For a tool that had `start_um` of wear while `reference` (cuts, features) was taken."""
+        # A new tool's reference stands as it is. That of a tool in mid-life is taken back to a new one's.
+        late = -np.expm1(-((np.maximum(start_um - self.start_um, 0) / (_RUN_IN * self.top_um)) ** 2))[:, None]
+        # The offset makes up for running in, which the smooth curves miss.
+        first_um = self._expected_at(start_um) + (1 - late) * self.offset_um
+        worn_um = late * (first_um - self._new_um)
+        worn = worn_um / self.um_per_unit
+        grown = np.maximum(1.0 + worn / self._unit, 0.1)
+        new = np.where(self.amplitude, reference / grown, reference - worn)
+        low, high = self._log_range
+        size = np.log(np.abs(new) + 1e-300)
+        outside = np.maximum(np.maximum(low - size, size - high), 0.0)
+        known = outside == outside
+        distance = np.where(known, np.minimum(outside, 1.0), 0.0) @ self.weight
+        distance /= np.maximum(known @ self.weight, 1e-12)
+        # Other features have no level to divide by, so at a strange one their scale is unknown.
+        strange = (distance > tuning.strange_level)[:, None]
+        readable = np.where(self.amplitude, outside < tuning.unreadable_level, ~strange)
+        familiarity = np.minimum(np.maximum(2.0 - distance / tuning.familiar_level, 0.0), 1.0)
+        return Start(np.where(readable, new, np.nan), first_um - worn_um, distance, familiarity)
 
-    def read(self, recent: Floats, baseline: Floats, usual: Floats) -> tuple[Floats, Floats]:
-        """Each feature's change in µm at the last of the `recent` cuts, and how far it can be believed."""
-        values = recent[-1]
-        amplitude = self.gains[:, 0] > 0
-        usual = np.where(amplitude, usual, 1.0)
-        weakest = FAINT * self.gains[:, 0]
-        dead = amplitude & (self.faint(values) | (baseline / usual < weakest))
-        stuck = (self.restless > 0) & (recent[-2:-1] == values).any(axis=0)
-        alive = ~(dead | stuck | np.isnan(values - baseline))
-        gain = np.where(amplitude & alive, baseline / usual, 1.0)
-        known_gain = np.where(amplitude, np.clip(gain, self.gains[:, 0], self.gains[:, 1]), 1.0)
-        # Past the gains seen in training, the likeliest cause is another amplifier setting or a heavier cut.
-        excess = gain / known_gain
-        moved = _despiked(recent[-1:], median(recent), self.spike)[0] - baseline
-        changes_um = moved * self.um_per_unit / (known_gain**self.proportional * excess)
-        return np.where(alive, changes_um, 0.0), alive * np.minimum(excess, 1 / excess)
+    def read(self, features: Floats, start: Start, tuning: Tuning) -> tuple[Floats, Floats]:
+        """Each cut's miss from each state in units of the noise, and the share of the index behind it."""
+        moved = np.where(self.amplitude, features / self._divisor(start) - 1.0, features - start.reference)
+        known = moved == moved
+        weight = known * self.weight
+        seen = weight.sum(axis=1)
+        weight /= np.maximum(seen, 1e-12)[:, None]
+        reads_um = moved * self._unit * self.um_per_unit + start.reads_um
+        reads_um = np.fmin(np.fmax(reads_um, -self.top_um), self.expected_um[:, -1] + self.noise_um)
+        mean_um, reach_um = (
+            (weight * reads_um).sum(axis=1, keepdims=True),
+            tuning.largest_dissent * self.top_um,
+        )
+        read_um = (weight * np.minimum(np.maximum(reads_um, mean_um - reach_um), mean_um + reach_um)).sum(
+            axis=1
+        )
+        above_um = (weight * np.where(known, start.reference - self.usual, 0.0)) @ self.um_per_unit
+        read_um += self.head_start * start.familiarity * head_start_um(above_um, self.top_um, tuning)
+        return (read_um[:, None] - weight @ self.expected_um) / self.noise_um, seen
+
+    def changes_and_levels(self, features: Floats, start: Start) -> tuple[Floats, Floats]:
+        """The features against the tool's reference, and against the usual one, for the trees."""
+        sizes = np.log(np.maximum(np.abs(features / self._unit), 1e-300))
+        ratios = np.log(np.maximum(features / self._divisor(start), _LEAST_RATIO))
+        # In µm, since trees are fitted in single precision and a feature may have any unit.
+        changes = np.where(self.amplitude, ratios, (features - start.reference) * self.um_per_unit)
+        levels = np.where(self.amplitude, sizes, (features - self.usual) * self.um_per_unit)
+        return changes, np.where(changes == changes, levels, np.nan)
+
+    def _divisor(self, start: Start) -> Floats:
+        return np.where(self.amplitude, start.reference, 1.0)
+
+    def _expected_at(self, wear_um: Floats) -> Floats:
+        steps = self.expected_um.shape[1] - 1
+        place = wear_um * (steps / self.top_um)
+        below = np.minimum(place, steps - 1).astype(np.intp)
+        lower, upper = self.expected_um.T[below], self.expected_um.T[below + 1]
+        expected_um: Floats = lower + (place - below)[:, None] * (upper - lower)
+        return expected_um
+
+    @cached_property
+    def _new_um(self) -> Floats:
+        return self._expected_at(np.array([min(self.start_um, self.top_um)])) + self.offset_um
 
 
-def plausible_start_um(above_usual_um: Floats, top_um: float) -> Floats:
-    """Fades out differences between baselines that are too large to be a new tool's wear."""
-    return above_usual_um / (1 + (above_usual_um / (0.15 * top_um)) ** 2)
-
-
-def median(rows: Floats) -> Floats:
-    """Of each column's numbers, and NaN if it has none; far quicker on few rows than `np.nanmedian`."""
-    ordered = np.sort(rows, axis=0)
-    count = (rows == rows).sum(axis=0)
-    columns = np.arange(rows.shape[1])
-    return (ordered[(count - 1) // 2, columns] + ordered[count // 2, columns]) / 2
-
-
-def baseline_of(first: Floats, first_cuts: int, spike: Floats) -> Floats:
-    """The mean of the first cuts without their spikes. Any further rows only help to tell a spike."""
-    return _despiked(first[:first_cuts], median(first), spike).mean(axis=0)
-
-
-def _despiked(rows: Floats, middle: Floats, spike: Floats) -> Floats:
-    """Gaps and spikes become `middle`, and so does the whole of a cut in which many features spike."""
-    spiked = np.abs(rows - middle) > spike
-    spoiled = 3 * spiked.sum(axis=1, keepdims=True) > len(spike)
-    return np.where(spiked | spoiled | np.isnan(rows), middle, rows)
+def head_start_um(above_usual_um: Floats, top_um: float, tuning: Tuning) -> Floats:
+    """Fades out differences between references that are too large to be a new tool's wear."""
+    return above_usual_um / (1 + (above_usual_um / (tuning.largest_head_start * top_um)) ** 2)

@@ -1,141 +1,110 @@
 """Learns the health index: which features follow wear, alike on every tool, and how."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 
-from wearflow.hmm.default.arrays import Floats
-from wearflow.hmm.default.columns import centred, correlation, even, slope
-from wearflow.hmm.default.curves import WearCurve
-from wearflow.hmm.default.index import (
-    HealthIndex,
-    median,
-    plausible_start_um,
-)
-from wearflow.hmm.default.survey import Survey
+from wearflow.hmm.arrays import Floats
+from wearflow.hmm.default.columns import centred, correlation, median, slope
+from wearflow.hmm.default.index import HealthIndex, head_start_um
+from wearflow.hmm.default.survey import TrainingTool
+from wearflow.hmm.default.tuning import Tuning
 
-MOST_FEATURES = 48
-LEAST_EXPLAINED = 0.05
-"""The share of the wear's variance that a feature must explain."""
-BENT = 0.9
-"""The weight of a feature's fitted curve. A straight line has the rest, so no two states look alike."""
+_STRAY_SIGNS = 0.02  # the share of an amplitude's values that may have the other sign
+_LEAST_QUALITY = 0.1  # of the best feature's
+_STRAIGHT = 0.1  # mixed into a feature's curve, so that no two states look alike
+_START_DOUBT = 0.05  # of the grid
 
 
 def fit_index(
-    survey: Survey,
-    curves: Sequence[WearCurve],
-    counted_um: Callable[[WearCurve, Floats], Floats],
-    grid_um: Floats,
-) -> HealthIndex:
-    """The survey may hold tools beside those of `curves`: ones with no readings."""
-    curves = [curve for curve in curves if curve.history.tool in survey.tools]
-    if not curves:
-        return _blind_index(grid_um)
-    tools = [survey.tools[curve.history.tool] for curve in curves]
-    pairs = list(zip(curves, tools, strict=True))
-    owner = np.repeat(np.arange(len(tools)), [len(tool.cuts) for tool in tools])
-    share = 1.0 / np.bincount(owner)[owner] / len(tools)
-    wear_um = np.concatenate([curve.at(tool.cuts) for curve, tool in pairs])
-    start_um = np.array([curve.at(tool.first_cuts).mean() for curve, tool in pairs])[owner]
+    names: Sequence[str], tools: Sequence[TrainingTool], counted_um: Floats, grid_um: Floats, tuning: Tuning
+) -> HealthIndex | None:
+    """None if no feature follows wear. Tools with no readings show what is usual, and what trends.
 
-    baselines = np.array([tool.baseline for tool in survey.tools.values()])
-    usual = median(baselines)
-    sides = np.vstack([tool.values for tool in survey.tools.values()]) * np.sign(usual)
-    amplitude = ((sides <= 0).mean(axis=0) < 0.02) & (np.fmin.reduce(baselines * np.sign(usual)) > 0)
-    scale = np.where(amplitude, usual, np.nan)
-    seen_gains = np.c_[np.fmin.reduce(baselines / scale) / 1.5, np.fmax.reduce(baselines / scale) * 1.5]
-    own = np.array([tool.baseline for tool in tools])
-    gains = np.where(amplitude, own / scale, 1.0)
+    `counted_um` is the counter while each measured tool's reference was taken.
+    """
+    references = np.array([tool.references[-1] for tool in tools])
+    usual = median(references)
+    sides = np.vstack([tool.steady for tool in tools]) * np.sign(usual)
+    amplitude = ((sides <= 0).mean(axis=0) < _STRAY_SIGNS) & (np.fmin.reduce(references * np.sign(usual)) > 0)
+    gains = references / np.where(amplitude, usual, np.nan)
+    trend = np.mean([tool.trend for tool in tools], axis=0)
 
-    trend = np.mean([tool.trend for tool in survey.tools.values()], axis=0)
-    slopes = np.array([slope(t.values, curve.at(t.cuts), even(len(t.cuts))) for curve, t in pairs])
-    proportional = _proportional(slopes, gains, trend**4 * amplitude)
-    moved = (np.vstack([tool.values for tool in tools]) - own[owner]) / (gains**proportional)[owner]
-    chosen, weight = _choose(moved, wear_um - start_um, share, trend)
+    measured = [(tool, tool.curve) for tool in tools if tool.curve]
+    owner = np.repeat(np.arange(len(measured)), [len(tool.rows) for tool, _ in measured])
+    share = 1.0 / np.bincount(owner)[owner] / len(measured)
+    wear_um = np.concatenate([curve.at(tool.cuts[tool.rows]) for tool, curve in measured])
+    start_um = np.array([curve.at(tool.cuts[tool.first]).mean() for tool, curve in measured])[owner]
+    own = np.array([tool.references[-1] for tool, _ in measured])
+    moved = np.vstack([tool.steady for tool, _ in measured]) - own[owner]
+    moved /= np.where(amplitude, own / np.where(amplitude, usual, 1.0), 1.0)[owner]
+    chosen, weight = _choose(moved, wear_um - start_um, share, trend, tuning)
     if not len(chosen):
-        return _blind_index(grid_um)
+        return None
 
     um_per_unit = 1 / slope(moved[:, chosen], wear_um - start_um, share)
     changes_um = moved[:, chosen] * um_per_unit
-    expected_um = np.array([_response(x + start_um, wear_um, share, grid_um) for x in changes_um.T])
+    expected_um = np.array([_response(x + start_um, wear_um, share, grid_um, tuning) for x in changes_um.T])
 
     # In use, a new tool's wear is not known, and the counter stands in for it.
-    guessed_um = np.array([counted_um(curve, tool.first_cuts).mean() for curve, tool in pairs])[owner]
+    guessed_um = counted_um[owner]
     foreseen_um = [np.interp(wear_um, grid_um, e) - np.interp(guessed_um, grid_um, e) for e in expected_um]
     short_um = np.nan_to_num(np.transpose(foreseen_um) - changes_um) @ weight
-    above_um = plausible_start_um(
-        np.nan_to_num((own - usual)[:, chosen] * um_per_unit) @ weight, grid_um[-1]
-    )[owner]
-    # A prior of a half, worth one tool whose baseline is a twentieth of the grid from the usual.
-    doubt = (0.05 * grid_um[-1]) ** 2 / len(tools)
+    above_um = np.nan_to_num((own - usual)[:, chosen] * um_per_unit) @ weight
+    above_um = head_start_um(above_um, grid_um[-1], tuning)[owner]
+    # A prior of a half, worth one tool whose reference is `_START_DOUBT` from the usual.
+    doubt = (_START_DOUBT * grid_um[-1]) ** 2 / len(measured)
     spread_um = above_um - share @ above_um
     head_start = np.clip(
         (share @ (spread_um * short_um) + 0.5 * doubt) / (share @ spread_um**2 + doubt), 0, 1
     )
     short_um -= head_start * above_um
     offset_um = share @ short_um
+    noise_um = np.sqrt(share @ (short_um - offset_um) ** 2 + doubt / 2 + grid_um[1] ** 2)
     return HealthIndex(
-        names=tuple(survey.names[i] for i in chosen),
-        first_cuts=survey.first_cuts,
+        names=tuple(names[i] for i in chosen),
         weight=weight,
         um_per_unit=um_per_unit,
-        spike=survey.spike[chosen],
-        restless=survey.restless[chosen],
         usual=usual[chosen],
-        gains=np.nan_to_num(seen_gains[chosen]),
-        proportional=proportional[chosen],
+        gains=np.nan_to_num(np.c_[np.fmin.reduce(gains), np.fmax.reduce(gains)][chosen]),
         expected_um=expected_um,
+        top_um=float(grid_um[-1]),
         start_um=float(share @ guessed_um),
         offset_um=float(offset_um),
         head_start=float(head_start),
-        noise_um=float(np.sqrt(share @ (short_um - offset_um) ** 2 + doubt / 2 + grid_um[1] ** 2)),
+        noise_um=tuning.index_noise * float(noise_um),
     )
 
 
-def _blind_index(grid_um: Floats) -> HealthIndex:
-    none = np.zeros(0)
-    gains, expected_um = np.zeros((0, 2)), np.zeros((0, len(grid_um)))
-    return HealthIndex((), 1, none, none, none, none, none, gains, none, expected_um, 0.0, 0.0, 0.0, 1.0)
-
-
-def _choose(moved: Floats, worn_um: Floats, share: Floats, trend: Floats) -> tuple[NDArray[np.intp], Floats]:
+def _choose(
+    moved: Floats, worn_um: Floats, share: Floats, trend: Floats, tuning: Tuning
+) -> tuple[NDArray[np.intp], Floats]:
     """The columns to use and their weights.
 
     One line is fitted through all tools, so a feature whose slope differs between them scores low.
-    With so few tools, averaging all fair features carries over better than fitting their weights.
+    With so few tools, weighing each feature by itself carries over better than fitting them together.
     """
     fit = correlation(moved, worn_um, share)
     explained = np.maximum(fit * trend, 0.0)
-    quality = explained / (1.3 - fit**2)
-    fair = np.flatnonzero((explained > LEAST_EXPLAINED) & (quality > 0.1 * quality.max()))
-    chosen = np.sort(fair[np.argsort(-quality[fair], kind="stable")[:MOST_FEATURES]])
+    quality = explained / (tuning.fit_ceiling - fit**2)
+    good = quality > _LEAST_QUALITY * quality.max(initial=0.0)
+    fair = np.flatnonzero((explained > tuning.least_explained) & good)
+    chosen = np.sort(fair[np.argsort(-quality[fair], kind="stable")[: tuning.most_features]])
     unit = centred(moved[:, chosen], share)
     unit /= np.sqrt(share @ unit**2)
-    # Near-duplicates share one vote.
-    weight = quality[chosen] / (((unit.T * share) @ unit) ** 8).sum(axis=1)
-    return chosen, weight / max(weight.sum(), 1e-12)
+    duplicates = (((unit.T * share) @ unit) ** (2 * tuning.duplicate_power)).sum(axis=1)
+    weight = quality[chosen] ** tuning.quality_power / duplicates
+    return chosen, weight / max(weight.sum(), 1e-300)
 
 
-def _proportional(slopes: Floats, gains: Floats, relevance: Floats) -> Floats:
-    """The power of a tool's baseline that its slope goes by, drawn towards that of all the features."""
-    agreeing = slopes * np.sign(np.median(slopes, axis=0)) > 0
-    x = centred(np.log(np.where(agreeing, gains, np.nan)), even(len(slopes)))
-    y = centred(np.log(np.where(agreeing, np.abs(slopes), np.nan)), even(len(slopes)))
-    xx, xy = (x * x).sum(axis=0), (x * y).sum(axis=0)
-    relevance = relevance / (relevance.sum() + 1e-9)
-    # The added terms are priors: a half for all features, and the common power for each.
-    common = (relevance @ xy + 0.5 * 0.03) / (relevance @ xx + 0.03)
-    return np.clip((xy + common * 0.3) / (xx + 0.3), 0.0, 1.0)
-
-
-def _response(reads_um: Floats, wear_um: Floats, share: Floats, grid_um: Floats) -> Floats:
+def _response(reads_um: Floats, wear_um: Floats, share: Floats, grid_um: Floats, tuning: Tuning) -> Floats:
     """What a feature reads at each wear: a smooth rising curve, which goes on straight past the data."""
     known = reads_um == reads_um
     excess_um, wear_um, share = (reads_um - wear_um)[known], wear_um[known], share[known]
     held_um = np.clip(grid_um, wear_um.min(), wear_um.max())
-    width_um = 0.08 * np.ptp(wear_um) + grid_um[1]
+    width_um = tuning.response_smoothing * np.ptp(wear_um) + grid_um[1]
     near = share * np.exp(-0.5 * ((held_um[:, None] - wear_um) / width_um) ** 2)
     bent_um = isotonic_regression(grid_um + near @ excess_um / near.sum(axis=1)).x
-    return BENT * bent_um + (1 - BENT) * grid_um
+    return (1 - _STRAIGHT) * bent_um + _STRAIGHT * grid_um

@@ -1,76 +1,187 @@
-"""Fits the default model, then leaves training tools out to learn how far it can be trusted."""
+"""Fits the default model, then leaves training tools out to learn how to weigh its modes of evidence."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from statistics import fmean, median
 
 import numpy as np
 
 from wearflow.errors import InputError
-from wearflow.hmm.default.arrays import Floats
+from wearflow.hmm.arrays import Floats
 from wearflow.hmm.default.calibration import Calibration, Trial, calibrate
-from wearflow.hmm.default.chain import fit_chains
-from wearflow.hmm.default.columns import spread_rows
+from wearflow.hmm.default.chain import COUNTER, LAW, Worn, fit_chains, fit_power_law
 from wearflow.hmm.default.curves import WearCurve, wear_curve
+from wearflow.hmm.default.forest import fit_forest
 from wearflow.hmm.default.model import DefaultModel
-from wearflow.hmm.default.pace import fit_pace
-from wearflow.hmm.default.scale import fit_scale
+from wearflow.hmm.default.readings import READINGS, Cuts, Reader, Trees, tree_inputs
 from wearflow.hmm.default.selection import fit_index
-from wearflow.hmm.default.survey import Survey, take_survey
+from wearflow.hmm.default.survey import TrainingTool, chance_of_a_trend, survey
+from wearflow.hmm.default.tuning import Tuning
+from wearflow.hmm.default.work import Pace, fit_pace
 from wearflow.hmm.interface import ToolHistory
 
-MOST_FOLDS = 6
-TRIAL_CUTS = 60
-"""A tool left out is followed over its first cuts and this many more, spread over its life."""
+TUNING = Tuning()
+_UNCALIBRATED = Calibration(0.0, 1.0, np.full(READINGS, 1 / READINGS), 0.0, 0.0)
+_MOST_CONDITIONS = 64
 
 
-def train(histories: Sequence[ToolHistory], features: Sequence[str] | None = None) -> DefaultModel:
-    """`features` restricts the candidates; the model chooses among them."""
-    curves = [curve for history in histories if (curve := wear_curve(history)) is not None]
-    if not curves:
+@dataclass(frozen=True)
+class _Shared:
+    """What all folds of one training have in common."""
+
+    features: tuple[str, ...]
+    conditions: tuple[str, ...]
+    reference_cuts: int
+    cut_s: float | None
+    smoothing: float
+    tuning: Tuning
+
+
+def reference_cuts(histories: Sequence[ToolHistory], tuning: Tuning = TUNING) -> int:
+    """How many of a tool's first cuts should make its reference."""
+    fewest, most = tuning.reference_cuts
+    return min(max(math.ceil(tuning.reference_lives * _typical_cuts(histories)), fewest), most)
+
+
+def train(
+    histories: Sequence[ToolHistory], features: Sequence[str] | None = None, tuning: Tuning = TUNING
+) -> DefaultModel:
+    """`histories` are relative to their first `reference_cuts`. The model chooses among `features`."""
+    shared = _shared(histories, features, tuning)
+    tools = [
+        survey(
+            _with_a_cut(history), shared.features, shared.conditions, shared.cut_s, shared.smoothing, tuning
+        )
+        for history in histories
+        if len(history.cuts) or wear_curve(history)
+    ]
+    measured = [tool for tool in tools if tool.curve]
+    if not measured:
         raise InputError(
             "no tool has a wear reading, so there is nothing to learn from; "
             "add at least one reading, taken after a cut, to wear.csv"
         )
-    known = histories[0].feature_names
+    model = _fit(tools, shared)
+    folds = min(len(measured), tuning.most_folds) if len(measured) > 1 else 0
+    quicker = replace(shared, tuning=tuning.model_copy(update={"trees": (tuning.trees + 1) // 2}))
+    trials = []
+    for fold in range(folds):
+        left_out = measured[fold::folds]
+        inner = _fit([tool for tool in tools if tool not in left_out], quicker)
+        trials += [_trial(inner, tool, tool.curve, shared) for tool in left_out if tool.curve]
+    chance = chance_of_a_trend(tools) if model.reader else 0.0
+    return replace(model, calibration=calibrate(trials, chance, model.chains.top_um, tuning))
+
+
+def _typical_cuts(histories: Sequence[ToolHistory]) -> float:
+    return median([len(history.cuts) for history in histories if len(history.cuts) > 1] or [1])
+
+
+def _shared(histories: Sequence[ToolHistory], features: Sequence[str] | None, tuning: Tuning) -> _Shared:
+    known = histories[0].feature_names if histories else ()
     names = known if features is None else tuple(dict.fromkeys(features))
     if unknown := [name for name in names if name not in known]:
         raise InputError(f"the data has no feature {unknown[0]!r}; choose from {', '.join(known)}")
-
-    survey = take_survey(histories, names)
-    model = _fit(curves, survey)
-    folds = min(len(curves), MOST_FOLDS) if len(curves) > 1 else 0
-    trials = []
-    for fold in range(folds):
-        left_out = curves[fold::folds]
-        kept = [curve for i, curve in enumerate(curves) if i % folds != fold]
-        inner = _fit(kept, survey.without({curve.history.tool for curve in left_out}))
-        trials += [_trial(inner, curve) for curve in left_out if len(curve.history.cuts)]
-    chance = survey.chance_of_a_trend() if model.feature_names else 0.0
-    return replace(model, calibration=calibrate(trials, chance, model.chains.grid_um[-1]))
-
-
-def _fit(curves: Sequence[WearCurve], survey: Survey) -> DefaultModel:
-    """Uncalibrated: it trusts the signals fully."""
-    pace = fit_pace(curves)
-    chains = fit_chains(curves, pace)
-
-    def counted_um(curve: WearCurve, cuts: Floats) -> Floats:
-        return np.array([chains.counted_um(clock) for clock in cuts * pace.of(curve.history.conditions)[0]])
-
-    index = fit_index(survey, curves, counted_um, chains.grid_um)
-    scale = fit_scale(index, [curve.history for curve in curves])
-    return DefaultModel(chains, pace, index, scale, Calibration(1.0, 0.0, 0.0))
+    seen = [list(_with_a_cut(history).observations()) for history in histories]
+    conditions = sorted({name for cuts in seen for cut in cuts for name in cut.conditions})
+    times_s = [[cut.cutting_s for cut in cuts if cut.cutting_s is not None] for cuts in seen]
+    cut_s = fmean([fmean(own) for own in times_s if own] or [0.0])
+    return _Shared(
+        names,
+        tuple(conditions[:_MOST_CONDITIONS]),
+        reference_cuts(histories, tuning),
+        cut_s if cut_s > 1e-9 else None,
+        min(1 / (tuning.smoothing_lives * _typical_cuts(histories)), 1.0),
+        tuning,
+    )
 
 
-def _trial(model: DefaultModel, curve: WearCurve) -> Trial:
-    history = curve.history
-    scored = spread_rows(len(history.cuts), TRIAL_CUTS)
-    rows = np.union1d(scored, np.arange(min(model.index.first_cuts, len(history.cuts))))
-    thinned = replace(history, cuts=history.cuts[rows], features=history.features[rows])
-    state, estimates_um = None, []
-    for observation in thinned.observations():
-        state, estimate = model.step(state, observation)
-        estimates_um.append((estimate.wear_um, model.chains.counted_um(state.clock)))
-    filtered_um, counted_um = np.array(estimates_um)[np.isin(rows, scored)].T
-    cuts = history.cuts[scored].astype(np.float64)
-    return Trial(filtered_um, counted_um, curve.at(cuts), curve.doubt_um(cuts))
+def _with_a_cut(history: ToolHistory) -> ToolHistory:
+    """A tool with readings and no recorded cut still shows wear against cuts."""
+    if len(history.cuts):
+        return history
+    blank = np.full((1, len(history.feature_names)), np.nan)
+    return replace(history, cuts=np.ones(1, np.int64), features=blank, relative=())
+
+
+def _fit(tools: Sequence[TrainingTool], shared: _Shared) -> DefaultModel:
+    tuning, measured = shared.tuning, [(tool, tool.curve) for tool in tools if tool.curve]
+    law = fit_power_law([_worn(tool, curve, tool.effort.cumsum()) for tool, curve in measured], tuning)
+    pace = fit_pace(
+        shared.conditions, [tool.conditions for tool, _ in measured], law.levels / law.power, tuning
+    )
+    works = [_work(pace, tool, shared)[0] for tool, _ in measured]
+    chains = fit_chains([_worn(*pair, work) for pair, work in zip(measured, works, strict=True)], tuning)
+    model = DefaultModel(
+        tuning, shared.reference_cuts, shared.cut_s, shared.smoothing, pace, chains, None, _UNCALIBRATED
+    )
+    counted_um = [_start_um(model, tool, work) for (tool, _), work in zip(measured, works, strict=True)]
+    grid_um = np.linspace(0.0, chains.top_um, tuning.states)
+    index = fit_index(shared.features, tools, np.array(counted_um), grid_um, tuning)
+    if index is None:
+        return model
+
+    model = replace(model, reader=Reader(index, None))
+    rows = []
+    for tool, curve in measured:
+        cuts = _cuts(model, tool, shared)
+        law_um, wear_um = chains.at(cuts.work)[:, LAW], curve.at(tool.cuts[tool.rows])
+        inputs = tree_inputs(index, cuts, index.start(cuts.reference, cuts.start_um, tuning), law_um)
+        read = np.isfinite(cuts.smoothed).any(axis=1)
+        rows.append([part[read] for part in (*inputs, wear_um, law_um, read / max(read.sum(), 1))])
+    levels, changes, wear_um, law_um, share = map(np.concatenate, zip(*rows, strict=True))
+    trees = Trees(
+        fit_forest(levels, wear_um, share, tuning), fit_forest(changes, wear_um - law_um, share, tuning)
+    )
+    return replace(model, reader=Reader(index, trees))
+
+
+def _work(pace: Pace, tool: TrainingTool, shared: _Shared) -> tuple[Floats, Floats]:
+    """The work done by the end of each cut, and each cut's conditions as the model takes them."""
+    columns = [shared.conditions.index(name) for name in pace.names]
+    conditions = pace.held(tool.conditions[:, columns], shared.tuning)
+    return np.cumsum(tool.effort * pace.of(conditions)), conditions
+
+
+def _worn(tool: TrainingTool, curve: WearCurve, work: Floats) -> Worn:
+    """Cuts after the last recorded one are taken to be like those before."""
+    cuts, work = np.r_[0.0, tool.cuts], np.r_[0.0, work + 1e-6 * tool.cuts]
+    if curve.life_cuts > cuts[-1]:
+        later = np.linspace(cuts[-1], curve.life_cuts, len(cuts))[1:]
+        cuts, work = np.r_[cuts, later], np.r_[work, later * work[-1] / max(cuts[-1], 1.0)]
+    return Worn(curve, cuts, work)
+
+
+def _start_um(model: DefaultModel, tool: TrainingTool, work: Floats) -> float:
+    return min(float(model.chains.at(work[tool.first])[:, COUNTER].mean()), model.chains.top_um)
+
+
+def _cuts(model: DefaultModel, tool: TrainingTool, shared: _Shared) -> Cuts:
+    work, conditions = _work(model.pace, tool, shared)
+    columns = [shared.features.index(name) for name in model.feature_names]
+    return Cuts(
+        work[tool.rows],
+        conditions[tool.rows],
+        tool.features[:, columns],
+        tool.smoothed[:, columns],
+        tool.references[:, columns],
+        np.full(len(tool.rows), _start_um(model, tool, work)),
+        tool.learning[tool.rows].astype(np.float64),
+    )
+
+
+def _trial(model: DefaultModel, tool: TrainingTool, curve: WearCurve, shared: _Shared) -> Trial:
+    cuts = _cuts(model, tool, shared)
+    _, filtered_um, emitted = model.filter(model.new_banks(), cuts)
+    curves_um = np.minimum(model.chains.at(cuts.work), model.chains.top_um)
+    started = np.maximum.accumulate(emitted.seen) > 0 if emitted else False
+    return Trial(
+        curves_um[:, COUNTER],
+        curves_um[:, LAW],
+        np.where(started, filtered_um, np.nan),
+        emitted.start.familiarity if emitted else np.ones(len(tool.rows)),
+        curve.at(tool.cuts[tool.rows]),
+        curve.doubt_um(tool.cuts[tool.rows]),
+        model.chains.top_um,
+    )

@@ -1,0 +1,106 @@
+"""Every tuned number of the default model."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from wearflow.records.base import Frozen
+
+Share = Annotated[float, Field(ge=1e-3, le=1)]
+Factor = Annotated[float, Field(ge=1e-3, le=1e3)]
+Count = Annotated[int, Field(ge=1, le=4096)]
+
+
+class Tuning(Frozen):
+    """The default model's settings. A model stores those that it was trained with, and filters by them.
+
+    A *life* is a typical training tool's, and the *grid* runs from no wear to the most that a model can say.
+    """
+
+    # Work
+    load_power: Share = 0.5
+    """An operation with four times the signal wears the tool four to this power times as fast."""
+    rate_scatter: Factor = 0.4
+    """Prior on the scatter of the log wear rate between tools that work alike."""
+    condition_margin: Share = 0.25
+    """How far past the training range of a condition its law is followed, as a share of that range."""
+    mix_lives: Share = 0.15
+    """How far back a tool's recent mix of operations reaches."""
+
+    # Chains
+    states: Annotated[int, Field(ge=2, le=1024)] = 96
+    headroom: Annotated[float, Field(ge=1, le=10)] = 1.5
+    """The top of the grid, over the highest training wear."""
+    regimes: Count = 7
+    """Wear rates for each shape of wear curve, from two standard deviations slow to two fast."""
+    burstiness: Factor = 4.0
+    """The variance of a chain's advance, in states, is 1 + this times its mean."""
+    looks_a_life: Factor = 40.0
+    """Neighbouring cuts share their errors, so a life counts as this many independent observations."""
+    hindsight_lives: Factor = 0.5
+    """Over how long the evidence for a regime fades."""
+    tail: Factor = 4.0
+    """Degrees of freedom of the Student t emissions."""
+
+    # Health index
+    reference_lives: Share = 0.05
+    """The first cuts that make a tool's reference, kept within `reference_cuts`."""
+    reference_cuts: tuple[Count, Count] = (2, 20)
+    most_features: Count = 48
+    least_explained: Share = 0.05
+    """The share of the wear's variance that a feature must explain."""
+    fit_ceiling: Annotated[float, Field(gt=1)] = 1.3
+    """A feature's quality is what it explains over this less its R². Nearer 1 favours the best more."""
+    quality_power: Factor = 3.0
+    """A feature's weight goes by this power of its quality."""
+    duplicate_power: Count = 4
+    """Two features share one vote by this power of their squared correlation."""
+    response_smoothing: Share = 0.08
+    """Of a feature's curve against wear, as a share of the range of wear."""
+    largest_dissent: Factor = 0.15
+    """How far from the others one feature may read, as a share of the grid."""
+    index_noise: Factor = 1.5
+    """The index's error on a new tool, over that on the training tools."""
+    largest_head_start: Share = 0.15
+    """A reference that reads more than this share of the grid above the usual is the set-up's, not wear."""
+
+    # A reference that is unlike the training tools', in natural logarithms outside their range
+    familiar_level: Factor = 0.1
+    """Up to this, levels are read as well as changes. At twice this, only changes are."""
+    strange_level: Factor = 0.4
+    """Past this, the estimate is out of range."""
+    unreadable_level: Factor = 3.0
+    """A feature this far off is not of the process that was trained on."""
+    least_seen: Annotated[float, Field(ge=0, lt=0.5)] = 0.2
+    """With less than this share of the index to go by, the model only counts."""
+
+    # Trees
+    trees: Count = 32
+    leaf_cuts: Count = 2
+    split_features: Share = 0.7
+    """The share of its inputs that a tree chooses among at each split."""
+    smoothing_lives: Share = 0.02
+    """Trees see the features averaged over this long."""
+    tree_noise: Factor = 0.25
+    """Over the index's. A tree's errors last, so filtering them hard would only add lag."""
+    trees_reach: Share = 0.7
+    """Above this share of the highest training wear, trees gradually lose the right to lower the index."""
+
+    # Weights and interval
+    cuts_a_tool: Count = 60
+    """How many of a training tool's cuts are fitted and scored, spread over its life."""
+    most_folds: Count = 6
+    looks_a_tool: Factor = 3.0
+    """A tool's errors run together, so all its cuts count as this many independent ones."""
+    trust_prior: Factor = 4.0
+    """The prior density of the signals' weight goes by this power of it."""
+    reading_prior: tuple[Factor, Factor, Factor] = (2.0, 1.2, 0.8)
+    """Dirichlet prior on the shares of the index, the level trees and the change trees."""
+    usual_width: Share = 0.16
+    """Prior on the interval's half width, worth one tool."""
+    untested_width: Share = 0.28
+    """The half width when there is no tool to leave out."""
+    error_floor: Share = 0.16
+    """Errors go by the wear plus this share of the grid."""
+    widening: Share = 0.25
+    """Added to the interval out of range or with a feature lost, as it was not tested there."""
