@@ -164,12 +164,12 @@ class Board:
             if (tool := self._tools.get(name)) is None or tool.record.withdrawn:
                 return None
             row, thinned = self._row(tool, self._troubles()), tool.thinned
-            points, held = list(tool.history.points.values()), tool.history.get(tool.record.held)
+            points = list(tool.history.points.values())
             signals, photos = (
                 [media for media in cache.of(name) if not tool.history.is_withdrawn(media.id)]
                 for cache in (self._signals, self._photos)
             )
-        return ToolDetail(row, history.unpack(points, held), thinned, next(iter(signals), None), photos)
+        return ToolDetail(row, history.unpack(points), thinned, next(iter(signals), None), photos)
 
     def overlay(self, name: str, photo: str) -> bytes:
         """Empty if there is none."""

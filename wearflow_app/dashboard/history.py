@@ -24,7 +24,7 @@ class Point(NamedTuple):
     operation: str | None
     counting: bool
     held: bool
-    """This measurement waits to be confirmed."""
+    """This measurement was held, so it did not move the estimate here."""
     wear_um: float | None
     wear_low_um: float | None
     wear_high_um: float | None
@@ -53,21 +53,22 @@ class _Head(NamedTuple):
     revision: int
     state: int
     counting: bool
+    held: bool
     withdrawn: bool
 
 
 _NUMBERS = Point._fields[Point._fields.index("wear_um") :]
-_HEAD = struct.Struct("<qdBqB??")
+_HEAD = struct.Struct("<qdBqB???")
 _BODY = struct.Struct(f"<{len(_NUMBERS)}d")  # a third of the memory of a tuple
 
 
 def pack(record: WearRecord) -> bytes:
     """Raises `struct.error` for a cut or a revision that no flow could have counted."""
     source, state = _SOURCES.index(record.source), _STATES.index(record.state)
-    time_s, flags = record.time.timestamp(), (record.counting, record.withdrawn)
+    flags = record.counting, record.held == record.point, record.withdrawn
     numbers = (getattr(record, name) for name in _NUMBERS)
     return (
-        _HEAD.pack(record.cut, time_s, source, record.revision, state, *flags)
+        _HEAD.pack(record.cut, record.time.timestamp(), source, record.revision, state, *flags)
         + _BODY.pack(*(math.nan if number is None else number for number in numbers))
         + (record.operation or "").encode()
     )
@@ -77,13 +78,13 @@ def _head(packed: bytes) -> _Head:
     return _Head._make(_HEAD.unpack_from(packed))
 
 
-def unpack(points: Iterable[bytes], held: bytes | None = None) -> list[Point]:
+def unpack(points: Iterable[bytes]) -> list[Point]:
     """Those that stand, in the order of the tool's life."""
     standing = []
     for head, packed in sorted((_head(packed), packed) for packed in points):
         if not head.withdrawn:
             operation = packed[_HEAD.size + _BODY.size :].decode() or None
-            said = _SOURCES[head.source], _STATES[head.state], operation, head.counting, packed is held
+            said = _SOURCES[head.source], _STATES[head.state], operation, head.counting, head.held
             numbers = (None if math.isnan(x) else x for x in _BODY.unpack_from(packed, _HEAD.size))
             standing.append(Point(head.cut, head.time_s, *said, *numbers))
     return standing

@@ -86,7 +86,7 @@ const isMeasurement = (point) => ["photo", "reading"].includes(point.source) && 
 
 function describe(point) {
   const wear = point.wear_um == null ? "wear not known" : `${whole(point.wear_um)} µm (${range(point.wear_low_um, point.wear_high_um)})`;
-  const measured = !isMeasurement(point) ? "" : `; the ${point.source} said ${whole(point.measured_um)} µm`;
+  const measured = !isMeasurement(point) ? "" : `; the ${point.source} said ${whole(point.measured_um)} µm${point.held ? ", and was held" : ""}`;
   return `Cut ${point.cut}, ${moment(point.time_s)}: ${wear}${measured}.`;
 }
 

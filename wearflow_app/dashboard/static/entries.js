@@ -6,7 +6,7 @@ import { count, moment, toolLink } from "./words.js";
 
 function ageWords({ used_parts, used_minutes, used_cuts }) {
   const amounts = [[used_parts, "part"], [used_minutes, "minute"], [used_cuts, "cut"]];
-  return amounts.filter(([number]) => number != null).map((amount) => count(...amount)).join(", ");
+  return amounts.filter(([number]) => number).map((amount) => count(...amount)).join(", ") || "new";
 }
 
 const WORDS = {

@@ -26,7 +26,7 @@ function gauge(tool) {
     const marks = { wear: tool.wear_um, low: tool.wear_low_um, high: tool.wear_high_um };
     return [h("span.numbers", words, h("span.soft.range", range(marks.low, marks.high))), tool.limit_um ? bar(tool.limit_um, marks) : blind];
   }
-  const unit = left(tool)[0]?.unit;
+  const unit = ["parts", "minutes"].find((one) => tool[`remaining_${one}`] != null);
   const done = tool[`used_${unit}`];
   if (done > 0) return [h("span.numbers.soft", "By planned life"), bar(done + tool[`remaining_${unit}`], { wear: done })];
   const known = [tool.load_growth != null && `load ${percent(tool.load_growth)}`, tool.wear_class && `photo: ${tool.wear_class}`];

@@ -38,7 +38,7 @@ function showFigures(tool, { now_s }) {
 
 function showQuestions(tool, points, entries) {
   const sent = (...kinds) => entries.some((entry) => entry.waiting && kinds.includes(entry.kind));
-  const point = points.find((one) => one.held);
+  const point = points.findLast((one) => one.held);
   const what = point?.measured_um == null ? "A measurement" : `A ${point.source} of ${whole(point.measured_um)} µm`;
   held = { tool: tool.tool, entry: tool.held, words: `${what}, against an estimate of ${worn(tool)} µm.` };
   $("#held").hidden = !tool.held || sent("confirm", "undo");

@@ -54,7 +54,7 @@ export function worn({ wear_um, limit_um }) {
 }
 export const limit = (limit_um) => String(Math.round(10 * limit_um) / 10);
 
-const UNITS = { minutes: ["min", "min"], parts: ["part", "parts"], cuts: ["cut", "cuts"] };
+const UNITS = { seconds: ["s", "s"], minutes: ["min", "min"], parts: ["part", "parts"], cuts: ["cut", "cuts"] };
 
 /** Rounded down: a part that the tool would not finish is not left. */
 function amount(number, unit) {
@@ -62,6 +62,7 @@ function amount(number, unit) {
 }
 
 function measure(unit, number, low, high) {
+  if (unit === "minutes" && number > 0 && number < 1) return measure("seconds", ...[number, low, high].map((minutes) => minutes && 60 * minutes));
   const value = amount(number, unit);
   const interval = high && low != null ? `${amount(low, unit)} to ${amount(high, unit)}` : "";
   const name = UNITS[unit][value === 1 ? 0 : 1];
@@ -95,7 +96,7 @@ export function reason(tool) {
   if (tool.doubt) return tool.doubt;
   if (tool.open_alerts.includes("sensor_fault")) return "Sensor fault";
   if (tool.age_unknown) return "Age not known";
-  if (tool.out_of_range) return "Outside model's range";
+  if (tool.out_of_range) return "Out of model range";
   if (tool.state === "unknown") {
     if (tool.wear_um == null) return tool.cut ? "No wear estimate" : "No cuts yet";
     return tool.limit_um == null ? "No limit set" : "Needs a measurement";
