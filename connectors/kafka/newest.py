@@ -97,6 +97,8 @@ def _read(
     while unread:
         for event in reader.consume(1000, timeout=0.01):
             partition, offset, error = event.partition(), event.offset() or 0, event.error()
+            if error and error.code() == KafkaError.GROUP_AUTHORIZATION_FAILED:
+                continue  # it joins no group, and needs no right to one
             if error and error.code() != KafkaError._PARTITION_EOF:
                 reader.incremental_unassign([TopicPartition(name, partition) for partition in unread])
                 raise failure(f"Kafka did not give {name}", name, "Read", error)
