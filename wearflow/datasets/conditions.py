@@ -29,7 +29,11 @@ class ToolConditions:
 
     path: Path
     changes: Mapping[str, _Changes]
-    """By operation; those under the empty name hold for every operation."""
+    """By operation, in lower case; those under the empty name hold for every operation."""
+
+    def lacks(self, operation: str) -> bool:
+        """Whether other operations have rows, and this one has none."""
+        return any(self.changes) and operation.casefold() not in self.changes
 
     def at(self, cut: int, operation: str | None) -> dict[str, float]:
         """An operation's own conditions go over those of the whole tool."""
@@ -41,7 +45,7 @@ class ToolConditions:
                     "add a column named operation to the signals or features"
                 )
         conditions: dict[str, float] = {}
-        for name in ("", operation or ""):
+        for name in ("", (operation or "").casefold()):
             changes = self.changes.get(name, [])
             if passed := bisect_right(changes, cut, key=lambda change: change[0]):
                 conditions |= changes[passed - 1][1]
@@ -63,7 +67,7 @@ def read_conditions(path: Path, tools: Collection[str], encoding: str | None) ->
     of_tools = table.has("tool")  # otherwise the rows hold for every tool
     keys = zip(
         spelt_as(table.group_names(table.find("tool")), tools) if of_tools else [""] * len(values),
-        table.labels("operation"),
+        map(str.casefold, table.labels("operation")),
         [cut or 0 for cut in table.counts("cut")],
         strict=True,
     )

@@ -48,6 +48,8 @@ class ForceDataset:
         shared = {"spindle_rpm": self.setup.spindle_rpm} if self.setup.spindle_rpm else {}
         if not (rows := self.tool_conditions.get(tool)):
             return shared
+        if operation and rows.lacks(operation) and self._is_news(f"no row for {operation}"):
+            log.warning("%s: has no row for the operation %r of %r", rows.path, operation, tool)
         return shared | (rows.at(cut, operation) if cut else rows.at(self.sources[tool].cuts[0], ""))
 
     def messages(self, tool: str) -> Iterator[SampleChunk | MeasuredCut]:
@@ -58,10 +60,14 @@ class ForceDataset:
             return self._measured_cuts(tool, stream, source)
         return self._chunks(tool, stream, source)
 
+    def _is_news(self, remark: str) -> bool:
+        news = remark not in self._said
+        self._said.add(remark)
+        return news
+
     def _say(self, place: Path, description: str, channels: Sequence[str]) -> None:
         """Once for each layout, of which most datasets have one."""
-        if (layout := description.partition(" Hz; ")[2] or description) not in self._said:
-            self._said.add(layout)
+        if self._is_news(description.partition(" Hz; ")[2] or description):
             say_columns(place, description)
             if stray := [name for name in self.setup.roles if not matches(name, channels)]:
                 log.warning(

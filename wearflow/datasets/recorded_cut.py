@@ -1,6 +1,5 @@
 """One cut of a dataset's signals, with the operation and the part that its rows name."""
 
-import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,9 +41,8 @@ def recorded_cut(
     operation, part = None, None
     if "operation" in found:
         column, code = found["operation"]
-        name = columns.labels.name(code) if column.kind == "label" else f"{code:.12g}"
-        check_decoded(f"{path}, column {column.name!r}", name)
-        operation = unicodedata.normalize("NFC", name)
+        operation = columns.labels.name(code) if column.kind == "label" else f"{code:.12g}"
+        check_decoded(f"{path}, column {column.name!r}", operation)
     if "part" in found:
         number = found["part"][1]
         if not (0 <= number <= MAX_CUT and number.is_integer()):

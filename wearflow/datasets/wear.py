@@ -60,12 +60,14 @@ def _read_file(path: Path, tools: Collection[str], encoding: str | None, given: 
         dict.fromkeys(columns, "flank wear") | ({} if flute is None else {flute: "flute"}), ("tool", "cut")
     )
     flutes = [""] * len(names) if flute is None else table.text(flute)
+    wear_um = _wear_um(table, columns, usual_scale)
+    read = {name for name, row in zip(flutes, wear_um, strict=True) if not np.isnan(row).all()} or {""}
     cuts = table.cut_numbers(table.find("cut"), least=0, grouped=flute is not None)
     keys = zip(names, cuts, *([] if flute is None else [flutes]), strict=True)
-    rows = table.merge_repeats(keys, _wear_um(table, columns, usual_scale), columns)
+    rows = table.merge_repeats(keys, wear_um, columns)
 
     unread, readings = np.full(len(columns), np.nan), Readings()
-    each_flute = [()] if flute is None else [(name,) for name in sorted(set(flutes), key=natural_order)]
+    each_flute = [()] if flute is None else [(name,) for name in sorted(read, key=natural_order)]
     for tool, cut in sorted(
         set(zip(names, cuts, strict=True)), key=lambda key: (natural_order(key[0]), key[1])
     ):

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -57,19 +58,20 @@ class Labels:
     """Numbers for the names of operations, so that these fit in a block beside the samples."""
 
     def __init__(self) -> None:
-        self._codes: dict[str, int] = {}
+        self._names: dict[str, tuple[int, str]] = {}
 
     def code(self, name: object) -> float:
+        """The same for `Rough` and `rough`."""
         text = name.decode(errors="replace") if isinstance(name, bytes) else str(name)
-        if name is None or is_missing(text := text.strip()):
+        if name is None or is_missing(text := unicodedata.normalize("NFC", text.strip())):
             return math.nan
-        return self._codes.setdefault(text, len(self._codes))
+        return self._names.setdefault(text.casefold(), (len(self._names), text))[0]
 
     def codes(self, names: Iterable[Any]) -> NDArray[np.float64]:
         return np.array([self.code(name) for name in names], np.float64)
 
     def name(self, code: float) -> str:
-        return list(self._codes)[int(code)]
+        return list(self._names.values())[int(code)][1]
 
 
 @dataclass(frozen=True)

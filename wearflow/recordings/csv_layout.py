@@ -60,7 +60,7 @@ def csv_columns(path: Path, options: ReadOptions) -> Columns:
         max(width, len(names)),
         columns,
         paired,
-        unsure=frozenset(() if paired else (at for at in numbers if not any(_cells(block, at)))),
+        unsure=frozenset(() if paired else (at for at in numbers if not any(block.filled[at]))),
         is_heading=lambda cells: is_comment(cells) or cells in headings,
     )
     rate_hz = stated_rate_hz(path, (lines[line - 1] for line, _ in above if line != names_line), mark)
@@ -104,7 +104,7 @@ def _guess_names(block: TextBlock, above: list[Row]) -> Row:
 def _rises(block: TextBlock, at: int) -> bool:
     """Whether the first samples of a column run one way, as a clock's do."""
     try:
-        values = [parse_number(cell, "." if "." in cell else ",") for cell in _cells(block, at)[:10]]
+        values = [parse_number(cell, "." if "." in cell else ",") for cell in block.filled[at][:10]]
     except InputError:
         return at in block.valued  # dates
     return len(values) > 1 and sorted(values) in (values, values[::-1])
@@ -134,14 +134,12 @@ def _check_width(path: Path, block: TextBlock, names: list[str]) -> None:
         )
 
 
-def _cells(block: TextBlock, at: int) -> list[str]:
-    return [row[at] for row in block.samples if at < len(row) and cell_kind(row[at]) != "empty"]
-
-
 def _kind(block: TextBlock, at: int, name: str) -> Kind:
     if column_key(name) == "operation":
         return "label"
-    cells = _cells(block, at)
+    cells = block.filled[at]
+    if at in block.valued and cells and cell_kind(cells[0]) == "number":
+        return "number"
     if 2 * sum(cell_kind(cell) == "number" for cell in cells) >= len(cells):
         return "number"
     with suppress(ValueError):
@@ -161,7 +159,7 @@ def _column(path: Path, name: str, unit: str, kind: Kind) -> Column:
 
 
 def _decimal_mark(block: TextBlock, numbers: list[int]) -> str | None:
-    columns = [cells for at in numbers if (cells := _cells(block, at))]
+    columns = [cells for at in numbers if (cells := block.filled[at])]
     every = [cell for cells in columns for cell in cells]
     # Instruments write a fixed number of decimals, often three, and a comma in every cell is no coincidence.
     fixed = sum(all(cell.count(",") == 1 for cell in cells) for cells in columns)

@@ -5,28 +5,30 @@ such rows, and a shorter run with a row of names under it is part of the title.
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
-from itertools import islice
+from functools import cached_property, lru_cache
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Literal
 
 from wearflow.errors import InputError
 from wearflow.tables.delimited import Row, split_rows
-from wearflow.tables.numbers import is_missing, looks_numeric, meant_as_number
+from wearflow.tables.numbers import MISSING, is_missing, looks_numeric, meant_as_number
 from wearflow.tables.workbook import is_workbook
 
 SAMPLE_ROWS = 20
-"""So many rows show what the samples look like, and a longer run of them is no title."""
+"""A longer run of rows of numbers is no title."""
+LATE_ROWS = 10
 
 CellKind = Literal["number", "date", "word", "empty"]
 
 _DATE_OR_TIME = re.compile(r"\d+([-/.]\d+[-/.]\d+($|[ T])|:\d\d)")
 _NO_NUMBER = re.compile(r"#[A-Z/0]+[!?]?|-?nan", re.IGNORECASE)  # such as a spreadsheet's #DIV/0!
+_DECIMAL = re.compile(r"\d[.,]\d")
 _HAS_DIGIT = re.compile(r"\d")
-_SAME_DIGITS = str.maketrans("023456789", "1" * 9)
+_PLAIN_NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,13 @@ class TextBlock:
     header_row: int | None = None
     """The line of the names, where it is known."""
 
+    @cached_property
+    def filled(self) -> defaultdict[int, list[str]]:
+        """By position, the samples' cells that are not empty."""
+        columns = enumerate(zip_longest(*self.samples, fillvalue=""))
+        filled = {at: [cell for cell in cells if cell.lower() not in MISSING] for at, cells in columns}
+        return defaultdict(list, filled)
+
     def words(self, cells: list[str]) -> list[str]:
         """The row's words that stand over columns of values."""
         return [cells[at] for at in self.valued if at < len(cells) and cell_kind(cells[at]) == "word"]
@@ -53,7 +62,7 @@ class TextBlock:
 
 def find_block(path: Path, lines: list[str], header_row: int | None) -> TextBlock:
     with_digits = (line for line in reversed(lines[header_row or 0 :]) if _HAS_DIGIT.search(line))
-    late_lines = list(islice(with_digits, 2 * SAMPLE_ROWS))
+    late_lines = list(islice(with_digits, 2 * LATE_ROWS))
     late_lines = late_lines[: (len(late_lines) + 1) // 2]
     separator = "\t" if is_workbook(path) else _separator(late_lines)
     late = [cells for _, cells in _rows(path, late_lines, separator)]
@@ -69,7 +78,7 @@ def find_block(path: Path, lines: list[str], header_row: int | None) -> TextBloc
         elif line <= (header_row or 0) or is_comment(cells):
             pass
         elif _is_sample(cells, kinds):
-            if runs[-1] or len(cells) >= full_width:
+            if runs[-1] or len(cells) >= full_width or lines[line - 1].count('"') % 2:  # or it goes on below
                 runs[-1].append((line, cells))
         elif runs[-1] and header_row is None and _starts_anew(block, cells, rows, runs[-1]):
             runs.append([])
@@ -88,7 +97,12 @@ def find_block(path: Path, lines: list[str], header_row: int | None) -> TextBloc
 
 
 def cell_kind(cell: str) -> CellKind:
-    return _kind_of_shape(cell[:100].translate(_SAME_DIGITS))
+    return "number" if _PLAIN_NUMBER.fullmatch(cell) else _kind_of(cell[:100])
+
+
+def is_remark(cell: str) -> bool:
+    """True for `Gain`, `Run 2` and `----`, but not for a slip such as `ca. 1.5`."""
+    return cell_kind(cell) == "word" and not cell[0].isdigit() and not _DECIMAL.search(cell)
 
 
 def is_comment(cells: list[str]) -> bool:
@@ -96,9 +110,9 @@ def is_comment(cells: list[str]) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def _kind_of_shape(cell: str) -> CellKind:
+def _kind_of(cell: str) -> CellKind:
     """Generous with numbers, so that a column of badly spelt ones is reported rather than dropped as text."""
-    if _NO_NUMBER.fullmatch(cell.replace("1", "0")):
+    if _NO_NUMBER.fullmatch(cell):
         return "number"
     if is_missing(cell):
         return "empty"
@@ -137,9 +151,9 @@ def _valued_positions(late: list[list[str]]) -> dict[int, CellKind]:
 
 def _is_sample(cells: list[str], kinds: dict[int, CellKind]) -> bool:
     """A flawed one too, so that it is reported. A row that starts with a word, such as `Gain,1,1`, is not."""
-    filled = [at for at in kinds if at < len(cells) and cell_kind(cells[at]) != "empty"]
-    fitting = [at for at in filled if cell_kind(cells[at]) == kinds[at]]
-    if not fitting or cells[0].endswith(":") or (fitting[0] != filled[0] and cells[filled[0]][0].isalpha()):
+    filled = {at: kind for at in kinds if at < len(cells) and (kind := cell_kind(cells[at])) != "empty"}
+    fitting, first = [at for at in filled if filled[at] == kinds[at]], min(filled, default=0)
+    if not fitting or cells[0].endswith(":") or (fitting[0] != first and is_remark(cells[first])):
         return False
     return 2 * len(fitting) >= len(filled)
 

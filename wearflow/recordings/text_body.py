@@ -19,6 +19,7 @@ from wearflow.errors import InputError
 from wearflow.recordings.columns import Block, Column, Labels
 from wearflow.recordings.parquet import as_block
 from wearflow.recordings.sheet import sheet_text
+from wearflow.recordings.text_block import is_remark
 from wearflow.tables.delimited import split_rows
 from wearflow.tables.numbers import parse_number
 from wearflow.tables.text import check_decoded, open_text
@@ -32,6 +33,7 @@ MAX_SPACER_ROWS = 2
 """A spreadsheet saves an empty row as `,,,`, and so does pandas a lost sample. More in a run are a gap."""
 
 _WHOLE, _FRACTION = re.compile(r"[+-]?\d+"), re.compile(r"\d+([eE][+-]?\d+)?")
+_DAY_FIRST = re.compile(r"^(\d\d)\.(\d\d)\.(\d{4})")
 _ARROW_TYPES = {"number": pa.float64(), "date": pa.timestamp("ns"), "label": pa.string()}
 
 
@@ -81,7 +83,8 @@ class TextBody:
             parts.append(line := file.readline(MAX_LINE_CHARACTERS))
             if len(line) == MAX_LINE_CHARACTERS:
                 raise long_line_error(self.path)
-            if len(parts) > 2 and line.strip(f"{self.separator} \n") and not line[0].isalpha():
+            filled, first_cell = line.strip(f"{self.separator} \n"), line.split(self.separator)[0].strip()
+            if not line or (len(parts) > 2 and filled and not is_remark(first_cell)):
                 break
         return "".join(parts)
 
@@ -129,7 +132,7 @@ class TextBody:
                     row = self._parse_row(line, cells, positions)
                 except InputError as error:
                     # A row such as `EOF` or `Mean,1.5` is a fault only if samples follow it.
-                    if not cells[0][:1].isalpha() or self.columns[0].kind in ("text", "label"):
+                    if not is_remark(cells[0]) or self.columns[0].kind in ("text", "label"):
                         raise footer or error from None
                     footer = footer or error
                     continue
@@ -181,8 +184,8 @@ def join_pairs(cells: list[str], width: int) -> list[str] | None:
 
 
 def parse_clock(cell: str) -> float:
-    """Seconds since 1970."""
-    time = datetime.fromisoformat(cell)
+    """Seconds since 1970. The date may be 2025-03-04, 2025/03/04 or 04.03.2025; 04/03/2025 is ambiguous."""
+    time = datetime.fromisoformat(_DAY_FIRST.sub(r"\3-\2-\1", cell).replace("/", "-"))
     return time.replace(tzinfo=time.tzinfo or UTC).timestamp()
 
 

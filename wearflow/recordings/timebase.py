@@ -7,6 +7,7 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,18 @@ from wearflow.recordings.columns import Block
 GAP_STEPS = 2.5  # rounding alone can double a step
 MAX_MISSING_SAMPLES = 100_000_000
 _GAP_BLOCK = 1 << 18
+
+
+class _Steps(NamedTuple):
+    """The steps from one timed row to the next. Some loggers give a time only to every so many rows."""
+
+    block: Block
+    ends: NDArray[np.intp]
+    """The row of the block at which each step ends."""
+    rows: NDArray[np.intp]
+    """How many rows each step spans."""
+    per_row: NDArray[np.float64]
+    is_gap: NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -41,12 +54,13 @@ class Timebase:
 
 
 def measure_timebase(blocks: Iterable[Block], time: int) -> Timebase:
-    count, span, shortest, longest = 0, 0.0, math.inf, 0.0
-    for _, steps, is_gap in _steps(blocks, time):
-        regular = steps[~is_gap]
-        count, span = count + regular.size, span + float(regular.sum())
+    count, span, shortest, longest, widest = 0, 0.0, math.inf, 0.0, 1
+    for _, _, rows, steps, is_gap in _steps(blocks, time):
+        rows, regular = rows[~is_gap], steps[~is_gap]
+        count, span = count + int(rows.sum()), span + float((regular * rows).sum())
         shortest, longest = regular.min(initial=shortest), regular.max(initial=longest)
-    return Timebase(count, span, float(longest - shortest), rising=bool(shortest >= 0))
+        widest = rows.max(initial=widest)
+    return Timebase(count, span, float(widest * (longest - shortest)), rising=bool(shortest >= 0))
 
 
 def sorted_by_time(path: Path, blocks: Iterable[Block], time: int) -> Block:
@@ -66,13 +80,13 @@ def sorted_by_time(path: Path, blocks: Iterable[Block], time: int) -> Block:
 def with_gaps(path: Path, blocks: Iterable[Block], time: int, timebase: Timebase) -> Iterator[Block]:
     """The rows, with rows of NaN where the time jumps."""
     total = 0
-    for block, steps, is_gap in _steps(blocks, time):
+    for block, ends, rows, steps, is_gap in _steps(blocks, time):
         start = 0
         for gap in np.flatnonzero(is_gap).tolist():
-            stop = gap + block.shape[1] - steps.size
+            stop = ends[gap]
             yield block[:, start:stop]
             start = stop
-            missing = round(min(steps[gap] * timebase.steps / timebase.span, 1e18)) - 1
+            missing = round(min(rows[gap] * steps[gap] * timebase.steps / timebase.span, 1e18)) - rows[gap]
             if (total := total + missing) > MAX_MISSING_SAMPLES:
                 raise InputError(
                     f"{path}: the time jumps to {block[time, stop]:g}, and over {MAX_MISSING_SAMPLES:,} "
@@ -83,18 +97,20 @@ def with_gaps(path: Path, blocks: Iterable[Block], time: int, timebase: Timebase
         yield block[:, start:]
 
 
-def _steps(blocks: Iterable[Block], time: int) -> Iterator[tuple[Block, Block, NDArray[np.bool_]]]:
-    """Each block's timed rows, the steps that lead to them, and which steps are gaps."""
-    last, usual = np.empty(0), math.inf
+def _steps(blocks: Iterable[Block], time: int) -> Iterator[_Steps]:
+    last, last_row, usual = np.empty(0), np.empty(0, np.intp), math.inf
     for block in blocks:
-        timed = np.isfinite(block[time])
-        block = block if timed.all() else block[:, timed]
-        times = np.concatenate([last, block[time]])
-        steps, last = np.diff(times), times[-1:]
+        if not (timed := np.isfinite(block[time])).all():
+            block = block[:, np.isfinite(block).any(axis=0)]  # the times say whether empty rows were samples
+            timed = np.isfinite(block[time])
+        ends = np.flatnonzero(timed)
+        times, places = np.concatenate([last, block[time, ends]]), np.concatenate([last_row, ends])
+        rows = np.diff(places)
+        steps, last, last_row = np.diff(times) / rows, times[-1:], places[-1:] - block.shape[1]
         ticks = steps[steps > 0]
         if ticks.size >= 20 or (ticks.size and usual == math.inf):
             usual = float(np.quantile(ticks, 0.9, method="lower"))
         coarse_ticks = steps[1:][(steps[:-1] == 0) & (steps[1:] > 0)]
         if coarse_ticks.size:
             usual = max(usual, float(np.median(coarse_ticks)))
-        yield block, steps, steps > GAP_STEPS * usual
+        yield _Steps(block, ends[ends.size - steps.size :], rows, steps, steps > GAP_STEPS * usual)

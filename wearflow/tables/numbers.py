@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 from wearflow.errors import InputError
 
@@ -34,14 +34,13 @@ def meant_as_number(cell: str) -> bool:
     return looks_numeric(cell) or bool(_DECORATED.fullmatch(cell) and not _DATE.fullmatch(cell))
 
 
-def decimal_mark(cells: Iterable[str], separator: str) -> str | None:
+def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
     """The mark that decides a cell like `1,234`; None if the file uses both."""
-    marks = {
-        mark
-        for cell in cells
-        for mark in ".,"
-        if mark in cell and _NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell)
-    }
+
+    def shows(mark: str, cell: str) -> bool:
+        return bool(mark in cell and _NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell))
+
+    marks = [mark for mark in ".," if any(shows(mark, cell) for cell in cells)]
     if not marks:
         return "," if separator == ";" else "."
     return marks.pop() if len(marks) == 1 else None

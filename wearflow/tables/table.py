@@ -95,7 +95,8 @@ class Table:
     def labels(self, key: str) -> list[str]:
         """Text that a row may have, such as its operation; empty where it has none, or the table lacks it."""
         names = self._checked_names(self.find(key)) if self.has(key) else [""] * len(self.rows)
-        return ["" if is_missing(name) else name for name in names]
+        spellings = {name.casefold(): name for name in reversed(names)}  # `Rough` is `rough`
+        return ["" if is_missing(name) else spellings[name.casefold()] for name in names]
 
     def _checked_names(self, column: int) -> list[str]:
         names = self.text(column)
@@ -177,7 +178,7 @@ class Table:
         columns = self.other_columns(
             "tool", "file", "operation"
         )  # a tool named 1.1 says nothing about numbers
-        return decimal_mark((cells[at] for _, cells in self.rows for at in columns), self.separator)
+        return decimal_mark([cells[at] for _, cells in self.rows for at in columns], self.separator)
 
 
 def read_table(

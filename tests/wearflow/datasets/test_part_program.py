@@ -50,7 +50,7 @@ def test_signals_name_their_operations_and_parts_in_every_format(tmp_path, suffi
     for name, frame in SIGNALS.groupby("T1/" + SIGNALS.cut.astype(str)) if file_a_cut else [("T1", SIGNALS)]:
         SAVERS[suffix](frame, tmp_path / "signals" / f"{name}.{suffix}")
     toml = 'sample_rate_hz = 100\n[roles]\nwirk = "drive"'
-    conditions = "operation,feed\nrough,0.2\nTasche ü,0.1"
+    conditions = "operation,feed\nROUGH,0.2\nTasche ü,0.1"
     headers = [c.header for c in dataset(tmp_path, dataset=toml, conditions=conditions).messages("T1")]
     assert [(h.cut, h.operation, h.part) for h in headers] == PLACES
     assert [h.conditions["feed"] for h in headers] == [0.2, 0.1, 0.2]
@@ -89,6 +89,15 @@ def test_features_carry_their_place_time_roles_and_conditions(tmp_path):
     assert first.roles == {"a": "drive", "b": "vibration", "Fx": "force"}
     last = next(cuts)
     assert (last.operation, last.part, last.conditions) == (None, None, {"feed": 0.3, "depth": 2})
+
+
+def test_an_operation_with_no_conditions_is_named_once(tmp_path, caplog):
+    features = "tool,cut,operation,rms\nT1,1,slot,1\nT1,2,Slot,1\nT1,3,face,1\nT1,4,face,1\n"
+    cuts = list(
+        dataset(tmp_path, features=features, conditions="operation,ap\nslot,2\nfase,1").messages("T1")
+    )
+    assert [(cut.operation, cut.conditions) for cut in cuts[1:3]] == [("slot", {"ap": 2}), ("face", {})]
+    assert caplog.text.count("no row for the operation 'face'") == 1
 
 
 def test_wear_is_no_feature_and_no_condition_under_any_name(tmp_path):

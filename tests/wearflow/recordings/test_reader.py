@@ -57,6 +57,13 @@ TIMED = {
     "spaces and a row of units": "Time Fx Fy\n[ms] [N] [N]\n" + rows("{i} {x} {y}"),
     "index and remarks": ",t,Fx,unused,Fy,Tacho,state,\n" + rows("{i},{t},{x},,{y},5,ok,"),
     "iso times": "stamp,Fx,Fy\n" + rows("2024-03-04 10:15:00.{i:03d},{x},{y}"),
+    "day-first times": "stamp;Fx;Fy\n" + rows("04#03#2024 10:15:00.{i:03d};{x};{y}", ",").replace("#", "."),
+    "a time for each eighth row": "t,Fx,Fy\n"
+    + "".join(rows(",{x},{y}" if i % 8 else "{t},{x},{y}", part=slice(i, i + 1)) for i in range(40)),
+    "a fence around it": "```\nt,Fx,Fy\n" + rows("{t},{x},{y}") + "```\n",
+    "a line break in a remark": "t,note,Fx,Fy\n"
+    + rows('{t},"a\nb",{x},{y}', part=slice(1))
+    + rows("{t},,{x},{y}", part=slice(1, None)),
     "newest first": "t,Fx,Fy\n" + rows("{t},{x},{y}", part=slice(None, None, -1)),
     "empty rows": "t,Fx,Fy\n,,\n" + rows("{t},{x},{y}\n\n,,"),
     "many rows about each channel": "LOGGER 4\n\n2.1.2025\n10:15\n\nTime 1 - default\tFx\tFy\ns\tN\tN\n"
@@ -191,6 +198,8 @@ def test_a_channel_that_starts_late_is_not_taken_for_empty(tmp_path):
         ("a,b\n" + rows("{x},{y}") + "c,d\n" + rows("{x},{y}"), 100, "line 42.*--header-row"),
         ("dt = 1 ms,dt = 2 ms\n\nFx,Fy\n" + rows("{x},{y}"), None, "both 500 and 1000 Hz"),
         ("Time (days),Fx\n" + rows("{t},{x}"), None, "no unit of time"),
+        ("Fx,Fy\nca. 1.5,2\n" + rows("{x},{y}"), 100, "line 2, column 'Fx'"),
+        ("Fx,Fy\n" + rows("{x},{y}") + "ca. 1.5,2\n", 100, "line 42, column 'Fx'"),
         ("Fx,Fy\n", 100, "no samples"),
         ("", 100, "no samples"),
         ("F\0x\0", 100, "UTF-16"),
