@@ -35,6 +35,7 @@ _MACHINE = Machine.model_validate(
                 "pixel_size_um": PIXEL_SIZE_UM,
                 "every_s": 20,
                 "settle_s": 0.5,
+                "on_tool_change": False,
             }
         ],
     }
