@@ -6,6 +6,7 @@ Kistler DynoWare's export is a full case: lines of settings, a row of names, a r
 import re
 from collections import Counter
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 from wearflow.errors import InputError
@@ -37,7 +38,9 @@ def csv_columns(path: Path, options: ReadOptions) -> Columns:
         if names_line and not names:
             raise InputError(f"{path}, line {names_line}: is empty; give --header-row the line of the names")
     check_decoded(f"{path}, line {names_line}", *names)
-    units = next((cells for line, cells in above if line > names_line and _are_units(cells, names)), [])
+    units = next(
+        (cells for line, cells in above if line > names_line and _are_units(block, cells, names)), []
+    )
 
     paired = bool(names) and block.separator == "," and join_pairs(block.samples[0], len(names)) is not None
     width = len(names) if paired else Counter(map(len, block.samples)).most_common(1)[0][0]
@@ -70,7 +73,7 @@ def csv_columns(path: Path, options: ReadOptions) -> Columns:
 def _header_cells(cells: list[str], separator: str) -> list[str]:
     """Split at spaces, the `#` of numpy.savetxt and the unit of `Fx (N)` would each shift the names."""
     joined: list[str] = []
-    for cell in cells[separator == " " and cells[0] == "#" :]:
+    for cell in cells[separator == " " and cells[0] in ("#", "%") :]:
         if separator == " " and joined and cell.startswith(("(", "[")) and joined[-1][-1:].isalnum():
             joined[-1] += f" {cell}"
         else:
@@ -82,7 +85,9 @@ def _header_cells(cells: list[str], separator: str) -> list[str]:
 
 def _guess_names(block: TextBlock, above: list[Row]) -> Row:
     """The row that looks most like names, and of equals the lowest. None, if there is only a title."""
-    rows = [(line, cells) for line, cells in above if block.could_be_names(cells)]
+    # Over a row of units, even numbers are names, as in `x-axis,1,2`.
+    over_units = [a for a, (_, b) in pairwise(above) if len(a[1]) == len(b) > 1 and _are_units(block, b, [])]
+    rows = [row for row in above if block.could_be_names(row[1]) or row in over_units]
     if len(block.valued) == 2 and join_pairs(block.samples[0], 1) is None:
         rows = [(line, cells) for line, cells in rows if len(cells) > 1]
 
@@ -92,7 +97,7 @@ def _guess_names(block: TextBlock, above: list[Row]) -> Row:
         over_a_clock = any(may_be_time(Column(cell)) and _rises(block, at) for at, cell in enumerate(cells))
         return (
             len(cells) > 1 or " " not in cells[0] or len(rows) == 1,  # a title has spaces
-            not _are_units(cells, []) and (len(words) == 1 or 1 in Counter(words).values()),
+            not _are_units(block, cells, []) and (len(words) < 2 or 1 in Counter(words).values()),
             over_a_clock or bool(_NAMES_LABEL.fullmatch(column_key(cells[0]))),
             2 * sum(guess_role(word) != "other" for word in words) > len(block.valued),
             line,
@@ -110,11 +115,12 @@ def _rises(block: TextBlock, at: int) -> bool:
     return len(values) > 1 and sorted(values) in (values, values[::-1])
 
 
-def _are_units(cells: list[str], names: list[str]) -> bool:
+def _are_units(block: TextBlock, cells: list[str], names: list[str]) -> bool:
     timed = any(
         may_be_time(Column(name)) and seconds_in(unit) for name, unit in zip(names, cells, strict=False)
     )
-    known = 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in cells) > len(cells)
+    words = block.words(cells)
+    known = 2 * sum(bool(_UNIT.fullmatch(word) or seconds_in(word)) for word in words) > len(words)
     return timed or known or bool(_UNITS_LABEL.fullmatch(column_key(cells[0])))
 
 

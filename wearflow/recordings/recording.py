@@ -155,7 +155,7 @@ def _check_channels(path: Path, channels: tuple[str, ...]) -> None:
         )
     for name in channels:
         if channels.count(name) > 1:
-            raise InputError(f"{path}: two columns are named {name!r}; rename one")
+            raise InputError(f"{path}: two columns are named {name!r}; rename one, or give --header-row")
         if len(name) > 200 or not name.isprintable():
             raise InputError(f"{path}: rename the column {name[:40]!r} with at most 200 printable characters")
 

@@ -26,7 +26,7 @@ CellKind = Literal["number", "date", "word", "empty"]
 
 _DATE_OR_TIME = re.compile(r"\d+([-/.]\d+[-/.]\d+($|[ T])|:\d\d)")
 _NO_NUMBER = re.compile(r"#[A-Z/0]+[!?]?|-?nan", re.IGNORECASE)  # such as a spreadsheet's #DIV/0!
-_DECIMAL = re.compile(r"\d[.,]\d")
+_HOLDS_NUMBER = re.compile(r"\d[.,]\d|\s-?\d+$")
 _HAS_DIGIT = re.compile(r"\d")
 _PLAIN_NUMBER = re.compile(r"[+-]?\d+([.,]\d*)?([eE][+-]?\d+)?")
 
@@ -101,8 +101,8 @@ def cell_kind(cell: str) -> CellKind:
 
 
 def is_remark(cell: str) -> bool:
-    """True for `Gain`, `Run 2` and `----`, but not for a slip such as `ca. 1.5`."""
-    return cell_kind(cell) == "word" and not cell[0].isdigit() and not _DECIMAL.search(cell)
+    """True for `Gain`, `CH1` and `----`, but not for a slip such as `ca. 1.5`."""
+    return cell_kind(cell) == "word" and not cell[0].isdigit() and not _HOLDS_NUMBER.search(cell)
 
 
 def is_comment(cells: list[str]) -> bool:

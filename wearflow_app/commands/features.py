@@ -29,7 +29,6 @@ def features(file: Path, whole: bool, as_json: bool, **given: Any) -> None:
     from wearflow_app.terminal import output
     from wearflow_app.terminal.recording_tables import features_table
 
-    options.show_columns()
     how = RecordingOptions(**given)
     if whole and how.gate:
         raise click.UsageError("--whole and --gate both say where the cuts are; give one")

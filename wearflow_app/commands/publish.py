@@ -57,6 +57,6 @@ def publish(
         option = stray[0].replace("_", "-").replace("roles", "role")
         raise click.UsageError(f"--{option} is for a recording, and {path} is a folder")
     elif find(path, "images"):
-        publishing.publish_photos(path, tools, kind, kafka, as_json)
+        publishing.publish_photos(path, tools, kind, encoding, kafka, as_json)
     else:
         publishing.publish_cuts(path, tools, encoding, kafka, as_json)

@@ -68,9 +68,14 @@ def publish_cuts(
 
 
 def publish_photos(
-    path: Path, tools: Sequence[str], kind: Kind | None, kafka: KafkaSettings, as_json: bool
+    path: Path,
+    tools: Sequence[str],
+    kind: Kind | None,
+    encoding: str | None,
+    kafka: KafkaSettings,
+    as_json: bool,
 ) -> None:
-    examples = open_image_dataset(path, need_masks=False)
+    examples = open_image_dataset(path, need_masks=False, encoding=encoding)
     chosen = set(_choose(path, list(dict.fromkeys(example.tool for example in examples)), tools))
     stamped = zip(examples, frame_stamps(examples, kind), strict=True)
     photos = sorted((pair for pair in stamped if pair[0].tool in chosen), key=lambda pair: pair[1].time)
