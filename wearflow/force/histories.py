@@ -7,8 +7,8 @@ from typing import cast
 import numpy as np
 
 from wearflow.datasets.features import FeatureRows
-from wearflow.datasets.force import ForceDataset, open_force_dataset
-from wearflow.datasets.wear import read_wear
+from wearflow.datasets.force import ForceDataset
+from wearflow.datasets.measured import open_measured_dataset
 from wearflow.errors import InputError
 from wearflow.force.cut import Cut
 from wearflow.force.recorded import RecordedTool
@@ -22,8 +22,7 @@ def load_histories(
     path: Path, progress: Callable[[int, int], None] | None = None, encoding: str | None = None
 ) -> list[ToolHistory]:
     """All tools, with readings or without. `progress` gets the cuts done and their total."""
-    dataset = open_force_dataset(path, encoding)
-    readings = read_wear(path, dataset.tools, encoding)
+    dataset, readings = open_measured_dataset(path, encoding)
     for tool in readings:
         if tool not in dataset.sources:
             raise InputError(

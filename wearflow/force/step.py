@@ -11,7 +11,6 @@ from wearflow.force.monitor.load import Load, follow_load
 from wearflow.force.operations import Judgement, References, judge
 from wearflow.force.operations.baseline import Baseline, observe
 from wearflow.force.recorded import as_recorded
-from wearflow.force.setup import SignalSetup
 from wearflow.hmm.interface import Estimate, ToolHistory
 from wearflow.records.condition import SignalHealth
 from wearflow.records.outlook import Outlook
@@ -97,9 +96,9 @@ def assess(
             said, notes=(f"The cut has none of the features that the model needs, such as {names[0]}.",)
         )
     baseline, observation = observe(baseline, names, cut, judgement, model.reference_cuts)
-    observation = replace(observation, used_cuts=age.cuts, used_s=age.cutting_s)
+    observation = replace(observation, used_cuts=age.cuts, used_s=age.cutting_s, used_um=age.wear_um)
     filtered, estimate = force_model.step(model, before, observation)
-    differences = getattr(model, "setup", SignalSetup()).differences(cut)
+    differences = model.setup.differences(cut)
     if differences:
         estimate = replace(estimate, out_of_range=True)
     remarks = {
@@ -110,7 +109,7 @@ def assess(
         f"A level stepped at cut {stepped_at}, as from a changed gain; that is not read as wear.": stepped_at,
         "Some of the model's features are missing.": missing,
         "A faulty sensor is left out, so the interval is wider.": judgement.faults,
-        f"The model does not fit these signals: {'; '.join(differences or ())}. Train it anew.": differences,
+        f"The model does not fit these signals: {'; '.join(differences)}. Train it anew.": differences,
         "Signals or conditions are out of the training range, so the estimate leans on the work done.": (
             estimate.out_of_range and not differences
         ),

@@ -22,7 +22,9 @@ def signal_health(judgement: Judgement, load: Load | None) -> SignalHealth:
     if judgement.faults:
         causes["sensor_fault"] = _sensor_fault(judgement.faults)
     if judgement.breakage:
-        causes["breakage"] = f"Operation {judgement.operation[:100]}: {_breakage(judgement.breakage)}"
+        causes["breakage"] = (
+            f"Operation {judgement.breakage.operation[:100]}: {_breakage(judgement.breakage)}"
+        )
     if load and load.grown:
         causes["load_growth"] = (
             f"The load has grown {growth:.0%} over this tool's first cuts, most in {listed(load.leading)}. "

@@ -1,11 +1,12 @@
 """Load growth: how far the channels' levels have risen over the tool's first cuts. It needs no model."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from statistics import fmean
 
 import numpy as np
 
-from wearflow.force.channels import LEVEL, Floats, arranged, middle
+from wearflow.force.channels import LEVEL, Floats, among, arranged, chosen, middle
 from wearflow.force.cut import Cut
 from wearflow.force.operations import Judgement
 from wearflow.force.operations.baseline import Baseline, relative
@@ -14,6 +15,7 @@ _FIRST_CUTS = 5
 _RUN_IN_CUTS = 20
 _SETTLED = math.log(1.35)
 _GROWN = math.log(1.4)
+_GROWN_IN_RUN_IN = math.log(2.0)
 _EASED = math.log(1.1)
 _EASED_CUTS = 5
 _MOST = 50.0
@@ -29,7 +31,8 @@ class Load:
     held: Floats
     """What two cuts in a row have reached, so that one hard spot does not count."""
     first_levels: tuple[float, ...]
-    """Of the median channel, in the first cuts."""
+    """Of the mean channel, in the first cuts."""
+    drives: tuple[str, ...]
     growth: float | None = None
     leading: tuple[str, ...] = ()
     """The channels that grew most."""
@@ -40,32 +43,39 @@ class Load:
 
 def follow_load(state: Load | None, cut: Cut, judgement: Judgement) -> Load | None:
     """A channel that is out, or still learning a new operation, counts with its last known growth."""
+    if not cut.names:
+        return state
     known = state.baseline.names if state else ()
     signals = cut.signals(known)
-    channels, sizes = signals.channels, np.exp(signals.live[LEVEL])
-    first = (*(state.first_levels if state else ()), middle(signals.live[LEVEL]))[:_FIRST_CUTS]
+    channels, levels = signals.channels, signals.live[LEVEL]
+    first = state.first_levels if state else ()
+    if len(first) < _FIRST_CUTS:
+        first += (float(np.nan_to_num(levels).mean()),)
     # The highest may be a hard spot. If the others differ, the tool is still running in.
     first_cuts = _RUN_IN_CUTS if sorted(first)[-2:][0] - min(first) > _SETTLED else _FIRST_CUTS
-    baseline, seen = relative(state.baseline if state else None, channels, sizes, judgement, first_cuts)
+    baseline, seen = relative(
+        state.baseline if state else None, channels, np.exp(levels), judgement, first_cuts
+    )
     last, held = arranged(np.array([state.last, state.held]) if state else np.zeros((2, 0)), known, channels)
     with np.errstate(all="ignore"):
         now = np.log(seen.values / seen.first)
     held = np.where((now == now) & (baseline.cuts >= _FIRST_CUTS), np.fmin(now, last), held)
-    last = np.where(now == now, now, last)
-
-    # Many channels hardly feel wear, so in each role the half that grew most speaks for the tool.
-    by_role: dict[str, list[tuple[float, str]]] = {}
-    for growth, channel in sorted(
-        ((x, c) for x, c in zip(held.tolist(), channels, strict=True) if x == x), reverse=True
-    ):
-        by_role.setdefault(cut.roles.get(channel, "other"), []).append((growth, channel))
-    if not by_role:
-        return Load(baseline, last, held, first)
-    halves = [ranked[: (len(ranked) + 1) // 2] for ranked in by_role.values()]
-    growth, leading = max((sum(x for x, _ in half) / len(half), half) for half in halves)
-    growth = min(growth if signals.named else middle(held), _MOST)
+    drives = chosen(channels, signals.drives | among(channels, state.drives if state else ()))
+    load = Load(baseline, np.where(now == now, now, last), held, first, drives)
+    if not (leading := _leading(load)):
+        return load
+    growth = min(fmean(x for x, _ in leading) if signals.named else middle(held), _MOST)
     eased_cuts = min(state.eased_cuts + 1, _EASED_CUTS) if state and growth < _EASED else 0
-    grown = growth > _GROWN or bool(state and state.grown and eased_cuts < _EASED_CUTS)
-    return Load(
-        baseline, last, held, first, growth, tuple(channel for _, channel in leading[:3]), grown, eased_cuts
-    )
+    stays = bool(state and state.grown and eased_cuts < _EASED_CUTS)
+    grown = stays or growth > (_GROWN_IN_RUN_IN if baseline.young else _GROWN)
+    most = tuple(channel for _, channel in leading[:3])
+    return replace(load, growth=growth, leading=most, grown=grown, eased_cuts=eased_cuts)
+
+
+def _leading(load: Load) -> list[tuple[float, str]]:
+    """Many channels hardly feel wear, so the half that grew most speaks: of the drives, or of the others."""
+    pairs = zip(load.held.tolist(), load.baseline.names, strict=True)
+    ranked = sorted(((growth, channel) for growth, channel in pairs if growth == growth), reverse=True)
+    groups = ([pair for pair in ranked if (pair[1] in load.drives) == drive] for drive in (False, True))
+    halves = [group[: (len(group) + 1) // 2] for group in groups if group]
+    return max(halves, key=lambda half: fmean(growth for growth, _ in half), default=[])

@@ -78,6 +78,8 @@ def relative(
     first = np.where(learns & (np.isnan(state.first) | (learning and key == opening)), mean, state.first)
     change = (values - mean) / _gains(names, mean, first + carried) + carried
     change = np.where(usable & (count > 0) & (learning | ~learns), change, np.nan)
+    if state.young and not learning:  # a channel that was out for some first cuts makes do with the others
+        operations = {key: _complete(known) for key, known in operations.items()}
     state = Baseline(names, first, state.recent, state.after_step, operations, cuts, opening, learning)
     if settling.any():
         state = _settled(state, change, settling & (change == change), min(window, first_cuts))
@@ -95,6 +97,10 @@ def _with(average: Floats, values: Floats, learns: Mask, recent: Floats) -> Floa
     mean = np.where(learns, average[_MEAN] + (values - average[_MEAN]) / np.maximum(count, 1), average[_MEAN])
     carried = np.where(learns & (count == 1), np.median(recent, axis=0), average[_CARRIED])
     return np.array([count, mean, carried])
+
+
+def _complete(average: Floats) -> Floats:
+    return np.vstack([average[_COUNT] * TUNING.visits, average[_MEAN:]])
 
 
 def _stepped(state: Baseline, judgement: Judgement) -> Baseline:

@@ -3,17 +3,16 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
 
 from wearflow.force.channels import LEVEL, Signals, among, chosen, middle
 from wearflow.force.cut import Cut
+from wearflow.force.operations.parts import Parts
 from wearflow.force.operations.recognition import Place, Program, recognise
 from wearflow.force.operations.reference import Reference
 from wearflow.force.operations.sensors import Fault, Sensors, checked, in_air
-from wearflow.force.operations.sequence import Parts
 from wearflow.force.operations.tuning import TUNING
 from wearflow.force.operations.verdict import Finding, Sign, Verdict, Watch, weigh
 from wearflow.records.base import derive_id
@@ -31,6 +30,7 @@ class Breakage:
 
     count: int
     """Of this tool's damages on this machine, so that a further one is told from the same one."""
+    operation: str
     sign: Sign
     size: float
     """The ratio by which the signal changed."""
@@ -70,6 +70,7 @@ class TypeReferences:
 class ToolPlace:
     """One tool on one machine."""
 
+    tool_type: str | None
     place: Place
     parts: Parts
     watch: Watch
@@ -77,6 +78,8 @@ class ToolPlace:
     """The level of its first operation that was seen twice."""
     last_reference: int = 0
     air_cuts: int = 0
+    damaged_in: str = ""
+    """The operation of its latest damage."""
 
 
 @dataclass(frozen=True)
@@ -97,10 +100,13 @@ def judge(state: References | None, cut: Cut) -> tuple[References, Judgement]:
     signals = cut.signals(state.channels)
     channels, shape = signals.channels, signals.measures.shape
     kind = state.types.get(cut.tool_type or "") or TypeReferences()
-    tool = state.tools.get(cut.tool) or ToolPlace(Place(), Parts(), Watch.new(shape))
+    tool = state.tools.get(cut.tool) or ToolPlace(cut.tool_type, Place(), Parts(), Watch.new(shape))
 
     levels = np.where(among(channels, tuple(state.sensors.faults)), np.nan, signals.live[LEVEL])
     program, place, pattern = recognise(kind.program, tool.place, cut, levels)
+    if cut.tool not in state.tools and (earlier := _predecessor(state, cut, pattern.id)):
+        place = replace(place, order=earlier.place.order.taken_over(pattern.id))
+        tool = replace(tool, parts=Parts(earlier.parts.period))
     reference = (kind.references.get(pattern.reference) or Reference.unknown(shape)).widened(len(channels))
     tool = replace(tool, watch=tool.watch.widened(len(channels)))
     # One clipped cut may be a hard spot, so it is sat out. Two running are a sensor's fault.
@@ -114,12 +120,14 @@ def judge(state: References | None, cut: Cut) -> tuple[References, Judgement]:
     level = middle(reference.usual[LEVEL])
     usual_level = level if tool.usual_level is None and reference.cuts > 1 else tool.usual_level
     tool = ToolPlace(
+        cut.tool_type,
         place,
-        tool.parts.then(_number(pattern.name)),
+        tool.parts.then(place.order, pattern.reference == tool.last_reference),
         watch,
         usual_level,
         pattern.reference,
         tool.air_cuts + (finding.verdict == "air"),
+        pattern.name if watch.damages > tool.watch.damages else tool.damaged_in,
     )
     scope = f"{state.scope} {cut.tool_type or ''}"
     judgement = Judgement(
@@ -132,7 +140,7 @@ def judge(state: References | None, cut: Cut) -> tuple[References, Judgement]:
         stepped=chosen(channels, finding.stepped),
         everywhere=finding.everywhere,
         faults=sensors.faults,
-        breakage=_breakage(watch, channels),
+        breakage=_breakage(tool, channels),
     )
     references = _latest(kind.references, pattern.reference, reference, TUNING.most_operations)
     types = _latest(
@@ -140,6 +148,12 @@ def judge(state: References | None, cut: Cut) -> tuple[References, Judgement]:
     )
     tools = _latest(state.tools, cut.tool, tool, TUNING.most_tools)
     return References(state.scope, channels, sensors, types, tools), judgement
+
+
+def _predecessor(state: References, cut: Cut, pattern: int) -> ToolPlace | None:
+    """The last tool that made this cut. A new cutter takes over its order of operations."""
+    alike = (tool for tool in reversed(list(state.tools.values())) if tool.tool_type == cut.tool_type)
+    return next((tool for tool in alike if pattern in tool.place.order.patterns), None)
 
 
 def _examine(
@@ -166,22 +180,21 @@ def _examine(
     return sensors, *weigh(watch, reference, seen, signals.named, moves)
 
 
-def _breakage(watch: Watch, channels: tuple[str, ...]) -> Breakage | None:
-    if not (damage := watch.damage):
+def _breakage(tool: ToolPlace, channels: tuple[str, ...]) -> Breakage | None:
+    if not (damage := tool.watch.damage):
         return None
     marked = (damage.change == damage.change).sum(axis=0) > 0
     return Breakage(
-        watch.damages, damage.sign, _ratio(middle(damage.change.ravel())), chosen(channels, marked)
+        tool.watch.damages,
+        tool.damaged_in,
+        damage.sign,
+        _ratio(middle(damage.change.ravel())),
+        chosen(channels, marked),
     )
 
 
 def _ratio(logarithm: float) -> float:
     return math.exp(min(max(logarithm, -_MOST_LOG), _MOST_LOG))
-
-
-@lru_cache(maxsize=4096)
-def _number(name: str) -> int:
-    return int(derive_id(name)[:7], 16)
 
 
 def _latest(known: Mapping[K, V], key: K, value: V, most: int) -> dict[K, V]:

@@ -51,7 +51,7 @@ def checked(before: Sensors, signals: Signals, miss: Floats, reference: Referenc
         fault: among(channels, tuple(c for c, f in before.faults.items() if f == fault))
         for fault in ("faint", "constant")
     }
-    flat = levels == -np.inf
+    flat = (levels == -np.inf) | (signals.drives & (miss < TUNING.quieter_than_air))
     resting = among(channels, before.resting) | (was["constant"] & ~flat & ~signals.sensors)
     # A sensor gives something in every operation. A drive is judged by what it does in this one.
     needed = signals.sensors | (heard & ~resting & (reference.cuts >= _STEADY_CUTS))

@@ -24,8 +24,8 @@ class Tuning:
     same_condition: float = 0.03
     """A condition that jitters gets `jitters` times its jitter, if that is more."""
     jitters: float = 4.0
-    first_jitter: float = 0.08
-    """Assumed until a tool has made three cuts."""
+    first_jitter: float = 0.025
+    """Assumed while an operation has been seen once."""
     sure_run: int = 2
     """After this many cuts in a known order, the next is taken for the next operation whatever its level."""
 
@@ -36,7 +36,7 @@ class Tuning:
     """The least change in most channels that is no wear."""
     lone_step: float = math.log(2.0)
     """The same in one channel."""
-    scatters: float = 5.0
+    scatters: float = 4.0
     """A change must also stand this far out of the scatter."""
     step_scatters: float = 3.5
     """The same for a change in most channels."""
