@@ -25,13 +25,19 @@ class SignalSetup(Frozen):
             for channel, role in self.roles.items()
             if live.roles.get(channel, role) != role
         ][:3]
-        trained_hz, live_hz = self.sample_rate_hz, live.sample_rate_hz
-        if trained_hz and live_hz and not math.isclose(trained_hz, live_hz, rel_tol=_SAME_RATE):
-            said.append(f"it was trained at {trained_hz:g} Hz, and the signal has {live_hz:g} Hz")
+        if self.other_rate(live):
+            said.append(
+                f"it was trained at {self.sample_rate_hz:g} Hz, and the signal has {live.sample_rate_hz:g} Hz"
+            )
         if {self.zeroed, live.zeroed} == {True, False}:
             done = "was" if self.zeroed else "was not"
             said.append(f"the level in air {done} subtracted in training, unlike here")
         return said
+
+    def other_rate(self, live: "SignalSetup | Cut") -> bool:
+        """That changes what the features mean. An offset or a role hardly moves their change over a life."""
+        trained_hz, live_hz = self.sample_rate_hz, live.sample_rate_hz
+        return bool(trained_hz and live_hz and not math.isclose(trained_hz, live_hz, rel_tol=_SAME_RATE))
 
 
 def commonest_setup(cuts: Sequence[Cut]) -> SignalSetup:

@@ -99,7 +99,7 @@ def assess(
     observation = replace(observation, used_cuts=age.cuts, used_s=age.cutting_s, used_um=age.wear_um)
     filtered, estimate = force_model.step(model, before, observation)
     differences = model.setup.differences(cut)
-    if differences:
+    if other_rate := model.setup.other_rate(cut):
         estimate = replace(estimate, out_of_range=True)
     remarks = {
         "This cut was only partly recorded; it counts, but its signal is not used.": not cut.names,
@@ -109,9 +109,9 @@ def assess(
         f"A level stepped at cut {stepped_at}, as from a changed gain; that is not read as wear.": stepped_at,
         "Some of the model's features are missing.": missing,
         "A faulty sensor is left out, so the interval is wider.": judgement.faults,
-        f"The model does not fit these signals: {'; '.join(differences)}. Train it anew.": differences,
+        f"These signals differ from the model's: {'; '.join(differences)}.": differences,
         "Signals or conditions are out of the training range, so the estimate leans on the work done.": (
-            estimate.out_of_range and not differences
+            estimate.out_of_range and not other_rate
         ),
         "The model is only counting the work done here; it reads no signal.": estimate.counting,
         "The estimate is at the top of the model's range; the wear may be higher.": estimate.saturated,
