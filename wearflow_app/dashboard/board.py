@@ -123,10 +123,10 @@ class Board:
         with self._lock:
             return machine and self._known.tool_in(machine)
 
-    def hears_from(self, machine: str | None) -> bool:
+    def watches(self, machine: str | None) -> bool:
         """False for a machine that is fed by a program which sends no heartbeats."""
         with self._lock:
-            return self._pipeline.hears_from(machine)
+            return machine is not None and self._pipeline.watches(machine, self.settings.machines)
 
     def entries(self, name: str) -> list[ToolEvent]:
         """Those of a tool that stand and can be undone."""

@@ -117,7 +117,7 @@ class Pipeline:
         found = {}
         for machine in ordered:
             parts = (
-                self._of_acquire(machine) if machine else None,
+                self._of_acquire(machine, configured) if machine else None,
                 force if machine in cutting and machine in machines else None,
                 image if machine in photographed else None,
                 life,
@@ -125,16 +125,19 @@ class Pipeline:
             found[machine] = tuple(sorted(filter(None, parts), key=lambda part: part.cause == "awaited"))
         return found
 
-    def hears_from(self, machine: str | None) -> bool:
-        """Whether the end of this machine's data would be noticed."""
-        return not self._heartbeats or machine in self._heard["acquire"]
+    def watches(self, machine: str, configured: Mapping[str, Machine]) -> bool:
+        """Whether `acquire` has spoken for this machine, or has instruments to run for it."""
+        given = configured.get(machine)
+        equipped = given is not None and bool(given.daq or given.cameras or given.control)
+        return equipped or not self._heartbeats or machine in self._heard["acquire"]
 
-    def _of_acquire(self, machine: str) -> Trouble | None:
+    def _of_acquire(self, machine: str, configured: Mapping[str, Machine]) -> Trouble | None:
         """None for a machine that other programs feed: nothing tells their pause from their end."""
-        if (heard := self._heard["acquire"].get(machine)) is None:
+        if not self.watches(machine, configured):
             return None
+        heard = self._heard["acquire"].get(machine)
         name, lost = f"acquire on {machine}", "its data is not being counted"
-        if not self._is_fresh(heard):
+        if heard is None or not self._is_fresh(heard):
             if self._just_linked():
                 return _awaited("acquire", name, machine)
             return Trouble("acquire", "stopped", "acquire stopped", f"{name} has stopped: {lost}.", machine)

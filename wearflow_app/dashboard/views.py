@@ -53,7 +53,7 @@ class Views:
                 "machine": group.machine,
                 "tools": group.tools,
                 "time_s": int(last_events[group.machine].timestamp()),
-                "heard": self._board.hears_from(group.machine),
+                "heard": self._board.watches(group.machine),
                 "rows": [one(row.for_page(row.record.tool == group.in_spindle)) for row in group.rows],
             }
             for group in shop.groups

@@ -225,7 +225,11 @@ def test_parts_and_minutes_come_before_cuts_and_wear_is_not_rounded_up_to_its_li
         "remaining_high_parts": 3,
         "remaining_minutes": 2.86,
     }
-    fill(board, wear(cut=93, state="warning", wear_um=199.7, **work, **left), wear("other", ago_s=9, remaining_minutes=0.31))
+    fill(
+        board,
+        wear(cut=93, state="warning", wear_um=199.7, **work, **left),
+        wear("other", ago_s=9, remaining_minutes=0.31),
+    )
     page.goto(url)
     expect(page.locator(".left")).to_have_text(["1 part left2.8 min", "18 s left"])
     expect(page.locator(".named")).to_have_text(["T1In spindle", "other"])

@@ -82,6 +82,14 @@ def test_a_backlog_or_a_dead_instrument_is_named_and_bad_news_stands(part, said,
     assert states(plant.run().board)["ok"] == "ok"
 
 
+def test_a_machine_with_instruments_needs_acquire_once_it_has_a_tool():
+    settings = Settings(machines={"mill-1": {"daq": {"driver": "simulator"}}, "mill-2": {"flutes": 3}})
+    board = fill(Plant(("force", "life"), settings).run(18).board, wear("fed", machine="mill-2"))
+    assert not troubles(board)
+    assert states(fill(board, wear())) == {"fed": "ok", "T1": "unknown"}
+    assert troubles(board) == [("acquire", "stopped", "mill-1")]
+
+
 def test_a_plant_needs_neither_a_flow_nor_an_acquire_that_it_never_uses():
     assert states(fill(Plant(("force", "life")).run(18).board, wear())) == {"T1": "ok"}
     assert states(fill(Plant(("image", "life")).run(18).board, wear(cut=0, source="photo"))) == {"T1": "ok"}
