@@ -1,5 +1,6 @@
 """Tells clocks and counters from signals, by their first values."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from wearflow.recordings.columns import Column, Columns
 from wearflow.recordings.names import is_time, may_be_time, seconds_per_unit
 from wearflow.records.roles import guess_role
+from wearflow.tables.numbers import UNIT
 
 MIN_STEPS = 8
 
@@ -36,8 +38,10 @@ def _counts(column: Column, values: Values) -> bool:
         return bool(values.size)
     if is_time(column.name):
         return bool(values.size) and not _wanders(values)
-    # A sensor may ramp too, so what has a unit or a role is no counter.
-    could = may_be_time(column) or not (column.unit or guess_role(column.name) != "other")
+    # A sensor may ramp too, so what has a physical unit or a role is no counter.
+    could = may_be_time(column) or not (
+        re.fullmatch(UNIT, column.unit) or guess_role(column.name, column.unit) != "other"
+    )
     return could and counts_evenly(values)
 
 

@@ -22,7 +22,7 @@ _TIME = re.compile(
 _MENTIONS_TIME = re.compile(r"(.*_)?(time|timestamp|\w*zeit)(_.*|\d+)?")
 _NO_SIGNAL = {
     "an index": re.compile(r"|unnamed_\d+|index_level_\d+"),
-    "a label": re.compile(r"cut|operation|part|cutting_s|tool|date|comments?|notes?|remarks?"),
+    "label": re.compile(r"cut|operation|part|cutting_s|tool|date|comments?|notes?|remarks?"),
     "a tachometer": re.compile(r"(taco|tach|tacho|tachometer|keyphasor)(_.*|\d+)?"),
 }
 

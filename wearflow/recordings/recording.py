@@ -104,7 +104,10 @@ def recording_from(path: Path, columns: Columns, rate_hz: float | None, options:
                         channel[:] = block[row]
                 yield samples
 
-    others = [(choice.names[at], f"left out as {why}") for at, why in sorted(left_out.items())]
+    others = [
+        (choice.names[at], why if why == "label" else f"left out as {why}")
+        for at, why in sorted(left_out.items())
+    ]
     if choice.time is not None:
         others.insert(0, (choice.names[choice.time], "time" if choice.time_is_clock else "row counter"))
     rate_hz = _rate_hz(path, rate_hz, columns, choice.time, timebase)
