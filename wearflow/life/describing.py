@@ -81,7 +81,7 @@ def _notes(step: Step, rules: LifeRules) -> Iterator[str]:
         yield "The force flow began this tool again, so its earlier cuts and wear are added. Measure it."
     life = rules.lives.pick(state.tool_type)
     if count:
-        yield "No model reads its signals, so its use is only counted against its planned life."
+        yield "Its use is only counted, against the planned life of its type."
     elif life and (life.minutes or life.parts) and position.cut and state.last_cut.wear_um is None:
         yield f"Its planned life is not counted, as its cuts have no {'length' if life.minutes else 'part'}."
     if wear and state.unmeasured:

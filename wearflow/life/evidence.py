@@ -112,6 +112,10 @@ def _bears_out(new: Measurement, held: Held, wear: Estimate) -> bool:
     return second and agree(held.measurement, new, max(wear.wear_um - held.estimate_um, 0.0))
 
 
+def implausible(vb_um: float, limit_um: float | None) -> bool:
+    """Whether a wear is so far past the limit that a slipped decimal point is likelier."""
+    return vb_um > min(_IMPLAUSIBLE_LIMITS * (limit_um or math.inf), _IMPLAUSIBLE_UM)
+
+
 def _leaps(new: Measurement, wear: Estimate | None, limit_um: float | None) -> bool:
-    implausible_um = min(_IMPLAUSIBLE_LIMITS * (limit_um or math.inf), _IMPLAUSIBLE_UM)
-    return new.vb_um > implausible_um and (not wear or new.vb_um > 2 * wear.wear_um)
+    return implausible(new.vb_um, limit_um) and (not wear or new.vb_um > 2 * wear.wear_um)

@@ -173,11 +173,14 @@ def current(belief: Belief | None) -> Estimate | None:
 
 
 def rate(belief: Belief | None) -> float:
-    """How much faster than the model expects the tool wears, going by the lasting part of its corrections."""
+    """How much faster than the model expects the tool wears, going by the lasting part of its corrections.
+
+    Never slower: on real tools that made the remaining life worse, and it would err on the unsafe side.
+    """
     if not belief or not belief.filter or not belief.error:
         return 1.0
     excess = (belief.error.lasting_um - belief.start_um) / max(belief.filter.wear_high_um, 1.0)
-    return min(max(1 + excess, 1 / _MOST_RATE), _MOST_RATE)
+    return min(max(1 + excess, 1.0), _MOST_RATE)
 
 
 def _sigma_um(wear: Estimate, half_width_um: float | None = None) -> float:

@@ -6,6 +6,7 @@ from rich.table import Table
 
 from wearflow.hmm.interface import Estimate
 from wearflow.life.entries import KnownTools, local_time
+from wearflow.life.evidence import implausible
 from wearflow.life.fusion import far_below
 from wearflow.records.events import ToolEvent
 from wearflow.records.results import WearRecord
@@ -27,7 +28,7 @@ def receipt(event: ToolEvent, known: KnownTools) -> str:
     """What a person is told of an entry that has been sent. `known` is from before it."""
     tool, record = event.tool, known.record(event.tool)
     if event.kind == "reading":
-        return f"Recorded {event.vb_um:g} µm for {tool}.{_disagreement(event, record)}"
+        return f"Recorded {event.vb_um:g} µm for {tool}.{_disagreement(event, record, known.entries(tool))}"
     if event.kind == "mounted":
         since = f" since {local_time(event.time)}" if event.time != event.entered else ""
         moved = f" The cuts of {event.replaces} since then move to it." if since and event.replaces else ""
@@ -52,13 +53,17 @@ def _named(entry: ToolEvent) -> str:
     return "the retirement" if entry.kind == "retired" else "a confirmation of the held measurement"
 
 
-def _disagreement(reading: ToolEvent, record: WearRecord | None) -> str:
+def _disagreement(reading: ToolEvent, record: WearRecord | None, entries: Sequence[ToolEvent]) -> str:
     """The life flow decides, so this only warns."""
     if not record or record.wear_um is None or reading.cut not in (None, record.cut):
         return ""
     wear = Estimate(record.wear_um, record.wear_low_um or 0.0, record.wear_high_um or 0.0)
     vb_um, estimate = reading.vb_um or 0.0, f"the estimate of {wear.wear_um:.0f} µm"
     if far_below(wear, vb_um, reading.error_um):
+        last = next((entry for entry in reversed(entries) if entry.vb_um is not None), None)
+        if last and implausible(last.vb_um or 0.0, record.limit_um):
+            command = f"wearflow undo {reading.tool} {last.id[:_ID_LENGTH]}"
+            return f" If {last.vb_um:g} µm was a slip, `{command}` takes it out of the history too."
         return (
             f" That is far below {estimate}. If the record holds it, measure again, "
             "or use `wearflow confirm` or `wearflow undo`."

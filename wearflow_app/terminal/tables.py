@@ -1,6 +1,6 @@
 """Cuts and tools as tables for people."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from rich import box
 from rich.table import Column, Table
@@ -40,7 +40,7 @@ def _wear_cells(record: WearRecord) -> list[str]:
 def _interval_cell(left: float | None, low: float | None, high: float | None) -> str:
     if left is None:
         return "–"
-    form = ".1f" if 0 < left < 1 or 0 < (high or 0) < 10 else ".0f"
+    form = ".1f" if 0 < (high or 0) < 3 else ".0f"
     return f"{left:{form}}" + ("" if low == high else f" ({low:{form}}–{high:{form}})")
 
 
@@ -69,18 +69,22 @@ def history_table(tool: str, records: Sequence[WearRecord]) -> Table:
     elif "parts left" in shown:
         shown = [name for name in shown if name != "cuts left"]
     limit = f", limit {records[-1].limit_um:.0f} µm" if records and records[-1].limit_um else ""
-    table = make_table(plain(f"Tool {tool}{limit}").plain, [], shown, ["state", "alerts and notes"])
-    said: tuple[str, ...] = ()
+    table = make_table(plain(f"Tool {tool}{limit}").plain, [], shown, ["state", "alerts"])
+    table.padding, table.caption_justify = (0, 0), "left"
+    for column in table.columns[-2:]:
+        column.no_wrap = True
     for record, row in zip(records, rows, strict=True):
-        read = [] if record.measured_um is None else [f"Read {record.measured_um:.0f} µm."]
-        remarks = [
-            *map(str.upper, record.alerts),
-            *read,
-            *(note for note in record.notes if note not in said),
-        ]
-        table.add_row(*(plain(row[name]) for name in shown), record.state, plain(" ".join(remarks)))
-        said = record.notes
+        read = [] if record.measured_um is None else [f"read {record.measured_um:.0f} µm"]
+        remarks = "\n".join([*map(str.upper, record.alerts), *read])
+        table.add_row(*(plain(row[name]) for name in shown), record.state, remarks)
+    table.caption = plain("\n".join(_new_notes(records)))
     return table
+
+
+def _new_notes(records: Sequence[WearRecord]) -> Iterator[str]:
+    """Each note once, at the cut where it first shows."""
+    first_cuts = {note: record.cut for record in reversed(records) for note in record.notes}
+    return (f"Cut {cut}: {note}" for note, cut in sorted(first_cuts.items(), key=lambda item: item[1]))
 
 
 def shop_table(records: Sequence[WearRecord]) -> Table:

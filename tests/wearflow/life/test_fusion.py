@@ -113,7 +113,7 @@ def test_a_photo_is_as_good_as_its_pixels():
 
 def test_a_correction_changes_the_rate_unless_the_wear_was_there_before():
     assert rate(AT_100) == rate(None) == 1
-    assert rate(after_measurement(AT_100, 75, 3)) < 1 < rate(after_measurement(AT_100, 140, 3)) < 1.4
+    assert rate(after_measurement(AT_100, 75, 3)) == 1 < rate(after_measurement(AT_100, 140, 3)) < 1.4
     assert rate(after_measurement(AT_100, 900, 3)) == 2
     assert rate(after_first_reading(AT_100, 220, 3)) == pytest.approx(1, abs=0.02)
 
@@ -134,6 +134,6 @@ def test_any_history_gives_plain_data_and_ordered_bounds(steps):
         belief = step(belief, *arguments)
         stored = Format("tool_record", Belief)
         assert belief is None or stored.decode(stored.encode(belief)) == belief
-        assert 0.5 <= rate(belief) <= 2
+        assert 1 <= rate(belief) <= 2
         if now := current(belief):
             assert 0 <= now.wear_low_um <= now.wear_um <= now.wear_high_um < math.inf

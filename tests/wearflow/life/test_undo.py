@@ -2,9 +2,13 @@ import random
 
 import pytest
 
+from tests.wearflow.force import stages
 from tests.wearflow.life.test_keeper import cut, event, final, history, photo, run
 from wearflow.errors import InputError
+from wearflow.life.entries import KnownTools
 from wearflow.life.export import export_dataset
+from wearflow.records.samples import MeasuredCut
+from wearflow.settings import Settings
 
 
 def undo(entry, minute=500):
@@ -96,3 +100,38 @@ def test_a_cut_that_is_given_back_returns():
 def test_an_undo_must_name_an_entry(entry):
     with pytest.raises(InputError, match="undo"):
         run([cut(1), event("undo", 2, entry=entry)])
+
+
+def test_a_mounting_dated_back_moves_cuts_through_both_flows_and_its_undo_returns_them(tmp_path):
+    force, known, stamp = stages.Stages(), KnownTools(), {"machine": "m", "stream": "s", "tool": "t"}
+    force.take(
+        *(
+            MeasuredCut(
+                **stamp,
+                first_sample=n,
+                time=stages.at(100 * n),
+                cutting_s=30,
+                features={"fx__std": 9 + n / 9},
+            )
+            for n in range(1, 11)
+        )
+    )
+    never, events = list(force.records), []
+
+    def after(entry):
+        known.take(final(never))
+        events.append(known.accept(entry, Settings()))
+        known.take(events[-1])
+        force.take(events[-1])
+        return {tool: [item for item in (*force.records, *events) if item.tool == tool] for tool in "tu"}
+
+    inputs = after(stages.entry("mounted", "u", 750, entered=2000, machine="m"))
+    assert [(final(inputs[tool]).cut, final(inputs[tool]).used_minutes) for tool in "tu"] == [
+        (7, 3.5),
+        (3, 1.5),
+    ]
+    assert exported(inputs["t"] + inputs["u"], tmp_path / "moved")["features.csv"].count(b'"u",') == 3
+    inputs = after(stages.entry("undo", "u", 2100))
+    assert final(inputs["u"]).withdrawn
+    assert history(run(inputs["t"])[0]) == history(run(never)[0])
+    assert exported(inputs["t"] + inputs["u"], tmp_path / "undone") == exported(never, tmp_path / "never")
