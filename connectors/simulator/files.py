@@ -99,7 +99,7 @@ def _start_dataset(folder: Path, process: Process) -> None:
     (folder / "signals").mkdir(parents=True)
     (folder / "dataset.toml").write_text(
         f"{_NOTE}sample_rate_hz = {process.sample_rate_hz:g}\n"
-        f"spindle_rpm = {process.spindle_rpm:g}\nflutes = {process.flutes}\n"
+        f"spindle_rpm = {process.spindle_rpm:g}\nflutes = {process.flutes}\nzeroed = true\n"
     )
 
 

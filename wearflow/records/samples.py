@@ -66,6 +66,7 @@ class ChunkHeader(Stamp):
     clipped: tuple[Name, ...] = Field(
         (), max_length=MAX_CHANNELS, description="Channels at the end of their range."
     )
+    zeroed: bool = Field(False, description="The sender has subtracted the forces' level in air already.")
     end_of_cut: bool = False
     end_of_stream: bool = False
 
@@ -104,7 +105,9 @@ class MeasuredCut(Stamp):
         None, ge=0, le=MAX_CUTTING_S, description="How long it cut; null if unknown."
     )
     sample_rate_hz: float | None = Field(None, gt=0, description="Of the samples behind the features.")
-    zeroed: bool | None = Field(None, description="Whether the level in air was subtracted; null if unknown.")
+    zeroed: bool | None = Field(
+        None, description="Whether the level in air was subtracted; null if unknown, or no channel needs it."
+    )
     missing_samples: int = Field(0, ge=0, description="Lost inside the cut. No feature spans a gap.")
     truncated: bool = Field(False, description="A gap hides the cut's true start or end.")
     clipped: tuple[Name, ...] = Field((), max_length=MAX_CHANNELS, description="Channels that clipped in it.")

@@ -40,9 +40,14 @@ def test_drives_and_vibration_are_the_same_in_a_dataset_that_holds_no_air():
     assert (trained.zeroed, live.zeroed) == (False, True)
 
 
-def test_a_role_overrules_the_name_and_drives_alone_are_never_called_zeroed():
+def test_a_role_overrules_the_name_and_drives_alone_need_no_zero():
     (cut,) = find(MIXED[2], channels=("Fz",), roles={"Fz": "drive"})
-    assert (means(cut), cut.zeroed) == (pytest.approx([180], abs=1), False)
+    assert (means(cut), cut.zeroed) == (pytest.approx([180], abs=1), None)
+
+
+def test_what_the_sender_has_zeroed_is_not_zeroed_again():
+    (cut,) = find(MIXED[0] + 310, zeroed=True)
+    assert (means(cut), cut.zeroed) == (pytest.approx([90], abs=1), True)
 
 
 def milling(loads, rate_hz=2000.0, each_s=2):

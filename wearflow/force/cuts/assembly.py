@@ -7,7 +7,6 @@ from wearflow.force.cuts.events import Begin, Discard, Event, Run
 from wearflow.force.cuts.open_cut import CutStart, OpenCut, OpenCutState
 from wearflow.force.cuts.stream import Labels, Stream
 from wearflow.force.cuts.zeroing import ToolZeros
-from wearflow.records.roles import roles_of
 from wearflow.records.samples import MeasuredCut
 
 _SLIVER_S = 0.1  # a change of operation this near a cut's start or end only missed that border
@@ -55,17 +54,16 @@ class CutAssembler:
 
     def _begin(self, stream: Stream, begin: Begin) -> OpenCut:
         labels = stream.labels_at(begin.first_sample)
-        roles = list(roles_of(stream.channels, labels.roles).values())
         air = begin.air if begin.felt else None
         start = CutStart(
             begin.first_sample,
             stream.time_of(begin.first_sample),
             labels,
-            self._zeros.zero_for(labels.tool, roles, air, stream.rate_hz, labels.tooth_hz),
+            self._zeros.zero_for(labels, air, stream.rate_hz),
             shown_from=begin.shown[0].first_sample if begin.shown else begin.first_sample,
             truncated=begin.truncated,
             provisional=begin.provisional,
-            settles_zero=begin.felt,
+            settles_zero=begin.felt and not labels.zeroed,
         )
         cut = OpenCut(stream, OpenCutState.of(start))
         for run in begin.shown:

@@ -8,6 +8,7 @@ import numpy as np
 from wearflow.force.cuts.conditions import ConditionLog
 from wearflow.force.cuts.events import Floats
 from wearflow.force.cuts.stream import Labels, Stream
+from wearflow.force.cuts.zeroing import needs_zero
 from wearflow.force.features.accumulator import AccumulatorState, FeatureAccumulator
 from wearflow.force.features.preview import Envelope, PreviewBuilder
 from wearflow.records.roles import roles_of
@@ -108,6 +109,7 @@ class OpenCut:
 
     def finish(self, truncated: bool) -> MeasuredCut:
         start, labels, stream = self.start, self.start.labels, self._stream
+        roles = roles_of(stream.channels, labels.roles)
         return MeasuredCut(
             machine=stream.machine,
             stream=stream.name,
@@ -118,14 +120,14 @@ class OpenCut:
             operation=labels.operation,
             part=labels.part,
             conditions=self._conditions.medians(self.next_sample - start.first_sample - self._missing),
-            roles=roles_of(stream.channels, labels.roles),
+            roles=roles,
             first_sample=start.first_sample,
             time=start.time,
             start_s=start.first_sample / stream.rate_hz,
             end_s=self.next_sample / stream.rate_hz,
             cutting_s=self.length_s if self.length_s <= MAX_CUTTING_S else None,
             sample_rate_hz=stream.rate_hz,
-            zeroed=start.zero is not None,
+            zeroed=(labels.zeroed or start.zero is not None) if needs_zero(roles.values()) else None,
             missing_samples=self._missing,
             truncated=truncated or start.truncated,
             clipped=self._clipped,

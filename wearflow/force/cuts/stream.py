@@ -27,6 +27,7 @@ class Labels:
     conditions: dict[str, float]
     roles: dict[str, Role]
     clipped: tuple[str, ...]
+    zeroed: bool = False
 
     @classmethod
     def of(cls, header: ChunkHeader) -> Self:
@@ -41,6 +42,7 @@ class Labels:
             dict(header.conditions),
             dict(header.roles),
             header.clipped,
+            header.zeroed,
         )
 
     @property

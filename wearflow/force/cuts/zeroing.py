@@ -5,19 +5,24 @@ which may be a force. A drive or a vibration is taken as it is: its level in air
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from wearflow.force.cuts.events import Air, Floats
+from wearflow.force.cuts.stream import Labels
 from wearflow.force.cuts.tooth_lines import shows_teeth
-from wearflow.records.roles import Role
+from wearflow.records.roles import Role, roles_of
 
 _DRIFTING: tuple[Role, ...] = ("force", "other")
 _REMEMBERED_TOOLS = 1024
 _CHECKED_HZ = 2500.0
 _CHECKED_SAMPLES = 512
+
+
+def needs_zero(roles: Iterable[Role]) -> bool:
+    return any(role in _DRIFTING for role in roles)
 
 
 @dataclass(frozen=True)
@@ -30,19 +35,20 @@ class ToolZeros:
     channels: tuple[str, ...]
     by_tool: dict[str, Floats | None]
 
-    def zero_for(
-        self, tool: str, roles: Sequence[Role], air: Air | None, rate_hz: float, tooth_hz: float | None
-    ) -> Floats | None:
+    def zero_for(self, labels: Labels, air: Air | None, rate_hz: float) -> Floats | None:
         """For a cut that starts now: the level of the air before it, or else the tool's last zero."""
+        tool, roles = labels.tool, roles_of(self.channels, labels.roles).values()
         drifts = np.array([role in _DRIFTING for role in roles])
         level = self.by_tool.get(tool)
-        if not drifts.any() or (tool in self.by_tool and level is None):
+        if labels.zeroed or not drifts.any() or (tool in self.by_tool and level is None):
             return None
         if air:
             forces = np.array([role == "force" for role in roles])
             step = math.ceil(rate_hz / _CHECKED_HZ)  # lines are only folded by thinning, and keep their share
             latest = air.samples[:, ::-step][forces if forces.any() else drifts, :_CHECKED_SAMPLES]
-            if not shows_teeth(latest, rate_hz / step, tooth_hz):  # else it was a lighter cut, and no air
+            if not shows_teeth(
+                latest, rate_hz / step, labels.tooth_hz
+            ):  # else it was a lighter cut, and no air
                 level = air.level
         return None if level is None else np.where(drifts, level, 0.0)
 
