@@ -13,6 +13,7 @@ from connectors.kafka.sink import TopicWriter
 from tests.live import WEARFLOW, background, eventually, json_lines, kafka_env, wearflow
 from tests.wearflow.life.test_keeper import cut, final
 from wearflow.datasets.wear import read_wear
+from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
 from wearflow_app.commands.tools import past_time
 
@@ -99,6 +100,18 @@ def test_a_mounting_is_dated_back_and_names_the_tool_that_it_replaces(kafka):
     assert event["replaces"] == "a"
     assert timedelta(hours=2) <= now - datetime.fromisoformat(event["time"]) < timedelta(hours=2, minutes=1)
     assert "has not come yet" in refused("mount", "m", "d", "--at", "2099-01-01 06:00", env=env)
+
+
+def test_the_replaced_tool_is_found_among_many_tool_changes(kafka):
+    env, start = kafka_env(kafka), datetime.now(UTC) - timedelta(minutes=1000)
+    changes = [
+        ToolEvent(kind="mounted", tool=f"T{n % 7}", machine="m", time=start + timedelta(minutes=n))
+        for n in range(1000)
+    ]
+    write(kafka, "events", changes)
+    at = (changes[100].time + timedelta(seconds=30)).isoformat()
+    assert json_lines("mount", "m", "early", "--at", at, env=env)[0]["replaces"] == changes[100].tool
+    assert json_lines("mount", "m", "late", env=env)[0]["replaces"] == changes[-1].tool
 
 
 def test_a_time_of_day_is_the_last_one_on_the_clock():

@@ -40,13 +40,15 @@ def look_up(event: ToolEvent, kafka: KafkaSettings) -> KnownTools:
     known, tool = KnownTools(), event.tool
 
     def search(topic: str, done: Callable[[Stretch], bool]) -> None:
+        whole = event.time != event.entered  # what is dated back needs all that has happened since
         try:
             for stretch in reader.read(topic):
-                for value in _wanted(topic, stretch, event):
+                for value in _wanted(topic, stretch, whole):
                     with suppress(ValueError):  # the flows report a bad message
                         known.take(_DECODERS[topic](value))
                 if done(stretch):
                     break
+                whole &= stretch.complete_from_s > event.time.timestamp()
         except AccessDenied as error:
             output.say(f"The entry is checked without the topic {topic}: {error}")
 
@@ -73,11 +75,16 @@ def look_up(event: ToolEvent, kafka: KafkaSettings) -> KnownTools:
     return known
 
 
-def _wanted(topic: str, stretch: Stretch, event: ToolEvent) -> Iterable[bytes]:
-    """Each key's last message and last cut. A mounting that is dated back counts all its machine's cuts."""
-    if topic in ("events", "samples") or event.time != event.entered:
+def _wanted(topic: str, stretch: Stretch, whole: bool) -> Iterable[bytes]:
+    """Decoding is the cost, so of a tool's many records and tool changes only the last are decoded."""
+    if whole or topic == "samples":
         return (value for _, value in stretch.messages)
-    return {(key, b'"source":"cut"' in value): value for key, value in stretch.messages}.values()
+    if topic != "events":
+        return {(key, b'"source":"cut"' in value): value for key, value in stretch.messages}.values()
+    return {
+        key if b'"kind":"mounted"' in value and b'"entered":"' not in value else value: value
+        for key, value in stretch.messages
+    }.values()
 
 
 def _stamp(value: bytes) -> Stamp:
