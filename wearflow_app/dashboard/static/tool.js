@@ -101,7 +101,7 @@ export const tool = {
     const facts = where.filter(Boolean).flatMap((name) => [" · ", h("bdi", name)]).slice(1);
     fill($("#tool-name"), h("div.named", h("h1", h("bdi", shown.tool)), shown.in_spindle && h("span.tag.spindle", "In spindle")), h("p.soft", ...facts));
     $("#csv").href = `api/history.csv?${new URLSearchParams({ name: shown.tool })}`;
-    $("#retire").disabled = shown.state === "retired";
+    $("#mount").disabled = $("#retire").disabled = shown.state === "retired";
     showFigures(shown, context);
     fill($("#notes"), ...shown.notes.map((note) => h("li", note)));
     showQuestions(shown, points, data.entries);
