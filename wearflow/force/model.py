@@ -1,7 +1,7 @@
 """A trained force model of any method: train it, step it, save it, load it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -9,7 +9,8 @@ from typing import Any
 from wearflow.errors import InputError
 from wearflow.force.features.paper import paper_features
 from wearflow.force.outlook import AHEAD_LIVES, TypicalLife, typical_life
-from wearflow.force.recorded import relative_history, setup_of
+from wearflow.force.readings import screen_readings
+from wearflow.force.recorded import as_recorded, relative_history, setup_of
 from wearflow.force.setup import SignalSetup
 from wearflow.hmm import default, paper
 from wearflow.hmm.interface import Estimate, Observation, ToolHistory
@@ -18,7 +19,7 @@ from wearflow.storage.codec import Format
 from wearflow.storage.modelfile import load_model, pack, write_model
 
 DEFAULT_METHOD = "default"
-_PAPER_REFERENCE_CUTS = 2
+PAPER_REFERENCE_CUTS = 2
 
 FilterState = default.DefaultState | paper.PaperState
 """What a model keeps of one tool. It is of bounded size, and the codec stores it."""
@@ -29,7 +30,8 @@ class ForceModel:
     method: str
     hmm: default.DefaultModel | paper.PaperModel
     life: TypicalLife
-    setup: SignalSetup = SignalSetup()
+    setup: SignalSetup = field(default_factory=SignalSetup)
+    """How the training signals were measured. It is unknown for a model of version 1."""
     converted_id: str | None = None
     """The id that the model had in the release that trained it, if that stored it in an earlier form."""
 
@@ -40,9 +42,7 @@ class ForceModel:
     @property
     def reference_cuts(self) -> int:
         """How many of a tool's first cuts make its reference. The paper's methods read no reference."""
-        return (
-            self.hmm.reference_cuts if isinstance(self.hmm, default.DefaultModel) else _PAPER_REFERENCE_CUTS
-        )
+        return self.hmm.reference_cuts if isinstance(self.hmm, default.DefaultModel) else PAPER_REFERENCE_CUTS
 
     @cached_property
     def id(self) -> str:
@@ -58,11 +58,15 @@ def train(
     features: Sequence[str] | None = None,
     **hyperparameters: Any,
 ) -> ForceModel:
-    """The paper's methods use all of `features`; the default chooses among them."""
+    """The paper's methods use all of `features`; the default chooses among them.
+
+    Readings that cannot be right are left out; `screen_readings` names them.
+    """
     if not histories:
         raise InputError("there are no tools to train on")
+    histories, _ = screen_readings([as_recorded(history) for history in histories])
     names = histories[0].feature_names
-    first_cuts = default.reference_cuts(histories) if method == DEFAULT_METHOD else _PAPER_REFERENCE_CUTS
+    first_cuts = default.reference_cuts(histories) if method == DEFAULT_METHOD else PAPER_REFERENCE_CUTS
     relative = [relative_history(history, first_cuts) for history in histories]
     hmm = (
         default.train(relative, features and _known(names, features), **hyperparameters)

@@ -1,5 +1,6 @@
 """Fitting models and scoring them."""
 
+from dataclasses import asdict
 from pathlib import Path
 
 import click
@@ -42,24 +43,37 @@ def evaluate() -> None:
     help="Or one of the paper's: pshmco, m2hmm-bh, m2hmm-dh, m2hmm-snph, with -hard, -windowed or -flutes.",
 )
 @_features
+@options.encoding
 @options.as_json
-def train_force(folder: Path, out: Path, method: str, features: list[str] | None, as_json: bool) -> None:
+def train_force(
+    folder: Path, out: Path, method: str, features: list[str] | None, encoding: str | None, as_json: bool
+) -> None:
     """Fit a wear filter to a force dataset."""
     from wearflow.force import model
     from wearflow.force.histories import load_histories
+    from wearflow.force.readings import screen_readings
     from wearflow_app.terminal import output
 
     with output.progress("Reading cuts") as bar:
-        histories = load_histories(folder, bar.update)
+        histories = load_histories(folder, bar.update, encoding)
     trained = model.train(histories, method, features)
+    histories, suspects = screen_readings(histories)
+    for suspect in suspects:
+        output.say(str(suspect))
     model.save(trained, out)
     measured = [history.tool for history in histories if len(history.reading_cuts)]
     names = trained.feature_names
     listed = f" ({', '.join(names)})" if len(names) <= 16 else ""
-    basis = f", on {len(names)} features{listed}" if names else ". No feature follows wear, so it counts cuts"
+    basis = f", on {len(names)} features{listed}" if names else ". No feature follows wear, so it only counts"
     output.report(
         as_json,
-        {"model": str(out), "method": method, "tools": measured, "features": names},
+        {
+            "model": str(out),
+            "method": method,
+            "tools": measured,
+            "features": names,
+            "suspects": [asdict(suspect) for suspect in suspects],
+        },
         f"Wrote {out}: method {method}, from {len(measured)} measured tools{basis}.",
     )
 
@@ -72,6 +86,7 @@ def train_force(folder: Path, out: Path, method: str, features: list[str] | None
     "--limit-um", type=options.POSITIVE, help="For remaining life.  [default: one that most tools reach]"
 )
 @report_option
+@options.encoding
 @options.as_json
 def evaluate_force(
     folder: Path,
@@ -79,9 +94,10 @@ def evaluate_force(
     features: list[str] | None,
     limit_um: float | None,
     report: Path | None,
+    encoding: str | None,
     as_json: bool,
 ) -> None:
-    """Compare the wear filters with counting cuts."""
+    """Compare the wear filters with counting cuts and minutes."""
     from wearflow_app.commands.evaluating import evaluate_cuts
 
-    evaluate_cuts(folder, methods, features, limit_um, as_json, report)
+    evaluate_cuts(folder, methods, features, limit_um, as_json, report, encoding)
