@@ -1,19 +1,17 @@
-"""The m2HMM paper's protocol: every method beside the cut counter, on tools that it did not train on."""
+"""The m2HMM paper's protocol: every method beside the counters, on tools that it did not train on."""
 
 import itertools
 import math
 import random
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-
-import numpy as np
-from numpy.typing import NDArray
+from dataclasses import dataclass, replace
 
 from wearflow.errors import InputError
 from wearflow.evaluation.force_scores import (
     COUNTER,
     HALVES,
     LEAVE_ONE_OUT,
+    MINUTE_COUNTER,
     Curve,
     Evaluation,
     Failure,
@@ -28,14 +26,18 @@ from wearflow.evaluation.force_scores import (
     scored_readings,
 )
 from wearflow.evaluation.life import Replay, common_limit_um, score_corrected, score_life
+from wearflow.evaluation.rivals import Regressor, count_cuts, count_minutes, regress, timed
 from wearflow.force import model
-from wearflow.force.monitor import watch, without_faults
-from wearflow.hmm.interface import Observation, ToolHistory
+from wearflow.force.readings import screen_readings
+from wearflow.force.recorded import as_recorded, relative_history
+from wearflow.force.step import follow
+from wearflow.hmm.interface import Estimate, ToolHistory
 from wearflow.hmm.paper import METHODS
 from wearflow.hmm.paper.methods import parse_method
 
 __all__ = ["Evaluation", "count_cuts", "evaluate"]
 
+_COUNTERS = (COUNTER, MINUTE_COUNTER)
 MAX_TRIALS = 20
 """In a split. With more tools than this, several are left out at a time, each still once."""
 _HALVES_BUDGET_CUTS = 40_000  # the paper's 20 half splits of 6 × 320 cuts just fit
@@ -68,13 +70,16 @@ def evaluate(
     sweeps: bool = True,
     progress: Callable[[int, int], None] | None = None,
     limit_um: float | None = None,
+    regressors: Mapping[str, Regressor] | None = None,
 ) -> Evaluation:
     """`features` are the columns for the paper's methods. `progress` gets trials done, and their total.
 
     Remaining life is scored to `limit_um`: by default, a limit that most of the measured tools reach.
+    `regressors` are scikit-learn's or like them, by the names to score them under; see `rivals.regress`.
     """
     if limit_um is not None and not 0 < limit_um < math.inf:
         raise InputError(f"the wear limit is {limit_um} µm; give a number above 0")
+    histories, suspects = screen_readings([as_recorded(history) for history in histories])
     measured = {history.tool: history for history in histories if scored_readings(history).any()}
     if len(measured) < 2:
         raise InputError(
@@ -83,11 +88,15 @@ def evaluate(
         )
     columns = model.paper_columns(histories[0].feature_names, features)
     splits = _splits(measured)
-    runs = [_Run(method, split) for split in splits for method in _method_order(methods)]
+    seen = {history.tool: _with_times(history) for history in histories}
+    counters = _COUNTERS[: 1 + all(timed(seen[t.tool]) for t in histories if len(t.reading_cuts))]
+    regressors = dict(regressors or {})
+    runs = [
+        _Run(method, split) for split in splits for method in _method_order(methods, counters, regressors)
+    ]
     if sweeps:
         swept = itertools.product(splits, _SWEEPS, _SWEPT_VALUES)
         runs += [_Run(method, split, (parameter, value)) for split, (method, parameter), value in swept]
-    observations = {tool: _screened(history) for tool, history in measured.items()}
 
     trials: dict[_Run, list[_Trial]] = {run: [] for run in runs}
     problems: dict[_Run, str] = {}
@@ -97,14 +106,19 @@ def evaluate(
     work = [(run, left_out) for run in runs for left_out in splits[run.split]]
     for done, (run, left_out) in enumerate(work, 1):
         training = [history for history in histories if history.tool not in left_out]
+        tested = [measured[tool] for tool in left_out]
         try:
-            if run == replayed:
-                trained = model.train(training)
-                for tool in left_out:
-                    replays[tool] = _replay(trained, training, measured[tool], observations[tool])
-                curves = {tool: curve_of(measured[tool].cuts, replays[tool].estimates) for tool in left_out}
+            if run.method in (*counters, *regressors):
+                known = [seen[history.tool] for history in training if len(history.reading_cuts)]
+                curves = {tool: _rival(run.method, regressors, known, seen[tool]) for tool in left_out}
             else:
-                curves = _curves(run, training, {tool: observations[tool] for tool in left_out}, columns)
+                trained = _trained(run, training, columns)
+                if run == replayed:
+                    replays |= {tool.tool: _replay(trained, training, tool) for tool in tested}
+                    estimates = [replays[tool].estimates for tool in left_out]
+                else:
+                    estimates = [_estimates(trained, tool) for tool in tested]
+                curves = {t.tool: curve_of(t.cuts, said) for t, said in zip(tested, estimates, strict=True)}
         except InputError as error:
             problems.setdefault(run, f"without {', '.join(left_out)}: {error}")
         else:
@@ -136,27 +150,26 @@ def evaluate(
         tools=tuple(ToolCurves(tool, h.reading_cuts, h.worst_um, kept[tool]) for tool, h in measured.items()),
         life=score_life(lived, limit_um or common_limit_um(list(measured.values()))) if lived else None,
         corrected=score_corrected(lived) if lived else (),
+        regressors=tuple(regressors),
+        suspects=tuple(suspects),
     )
 
 
-def count_cuts(training: Sequence[ToolHistory], cuts: NDArray[np.int64]) -> NDArray[np.float64]:
-    """The counter: the training tools' mean wear at these cut numbers.
-
-    A tool's wear runs straight from 0 at cut 0 through its readings, and stays at the last of them.
-    """
-    lines = []
-    for history in training:
-        if len(history.reading_cuts):
-            start = [0] if history.reading_cuts[0] > 0 else []
-            lines.append(np.interp(cuts, np.r_[start, history.reading_cuts], np.r_[start, history.worst_um]))
-    return np.mean(lines, axis=0)
-
-
-def _method_order(methods: Sequence[str] | None) -> list[str]:
+def _method_order(
+    methods: Sequence[str] | None, counters: Sequence[str], regressors: Mapping[str, Regressor]
+) -> list[str]:
     asked = list(methods or (model.DEFAULT_METHOD, *METHODS))
-    others = [parse_method(name).name for name in asked if name not in (model.DEFAULT_METHOD, COUNTER)]
+    ours = (model.DEFAULT_METHOD, *_COUNTERS)
+    others = [parse_method(name).name for name in asked if name not in ours]
+    for name, regressor in regressors.items():
+        if not isinstance(name, str) or name in (*ours, *METHODS, *others) or "-hard" in name:
+            raise InputError(f"a regressor cannot be named {name!r}; give it a name that no method has")
+        if isinstance(regressor, type) or not all(hasattr(regressor, call) for call in ("fit", "predict")):
+            raise InputError(
+                f"{name!r} is no regressor; give an object with fit and predict, such as Ridge()"
+            )
     first = [model.DEFAULT_METHOD] if model.DEFAULT_METHOD in asked else []
-    return [*first, COUNTER, *dict.fromkeys(others)]
+    return [*first, *counters, *regressors, *dict.fromkeys(others)]
 
 
 def _splits(measured: Mapping[str, ToolHistory]) -> dict[str, list[tuple[str, ...]]]:
@@ -175,42 +188,40 @@ def _splits(measured: Mapping[str, ToolHistory]) -> dict[str, list[tuple[str, ..
     return splits
 
 
-def _screened(history: ToolHistory) -> list[Observation]:
-    """The tool's cuts as live use gives them to a model: without the channels found faulty."""
-    state, screened = None, []
-    for observation in history.observations():
-        state, health = watch(state, observation)
-        screened.append(without_faults(observation, health))
-    return screened
+def _with_times(history: ToolHistory) -> ToolHistory:
+    """The features as measured, with each cut's own time and conditions in `observations()`."""
+    return replace(relative_history(history, model.PAPER_REFERENCE_CUTS), features=history.features)
 
 
-def _replay(
-    trained: model.ForceModel, training: list[ToolHistory], history: ToolHistory, seen: list[Observation]
-) -> Replay:
-    state, estimates, outlooks = None, [], []
-    for observation in seen:
+def _rival(
+    method: str, regressors: Mapping[str, Regressor], known: list[ToolHistory], tool: ToolHistory
+) -> Curve:
+    if method in regressors:
+        return regress(method, regressors[method], known, tool)
+    return Curve(tool.cuts, count_cuts(known, tool.cuts) if method == COUNTER else count_minutes(known, tool))
+
+
+def _trained(run: _Run, training: list[ToolHistory], columns: tuple[str, ...]) -> model.ForceModel:
+    features = None if run.method == model.DEFAULT_METHOD else columns
+    return model.train(training, run.method, features, **dict([run.setting] if run.setting else []))
+
+
+def _replay(trained: model.ForceModel, training: list[ToolHistory], tool: ToolHistory) -> Replay:
+    """Through the whole live step."""
+    said = [(cut.estimate, cut.outlook) for cut in follow(trained, tool) if cut.estimate and cut.outlook]
+    if len(said) < len(tool.cuts):
+        raise InputError(f"the first cuts of {tool.tool} have none of the features that the model needs")
+    estimates, outlooks = zip(*said, strict=True)
+    return Replay(tool, training, estimates, outlooks, count_cuts(training, tool.cuts))
+
+
+def _estimates(trained: model.ForceModel, tool: ToolHistory) -> list[Estimate]:
+    """The live step's wear. Its judging needs no model, so that part is done once for all the trials."""
+    state, estimates = None, []
+    for observation in relative_history(tool, trained.reference_cuts).observations():
         state, estimate = model.step(trained, state, observation)
         estimates.append(estimate)
-        outlooks.append(model.outlook(trained, state, observation))
-    return Replay(history, training, estimates, outlooks, count_cuts(training, history.cuts))
-
-
-def _curves(
-    run: _Run, training: list[ToolHistory], tested: Mapping[str, list[Observation]], columns: tuple[str, ...]
-) -> dict[str, Curve]:
-    cuts = {tool: np.array([seen.cut for seen in observations]) for tool, observations in tested.items()}
-    if run.method == COUNTER:
-        return {tool: Curve(cuts[tool], count_cuts(training, cuts[tool])) for tool in tested}
-    features = None if run.method == model.DEFAULT_METHOD else columns
-    trained = model.train(training, run.method, features, **dict([run.setting] if run.setting else []))
-    curves = {}
-    for tool, observations in tested.items():
-        state, estimates = None, []
-        for observation in observations:
-            state, estimate = model.step(trained, state, observation)
-            estimates.append(estimate)
-        curves[tool] = curve_of(cuts[tool], estimates)
-    return curves
+    return estimates
 
 
 def _result(run: _Run, trials: Mapping[_Run, list[_Trial]], tools: list[str]) -> MethodResult:
@@ -220,7 +231,7 @@ def _result(run: _Run, trials: Mapping[_Run, list[_Trial]], tools: list[str]) ->
     left_out = {tool: [trial[tool] for trial in trials[run] if tool in trial] for tool in tools}
     by_tool = {tool: mean_score(scores) for tool, scores in left_out.items() if scores}
     soft = run.method.replace("-hard", "")
-    rivals = [] if run.setting or run.method == COUNTER else [COUNTER, "pshmco", "m2hmm-snph", soft]
+    rivals = [] if run.setting or run.method in _COUNTERS else [*_COUNTERS, "pshmco", "m2hmm-snph", soft]
     tests = {
         rival: paired_test(by_trial(run), by_trial(_Run(rival, run.split)))
         for rival in rivals

@@ -4,16 +4,23 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from statistics import fmean
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import ttest_rel
 
+from wearflow.force.readings import SuspectReading
 from wearflow.hmm.interface import Estimate, ToolHistory
 
 COUNTER = "counter"
+MINUTE_COUNTER = "counter-minutes"
 LEAVE_ONE_OUT = "leave-one-out"
 HALVES = "halves"
+Outcome = Literal["beats", "leads", "ties", "trails", "loses"]
+
+CHANCE = 0.05
+"""A lead counts as more than chance below this p."""
 
 _RUN_IN_CUTS = 19  # the paper scores from cut 20, where every window is full
 _MIN_CUTS_FOR_RUN_IN = 100
@@ -56,6 +63,23 @@ class PairedTest:
 
     p_mse: float | None
     p_mre: float | None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One method against a counter, on tools left out in turn."""
+
+    method: str
+    rival: str
+    rmse_um: float
+    rival_rmse_um: float
+    wins: int
+    """The tools on which the method has the smaller error."""
+    tools: int
+    p: float | None
+    """Two-sided, of a paired t-test on the logarithm of each tool's RMSE. None where there is no test."""
+    outcome: Outcome
+    """`beats` and `loses` are more than chance; `leads` and `trails` may be chance."""
 
 
 @dataclass(frozen=True)
@@ -140,13 +164,46 @@ class Evaluation:
     paper_columns: tuple[str, ...]
     """What the paper's methods were given. The default picks its own columns."""
     results: tuple[MethodResult, ...]
-    """By split, leave-one-out first; in each, the default, the counter, then the others."""
+    """By split, leave-one-out first; in each, the default, the counters, then the others."""
     sweeps: tuple[SweepPoint, ...]
     failures: tuple[Failure, ...]
     tools: tuple[ToolCurves, ...]
     life: LifeEvaluation | None
     """None, and `corrected` is empty, unless the default method has a leave-one-out score."""
     corrected: tuple[CorrectedResult, ...]
+    regressors: tuple[str, ...] = ()
+    """The methods that are a researcher's own."""
+    suspects: tuple[SuspectReading, ...] = ()
+    """Readings that were neither trained on nor scored."""
+
+    @property
+    def comparisons(self) -> tuple[Comparison, ...]:
+        """Each method with a leave-one-out score against each counter."""
+        results = [result for result in self.results if result.split == LEAVE_ONE_OUT]
+        counters = [result for result in results if result.method in (COUNTER, MINUTE_COUNTER)]
+        return tuple(compare(ours, theirs) for ours in results if ours not in counters for theirs in counters)
+
+
+def compare(ours: MethodResult, theirs: MethodResult) -> Comparison:
+    """A tool is one observation, since its cuts' errors run together. Ratios keep one from deciding."""
+    pairs = [(score.rmse_um, theirs.tools[tool].rmse_um) for tool, score in ours.tools.items()]
+    p = _p_value([(math.log1p(own), math.log1p(other)) for own, other in pairs])
+    lead_um = round(theirs.score.rmse_um, 1) - round(ours.score.rmse_um, 1)
+    # The test and the means must point the same way.
+    sure = p is not None and p < CHANCE and lead_um * sum(math.log1p(b) - math.log1p(a) for a, b in pairs) > 0
+    outcome: Outcome = (
+        "ties"
+        if not lead_um
+        else ("beats" if sure else "leads")
+        if lead_um > 0
+        else "loses"
+        if sure
+        else "trails"
+    )
+    wins = sum(own < other for own, other in pairs)
+    return Comparison(
+        ours.method, theirs.method, ours.score.rmse_um, theirs.score.rmse_um, wins, len(pairs), p, outcome
+    )
 
 
 def curve_of(cuts: NDArray[np.int64], estimates: Iterable[Estimate]) -> Curve:

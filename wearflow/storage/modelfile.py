@@ -6,7 +6,7 @@ import json
 import os
 import zipfile
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -35,7 +35,7 @@ class ModelFile:
     """`force`, `insert` or `microtool`."""
     description: dict[str, Any]
     arrays: dict[str, NDArray[Any]]
-    version: int = 1
+    version: int = VERSION
 
     def to_bytes(self) -> bytes:
         """The same model always gives the same bytes."""
@@ -135,15 +135,11 @@ def read_model(path: Path) -> ModelFile:
 
 def load_model(path: Path, kinds: Sequence[str], format: Format[T]) -> T:
     """Opens a model of one of these kinds, or says why it cannot."""
-    return load_as(path, kinds, lambda file: unpack(file, format))
-
-
-def load_as(path: Path, kinds: Sequence[str], build: Callable[[ModelFile], T]) -> T:
     file = read_model(path)
     if file.kind not in kinds:
         raise InputError(f"{path}: this model's kind is {file.kind}, and {' or '.join(kinds)} is needed here")
     try:
-        return build(file)
+        return unpack(file, format)
     except _BAD_CONTENT as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else explain(error)
         raise InputError(f"{path}: the model is damaged ({cause})") from None

@@ -13,6 +13,7 @@ def evaluate_cuts(
     limit_um: float | None,
     as_json: bool,
     report: Path | None,
+    encoding: str | None = None,
 ) -> None:
     from wearflow.evaluation.force import evaluate
     from wearflow.force.histories import load_histories
@@ -21,7 +22,7 @@ def evaluate_cuts(
     if report:
         check_writable(report)
     with output.progress("Reading cuts") as bar:
-        histories = load_histories(folder, bar.update)
+        histories = load_histories(folder, bar.update, encoding)
     with output.progress("Scoring") as bar:
         scores = evaluate(histories, features, methods or None, not methods, bar.update, limit_um)
     output.show(as_json, scores, force_tables.evaluation_lines, force_tables.print_evaluation)

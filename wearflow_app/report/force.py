@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from wearflow.evaluation.force_scores import HALVES, LEAVE_ONE_OUT, Evaluation
+from wearflow.evaluation.force_scores import HALVES, LEAVE_ONE_OUT, MINUTE_COUNTER, Evaluation
 from wearflow_app.report import charts
 from wearflow_app.report.page import render
 from wearflow_app.terminal import force_tables as tables
@@ -21,10 +21,11 @@ def force_page(evaluation: Evaluation, dataset: Path, tool_drawn: Callable[[], N
     return render(
         "force.html",
         dataset,
-        verdict=tables.verdict(evaluation),
+        verdict=" ".join(tables.verdicts(evaluation)),
         failures=tables.failure_notes(evaluation),
         first=first,
         counter=counter,
+        timed=any(result.method == MINUTE_COUNTER for result in evaluation.results),
         readings=sum(len(tool.reading_cuts) for tool in evaluation.tools),
         curves=curves,
         coverages=coverages,

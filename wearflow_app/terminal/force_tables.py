@@ -11,9 +11,12 @@ from rich.table import Table
 from rich.text import Text
 
 from wearflow.evaluation.force_scores import (
+    CHANCE,
     COUNTER,
     HALVES,
     LEAVE_ONE_OUT,
+    MINUTE_COUNTER,
+    Comparison,
     Evaluation,
     MethodResult,
     SweepPoint,
@@ -24,15 +27,24 @@ _TOOLS_A_TABLE = 6
 _COLUMNS_LISTED = 20
 _FEW_TOOLS = 10
 _SPLIT_TITLES = {LEAVE_ONE_OUT: "Each tool left out in turn", HALVES: "Trained on half of the tools"}
+_COUNTING = {COUNTER: "counting cuts", MINUTE_COUNTER: "counting minutes"}
+_OUTCOMES = {
+    "beats": "beats {}",
+    "leads": "is ahead of {}, but that may be chance",
+    "ties": "ties with {}",
+    "trails": "is behind {}, but that may be chance",
+    "loses": "loses to {}",
+}
 _LEGEND = (
     "Scores are means over tools. MRE: mean relative error. In 90%: the share of readings inside the "
-    "interval. p: paired t-test of the MSE against that method, or against the same method with soft "
-    "switching. Trials share tools, so the p-values flatter."
+    "interval. p: paired t-test of the MSE against counting cuts or minutes, against pshmco, or against "
+    "the same method with soft switching. Trials share tools, so these flatter. "
+    f"The verdict tests each tool's RMSE as a ratio, and takes p under {CHANCE:g} as more than chance."
 )
 
 
 def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
-    """Lines of the kinds `score`, `life`, `corrected`, `sweep` and `failure`, in that order."""
+    """Lines of the kinds `score`, `life`, `corrected`, `sweep`, `failure` and `suspect`, in that order."""
     for result in evaluation.results:
         yield {
             "kind": "score",
@@ -42,7 +54,12 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
             "trials": result.trials,
             "tools": {tool: asdict(score) for tool, score in result.tools.items()},
             "tests": {rival: asdict(test) for rival, test in result.tests.items()},
-            "features": None if result.method in (COUNTER, "default") else list(evaluation.paper_columns),
+            "features": list(evaluation.paper_columns) if _of_the_paper(evaluation, result) else None,
+            "verdicts": {
+                said.rival: {"outcome": said.outcome, "p": said.p, "wins": said.wins}
+                for said in evaluation.comparisons
+                if (said.method, LEAVE_ONE_OUT) == (result.method, result.split)
+            },
         }
     if life := evaluation.life:
         rules = {"limit_um": life.limit_um, "change_um": life.change_um, "change_cuts": life.change_cuts}
@@ -68,33 +85,40 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
         }
     for failure in evaluation.failures:
         yield {"kind": "failure", **asdict(failure)}
+    for suspect in evaluation.suspects:
+        yield {"kind": "suspect", **asdict(suspect)}
+
+
+def _of_the_paper(evaluation: Evaluation, result: MethodResult) -> bool:
+    return result.method not in ("default", *_COUNTING, *evaluation.regressors)
 
 
 def contenders(evaluation: Evaluation) -> tuple[MethodResult | None, MethodResult]:
     """The first method with a leave-one-out score, as a rule the default, and the counter."""
     results = {result.method: result for result in evaluation.results if result.split == LEAVE_ONE_OUT}
-    counter = results.pop(COUNTER)
-    return next(iter(results.values()), None), counter
+    return next((result for name, result in results.items() if name not in _COUNTING), None), results[COUNTER]
 
 
-def verdict(evaluation: Evaluation) -> str:
+def verdicts(evaluation: Evaluation) -> list[str]:
+    """A sentence for each counter."""
     first, counter = contenders(evaluation)
-    counting = f"{counter.score.rmse_um:.1f} µm"
     if first is None:
-        return f"Only counting cuts has a score: it is off by {counting} (RMSE)."
-    ours = f"{first.score.rmse_um:.1f} µm"
-    outcome = "beats" if first.score.rmse_um < counter.score.rmse_um else "loses to"
-    if ours == counting:
-        outcome = "ties with"
-    wins = sum(score.rmse_um < counter.tools[tool].rmse_um for tool, score in first.tools.items())
+        return [f"Only counting cuts has a score: it is off by {counter.score.rmse_um:.1f} µm (RMSE)."]
+    return [_sentence(said) for said in evaluation.comparisons if said.method == first.method]
+
+
+def _sentence(said: Comparison) -> str:
+    p = "" if said.p is None else " (p < 0.001)" if said.p < 0.001 else f" (p = {said.p:.3f})"
     return (
-        f"The {first.method} method {outcome} counting cuts: RMSE {ours} "
-        f"against {counting}, and better on {wins} of {len(first.tools)} tools that it did not train on."
+        f"The {said.method} method {_OUTCOMES[said.outcome].format(_COUNTING[said.rival])}: "
+        f"RMSE {said.rmse_um:.1f} µm against {said.rival_rmse_um:.1f} µm, and better on {said.wins} of "
+        f"{said.tools} tools that it did not train on{p}."
     )
 
 
 def print_evaluation(console: Console, evaluation: Evaluation) -> None:
-    console.print(Text(verdict(evaluation), style="bold"))
+    for sentence in verdicts(evaluation):
+        console.print(plain(sentence, "bold"))
     for note in failure_notes(evaluation):
         console.print(note)
     for block in (
@@ -112,6 +136,8 @@ def print_evaluation(console: Console, evaluation: Evaluation) -> None:
 
 
 def failure_notes(evaluation: Evaluation) -> Iterator[Text]:
+    for suspect in evaluation.suspects:
+        yield plain(str(suspect), "yellow")
     for failure in evaluation.failures:
         yield plain(f"No score for {failure.method} ({failure.split}), {failure.problem}", "yellow")
 
@@ -130,25 +156,32 @@ def legend(evaluation: Evaluation) -> Iterator[Text]:
     columns = evaluation.paper_columns
     more = f" and {len(columns) - _COLUMNS_LISTED} more" if len(columns) > _COLUMNS_LISTED else ""
     yield Text(_LEGEND)
-    yield plain(f"Columns for the paper's methods: {', '.join(columns[:_COLUMNS_LISTED])}{more}.")
+    if any(_of_the_paper(evaluation, result) for result in evaluation.results):
+        yield plain(f"Columns for the paper's methods: {', '.join(columns[:_COLUMNS_LISTED])}{more}.")
 
 
 def _scores(title: str, results: Sequence[MethodResult]) -> Table:
-    headers = ("RMSE\nµm", "MSE\nµm²", "MRE", "in\n90%", "width\nµm", "p\ncounter", "p\npshmco", "p\nsoft")
-    table = _table(title, headers)
-    for result in results:
-        score = result.score
-        soft = result.method.replace("-hard", "")
-        tests = (result.tests.get(rival) for rival in (COUNTER, "pshmco", soft))
-        table.add_row(
-            result.method,
-            f"{score.rmse_um:.1f}",
-            f"{score.mse_um2:.0f}",
-            cell(score.mre, ".3f"),
-            cell(score.coverage, ".0%"),
-            cell(score.width_um, ".0f"),
-            *(cell(test.p_mse if test else None, ".3f").replace("0.000", "<.001") for test in tests),
-        )
+    """A column in which no method has a figure is left out."""
+
+    def p(result: MethodResult, rival: str) -> float | None:
+        return result.tests[rival].p_mse if rival in result.tests else None
+
+    columns = [
+        ("RMSE\nµm", ".1f", [result.score.rmse_um for result in results]),
+        ("MSE\nµm²", ".0f", [result.score.mse_um2 for result in results]),
+        ("MRE", ".3f", [result.score.mre for result in results]),
+        ("in\n90%", ".0%", [result.score.coverage for result in results]),
+        ("width\nµm", ".0f", [result.score.width_um for result in results]),
+        ("p\ncuts", ".3f", [p(result, COUNTER) for result in results]),
+        ("p\nminutes", ".3f", [p(result, MINUTE_COUNTER) for result in results]),
+        ("p\npshmco", ".3f", [p(result, "pshmco") for result in results]),
+        ("p\nsoft", ".3f", [p(result, result.method.replace("-hard", "")) for result in results]),
+    ]
+    columns = [column for column in columns if any(value is not None for value in column[2])]
+    table = _table(title, [header for header, _, _ in columns])
+    for row, result in enumerate(results):
+        cells = (cell(values[row], form) for _, form, values in columns)
+        table.add_row(plain(result.method), *(text.replace("0.000", "<.001") for text in cells))
     return table
 
 
@@ -157,7 +190,6 @@ def corrected_tables(evaluation: Evaluation) -> Iterator[Table]:
         return
     title = f"With a reading every sixth of a life ({results[0].noise_um:g} µm of noise)"
     table = _table(title, ("RMSE\nµm", "in\n90%", "width\nµm"))
-    table.min_width = len(title)
     for result in results:
         score = result.score
         table.add_row(
@@ -197,7 +229,7 @@ def _by_tool(results: Sequence[MethodResult]) -> Iterator[Table]:
         shown = tools[first : first + _TOOLS_A_TABLE]
         table = _table("RMSE in µm of each tool", shown)
         for result in results:
-            table.add_row(result.method, *(f"{result.tools[tool].rmse_um:.1f}" for tool in shown))
+            table.add_row(plain(result.method), *(f"{result.tools[tool].rmse_um:.1f}" for tool in shown))
         yield table
 
 
@@ -212,7 +244,12 @@ def _sweeps(title: str, points: Sequence[SweepPoint]) -> Table:
 
 def _table(title: str, headers: Sequence[str]) -> Table:
     table = Table(
-        title=title, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False, collapse_padding=True
+        title=title,
+        min_width=len(title),
+        title_justify="left",
+        box=box.SIMPLE_HEAD,
+        show_edge=False,
+        collapse_padding=True,
     )
     table.add_column("method", no_wrap=True)
     for header in headers:

@@ -31,7 +31,7 @@ class Start:
 class HealthIndex:
     """Every array has a row for each of `names`.
 
-    An *amplitude* is a feature that keeps its sign. It is read by its ratio to the reference, so no gain matters.
+    An *amplitude* is a feature that keeps its sign. Its ratio to the reference is read, whatever the gain.
     """
 
     names: tuple[str, ...]

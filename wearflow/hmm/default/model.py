@@ -16,7 +16,7 @@ from wearflow.hmm.interface import Estimate, Observation
 
 _STRANGE_CONDITIONS = 0.05
 _LEAST_SHARE = 0.1
-"""The least weight that is said to count. A forecast gives the regimes this much: the counter may stand still."""
+"""Signals with less weight are not said to count. A forecast gives the regimes at least this much."""
 _SATURATED = 0.9  # of the grid
 
 

@@ -69,7 +69,7 @@ class Reader:
             levels, changes = tree_inputs(self.index, cuts, start, law_um)
             noise_um = tuning.tree_noise * self.index.noise_um
             misses[:, LEVEL_TREES] = (self.trees.levels.predict(levels)[:, None] - self._grid_um) / noise_um
-            changed_um = law_um + self.trees.changes.predict(changes)
+            changed_um = tuning.law_in_changes * law_um + self.trees.changes.predict(changes)
             misses[:, CHANGE_TREES] = (changed_um[:, None] - self._grid_um) / noise_um
             seen[:, LEVEL_TREES], seen[:, CHANGE_TREES] = share * start.familiarity, seen[:, INDEX]
         return Emissions(misses, seen, start)

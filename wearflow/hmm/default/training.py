@@ -132,7 +132,8 @@ def _fit(tools: Sequence[TrainingTool], shared: _Shared) -> DefaultModel:
         rows.append([part[read] for part in (*inputs, wear_um, law_um, read / max(read.sum(), 1))])
     levels, changes, wear_um, law_um, share = map(np.concatenate, zip(*rows, strict=True))
     trees = Trees(
-        fit_forest(levels, wear_um, share, tuning), fit_forest(changes, wear_um - law_um, share, tuning)
+        fit_forest(levels, wear_um, share, tuning),
+        fit_forest(changes, wear_um - tuning.law_in_changes * law_um, share, tuning),
     )
     return replace(model, reader=Reader(index, trees))
 

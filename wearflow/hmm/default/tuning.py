@@ -83,6 +83,8 @@ class Tuning(Frozen):
     """Trees see the features averaged over this long."""
     tree_noise: Factor = 0.25
     """Over the index's. A tree's errors last, so filtering them hard would only add lag."""
+    law_in_changes: Annotated[float, Field(ge=0, le=1)] = 1.0
+    """The share of the law's wear that the trees on changes take as given, and only correct."""
     trees_reach: Share = 0.7
     """Above this share of the highest training wear, trees gradually lose the right to lower the index."""
 
