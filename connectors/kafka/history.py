@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from connectors.kafka.cluster import (
     TIMEOUT_S,
@@ -19,6 +19,7 @@ from connectors.kafka.cluster import (
     topic_name,
 )
 from connectors.kafka.watch import LOOK_EVERY_S, TopicWatch
+from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
 R = TypeVar("R", bound=BaseModel)
@@ -62,6 +63,10 @@ class Follower:
 
     def poll(self) -> list[tuple[str, bytes]]:
         """Short topic names with values. It waits a moment if there are none."""
+        return [(topic, message.value) for topic, message in self.poll_messages()]
+
+    def poll_messages(self) -> list[tuple[str, Message]]:
+        """As `poll`, with each value's timestamp."""
         if time.monotonic() - self._looked_s > LOOK_EVERY_S:
             if self._watch.look(LOOK_EVERY_S):
                 self._follow_topics()
@@ -70,7 +75,9 @@ class Follower:
         for event in self._consumer.consume(500, timeout=0.1):
             if (error := event.error()) is None:
                 if (value := event.value()) is not None:  # `wearflow check` sends one without
-                    values.append((self._topics[str(event.topic())], value))
+                    stamped_ms = event.timestamp()[1]
+                    message = Message("", value, stamped_s=stamped_ms / 1000 if stamped_ms > 0 else None)
+                    values.append((self._topics[str(event.topic())], message))
             elif error.code() == KafkaError._PARTITION_EOF:
                 self._unread.discard((event.topic(), event.partition()))
         return values
@@ -109,11 +116,22 @@ def read_records(kafka: KafkaSettings, topic: str, kind: type[R]) -> Iterator[R]
     with contextlib.closing(Follower(kafka, [topic])) as follower:
         heard_s = time.monotonic()
         while not follower.caught_up:
-            for _, value in follower.poll():
-                with contextlib.suppress(ValidationError):
-                    yield kind.model_validate_json(value)
+            for _, message in follower.poll_messages():
+                if (record := _accepted(message, kind)) is not None:
+                    yield record
                 heard_s = time.monotonic()
             if follower.denied:
                 raise follower.denied[topic]
             if time.monotonic() - heard_s > 2 * TIMEOUT_S:
                 raise BrokerError(f"Kafka stopped answering while {topic_name(kafka, topic)} was read")
+
+
+def _accepted(message: Message, kind: type[R]) -> R | None:
+    """The record, unless a flow would reject it."""
+    try:
+        record = kind.model_validate_json(message.value)
+        if made := getattr(record, "time", None):
+            message.check_time(made)
+    except ValueError:
+        return None
+    return record

@@ -24,7 +24,7 @@ ACCESS = {
     "run image": Access(("frames",), ("inspections", "rejected", "heartbeats")),
     "run life": Access(("cuts", "inspections", "events"), ("wear", "alerts", "rejected", "heartbeats")),
     "dashboard": Access(("cuts", "inspections", "events", "wear", "alerts", "heartbeats"), ("events",)),
-    "record, mount, retire, undo": Access(("events",), ("events",)),
+    "record, mount, retire, age, confirm, undo": Access(("events",), ("events",)),
     "export": Access(("cuts", "inspections", "events")),
     "publish": Access(writes=("samples", "frames")),
     "capture": Access(writes=("commands",)),

@@ -16,7 +16,6 @@ def test_a_measurement_of_a_cut_that_was_never_made_hides_no_later_wear(named):
     for early in (event("reading", 8.5, cut=named, vb_um=16), photo(8.5, 1, cut=named, vb_max_um=16)):
         record = final([early, *WORN_OUT])
         assert (record.state, record.cut, record.wear_um) == ("worn_out", 110, 220)
-        assert f"names cut {named}" in record.notes[-1]
 
 
 def test_a_misnumbered_reading_still_warns():

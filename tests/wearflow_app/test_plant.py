@@ -2,6 +2,7 @@ import json
 import shutil
 import time
 from contextlib import ExitStack
+from dataclasses import replace
 
 import pytest
 
@@ -9,6 +10,7 @@ from connectors.kafka import local_broker
 from connectors.kafka.history import read_records
 from tests.conftest import ROOT
 from tests.live import WEARFLOW, background, free_ports, json_lines, kafka_env, read_topic, wearflow
+from wearflow.force import model
 from wearflow.records.message import Rejection
 
 
@@ -50,6 +52,31 @@ def test_check_shows_each_channels_role_as_guessed_or_as_set(kafka, tmp_path):
     assert "ok    guessed DAQ: Fx (force), P_spindle_kW (drive), ch3 (other) at 1000 Hz" in guessed
     assert "ok    set DAQ: Fx (force), P_spindle_kW (drive), ch3 (vibration) at 1000 Hz" in overruled
     assert misspelt.startswith("FAIL  misspelt DAQ: roles names ch_3")
+
+
+def test_check_says_how_the_daq_differs_from_what_each_of_its_models_knows(kafka, simulated, tmp_path):
+    trained = model.load(simulated / "force.model")
+    channel, rate_hz = next(iter(trained.setup.roles)), trained.setup.sample_rate_hz
+    for name, changes in {
+        "same": {},
+        "slow": {"sample_rate_hz": rate_hz / 4},
+        "raw": {"zeroed": False},
+    }.items():
+        setup = trained.setup.model_copy(update={"zeroed": True} | changes)
+        model.save(replace(trained, setup=setup), tmp_path / f"{name}.model")
+    (tmp_path / "w.toml").write_text(f"""
+        models = ["same.model"]
+        tool_types = {{ drill.models = ["slow.model"], tap.models = ["raw.model"] }}
+        machines.a.daq.driver = "simulator"
+        machines.b = {{ daq.driver = "simulator", roles = {{ {channel} = "other" }} }}
+        machines.c = {{ daq.driver = "simulator", tool_types = {{ 4 = "drill", 5 = "tap" }} }}
+    """)
+    result = wearflow("check", "--config", tmp_path / "w.toml", env=kafka_env(kafka))
+    a, b, c = result.stdout.splitlines()[-3:]
+    assert a.startswith("ok") and b.startswith("FAIL") and c.startswith("FAIL")
+    assert f"same.model: {channel} was trained as force, and is other here" in b
+    assert f"slow.model: it was trained at {rate_hz / 4:g} Hz, and the signal has {rate_hz:g} Hz" in c
+    assert "raw.model: the level in air was not subtracted" in c
 
 
 def test_the_documented_plugin_is_stamped_with_a_tool_mounted_by_hand(kafka, tmp_path):

@@ -71,7 +71,7 @@ class Settings(BaseSettings):
     limit_um: float | None = Field(None, gt=0, le=10_000)
     """For tools whose type sets none. Without it: the wear at which the model's training tools came out."""
     keep_retired_hours: float = Field(KEEP_RETIRED_HOURS, gt=0, le=100_000)
-    """A retired tool takes late inputs until none has come for this long; then its state is freed."""
+    """A retired tool takes late cuts until none has come for this long, and entries for at least 30 days."""
     tool_types: dict[str, ToolType] = {}
     machines: dict[Name, Machine] = {}
     state: FilePath = Path("state")

@@ -118,33 +118,29 @@ def _daq(settings: Settings, machine: Machine, daq: Any) -> str:
     if unknown := sorted(machine.roles.keys() - daq.channels):
         raise InputError(f"roles names {', '.join(unknown)}, and the channels are {', '.join(channels)}")
     roles = roles_of(channels, {**getattr(daq, "roles", {}), **machine.roles})
-    # A live signal holds the air between its cuts, whose level is then subtracted.
-    live = SignalSetup(roles=roles, sample_rate_hz=daq.rate_hz, zeroed=True)
-    signal = f"{', '.join(f'{name} ({role})' for name, role in live.roles.items())} at {daq.rate_hz:g} Hz"
-    if faults := [fault for path in _model_paths(settings, machine) for fault in _misfits(path, live)]:
-        raise InputError(f"{'. '.join(faults)}. The channels are {signal}")
-    return signal + (
-        "" if machine.control or machine.tool_number else "; name its tools with `wearflow mount`"
-    )
+    live = SignalSetup(roles=roles, sample_rate_hz=daq.rate_hz)
+    signal = f"{', '.join(f'{name} ({role})' for name, role in roles.items())} at {daq.rate_hz:g} Hz"
+    faults, notes = [], []
+    for path, model in _force_models(settings, machine):
+        if absent := sorted({name.rpartition("__")[0] for name in model.feature_names} - roles.keys()):
+            faults.append(f"{path} reads {', '.join(absent)}")
+        faults += [f"{path}: {difference}" for difference in model.setup.differences(live)]
+        # Live cuts are zeroed on the air between them. It is no fault, as a dataset may be zeroed by hand.
+        notes += [f"{path}: {difference}" for difference in model.setup.differences(SignalSetup(zeroed=True))]
+    if faults:
+        raise InputError(f"{'; '.join(faults + notes)}; the channels are {signal}")
+    if not (machine.control or machine.tool_number):
+        notes.append("name its tools with `wearflow mount`")
+    return "; ".join([signal, *notes])
 
 
-def _model_paths(settings: Settings, machine: Machine) -> list[Path]:
-    """Of every tool type that the machine may hold."""
-    types = (
-        settings.tool_types.get(name or "") for name in (machine.tool_type, *machine.tool_types.values())
-    )
-    return list(dict.fromkeys(path for kind in types for path in (kind and kind.models) or settings.models))
-
-
-def _misfits(path: Path, live: SignalSetup) -> list[str]:
-    """How the DAQ differs from the signals on which a force model was trained."""
-    try:
-        model = force_model.load(path)
-    except InputError:  # it is of photos, or its own line names its fault
-        return []
-    if absent := sorted({name.rpartition("__")[0] for name in model.feature_names} - live.roles.keys()):
-        return [f"{path} reads {', '.join(absent)}"]
-    return []
+def _force_models(settings: Settings, machine: Machine) -> Iterator[tuple[Path, force_model.ForceModel]]:
+    """Those of every tool type that the machine may hold."""
+    names = (machine.tool_type, *machine.tool_types.values())
+    types = (settings.tool_types.get(name or "") for name in names)
+    for path in dict.fromkeys(path for kind in types for path in (kind and kind.models) or settings.models):
+        with contextlib.suppress(InputError):  # it is of photos, or its own line names its fault
+            yield path, force_model.load(path)
 
 
 def _camera(settings: CameraSettings, camera: Any) -> str:

@@ -1,6 +1,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime, timedelta
 
 import bytewax.operators as op
 import pytest
@@ -10,11 +11,13 @@ from confluent_kafka import Producer, TopicPartition
 from pydantic import SecretStr
 
 from connectors.kafka import cluster
+from connectors.kafka.history import read_records
 from connectors.kafka.position import POSITION, Position
 from connectors.kafka.sink import TopicWriter
 from connectors.kafka.source import KafkaSource
 from operators.backpressure import hand_over
 from tests.live import free_ports
+from wearflow.records.events import ToolEvent, record_message
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
@@ -146,6 +149,14 @@ def test_a_reader_stays_just_ahead_of_a_slow_worker(kafka):
     cluster_main(flow, [], 0, worker_count_per_proc=3)
     assert sorted(taken) == list(range(total))
     assert max(leads) <= 12 * 2 * 3 * 2  # three batches a partition, and as many again being worked on
+
+
+def test_a_whole_topic_is_read_without_the_records_that_a_flow_would_reject(one_partition):
+    now = datetime.now(UTC)
+    times = {"old": now - timedelta(days=300), "future": now + timedelta(days=300), "new": now}
+    events = [record_message(ToolEvent(kind="retired", tool=tool, time=at)) for tool, at in times.items()]
+    TopicWriter(one_partition, "events").write_batch([Message("t", b"{}"), *events])
+    assert [event.tool for event in read_records(one_partition, "events", ToolEvent)] == ["old", "new"]
 
 
 def test_a_message_that_no_broker_took_is_an_error():
