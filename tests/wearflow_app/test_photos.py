@@ -27,6 +27,7 @@ def test_inspect_measures_a_rendered_tool(image_models, tmp_path, kind, render):
     options = ["--masks", tmp_path / "m", "--overlays", tmp_path / "o", "--pixel-size-um", worn.pixel_size_um]
     first, second = json_lines("inspect", *photos, "--model", image_models[kind], *options)
     assert first["vb_max_um"] == pytest.approx(worn.vb_max_um, rel=0.15)
+    assert abs(first["vb_max_um"] - worn.vb_max_um) < 3 * first["vb_error_um"] < worn.vb_max_um / 2
     assert (first["wear_class"], second["wear_class"], second["area_px"]) == ("high", "low", 0)
     assert overlap(cv2.imread(str(tmp_path / "m" / "worn.png"), 0) > 0, worn.mask).f > 0.85
     assert cv2.imread(str(tmp_path / "o" / "worn.png")).shape[1] >= worn.photo.shape[1]
@@ -84,6 +85,14 @@ def test_suggestions_for_labelme_open_as_a_dataset_and_never_replace_marks(image
     marked, new = open_image_dataset(tmp_path)
     assert (marked.file, marked.mask().any(), new.file) == ("marked.png", False, "new.png")
     assert overlap(new.mask(), tool.mask).f > 0.85
+
+
+def test_another_kind_of_tool_gets_a_problem_and_no_wear(image_models, tmp_path):
+    photo = save(tmp_path / "mill.png", render_microtool(150, 903).photo)
+    mirrored = save(tmp_path / "mirrored.png", render_microtool(150, 903).photo[:, ::-1])
+    for path, kind in ((photo, "insert"), (mirrored, "microtool")):
+        [line] = json_lines("inspect", path, "--model", image_models[kind], "--pixel-size-um", 4)
+        assert "unlike the training photos" in line["problem"] and line["vb_max_um"] is None
 
 
 def test_no_output_replaces_a_photo_or_another_output(image_models, tmp_path):

@@ -8,6 +8,7 @@ import numpy as np
 
 from wearflow.datasets.example import Example
 from wearflow.recordings.photo import Mask
+from wearflow.vision.width_error import DEVIATIONS
 
 
 @dataclass(frozen=True)
@@ -33,12 +34,22 @@ class PhotoScore:
     vb_max_px: float | None = None
     problem: str | None = None
     overlay_jpeg: str | None = None
+    vb_deviation_px: float | None = None
+    """The error that the model gave its own VB max."""
 
     @classmethod
-    def of(cls, example: Example, marked_vb_px: float) -> "PhotoScore":
-        return cls(
-            example.file, example.tool, example.pixel_size_um, example.wear_class, example.vb_um, marked_vb_px
-        )
+    def of(cls, example: Example) -> "PhotoScore":
+        known = example.pixel_size_um, example.wear_class, example.vb_um, example.marked_vb_px or 0.0
+        return cls(example.file, example.tool, *known)
+
+    @property
+    def vb_covered(self) -> bool | None:
+        """Whether the true width lies in the 90% interval: the measured one if given, else the marked one."""
+        if self.vb_max_px is None or self.vb_deviation_px is None:
+            return None
+        given, size = self.labelled_vb_um, self.pixel_size_um
+        true_px = given / size if given is not None and size else self.marked_vb_px
+        return abs(self.vb_max_px - true_px) <= DEVIATIONS * self.vb_deviation_px
 
 
 @dataclass(frozen=True)
@@ -57,6 +68,8 @@ class MaskResult:
     vb_error_um: float | None
     """Of each tool's mean width, against `vb_um` of labels.csv."""
     turned_down: int
+    vb_coverage: float | None = None
+    """The share of true widths that lie in the 90% interval of their photo."""
 
 
 @dataclass(frozen=True)
@@ -107,6 +120,7 @@ def mask_result(method: str, scores: Sequence[PhotoScore]) -> MaskResult:
         vb_error_px=_median_size(s.vb_max_px - s.marked_vb_px for s in scores if s.vb_max_px is not None),
         vb_error_um=_median_size(float(np.mean(errors)) for errors in errors_um.values()),
         turned_down=sum(score.problem is not None for score in scores),
+        vb_coverage=_mean(score.vb_covered for score in scores if score.vb_covered is not None),
     )
 
 

@@ -43,6 +43,9 @@ def evaluate(
         raise InputError(
             f"there is no {kind} method {min(unknown)!r}; choose from {', '.join(METHODS[kind])}"
         )
+    if len(examples) < 4:
+        raise InputError(f"an evaluation needs at least 4 marked photos, and there are {len(examples)}")
+    examples, small_masks = _measured(examples)
     how, splits = _splits(examples)
     scores: dict[str, list[PhotoScore]] = defaultdict(list)
     failures: dict[str, str] = {}
@@ -52,10 +55,10 @@ def evaluate(
         model = train(split.training, kind)
         classes |= dict.fromkeys(model.classifier.classes if model.classifier else ())
         rivals = _rivals(model, split.training, methods or METHODS[kind], failures)
-        baseline = _baseline(split.training)
+        baseline = _baseline(split.training, small_masks)
         for example in split.tested:
             photo, truth = example.photo(), example.mask()
-            blank = PhotoScore.of(example, measure_wear(photo, truth).vb_max_px)
+            blank = PhotoScore.of(example)
             scores[USUAL_REGION].append(baseline(blank, photo, truth))
             edges = _edges(model, photo)
             scores[DEFAULT_METHOD].append(_score(blank, model, photo, truth, edges, draw=True))
@@ -76,10 +79,19 @@ def evaluate(
     )
 
 
+def _measured(examples: Sequence[Example]) -> tuple[list[Example], dict[Example, Photo]]:
+    """Each mask is measured and shrunk once, for all the folds."""
+    measured = []
+    for example in examples:
+        mask = example.mask()
+        small = cv2.resize(mask.astype(np.uint8) * 255, (_GRID_PX,) * 2, interpolation=cv2.INTER_AREA)
+        width_px = measure_wear(example.photo(), mask).vb_max_px
+        measured.append((replace(example, marked_vb_px=width_px), np.asarray(small, np.uint8)))
+    return [example for example, _ in measured], dict(measured)
+
+
 def _splits(examples: Sequence[Example]) -> tuple[str, list[_Split]]:
     tools = [example.tool for example in examples]
-    if len(examples) < 4:
-        raise InputError(f"an evaluation needs at least 4 marked photos, and there are {len(examples)}")
     if len(set(tools)) == 1:
         ordered = sorted(examples, key=lambda example: example.order or 0)
         how = "every other photo of the one tool, which says little about a new tool"
@@ -97,7 +109,9 @@ def _rivals(
     for method in methods:
         try:
             if method in microtool.METHODS:
-                rivals[method] = replace(model, segmenter=microtool.train(edges, method), classifier=None)
+                rivals[method] = replace(
+                    model, segmenter=microtool.train(edges, method), classifier=None, width_error=None
+                )
             elif method != DEFAULT_METHOD and model.classifier:
                 rivals[method] = replace(model, classifier=inserts.train(edges, method))
         except InputError as error:
@@ -133,17 +147,16 @@ def _score(
         overlap=overlap(finding.mask, truth),
         wear_class=finding.wear_class,
         vb_max_px=finding.measure.vb_max_px,
+        vb_deviation_px=finding.vb_error_px,
     )
 
 
-def _baseline(training: list[Example]) -> Callable[[PhotoScore, Photo, Mask], PhotoScore]:
+def _baseline(
+    training: list[Example], small_masks: dict[Example, Photo]
+) -> Callable[[PhotoScore, Photo, Mask], PhotoScore]:
     """Answers without looking: the usual region, the commonest class and the median width."""
-    shares, widths_px = [], []
-    for example in training:
-        mask = example.mask()
-        shares.append(cv2.resize(mask.astype(np.float32), (_GRID_PX,) * 2, interpolation=cv2.INTER_AREA))
-        widths_px.append(measure_wear(example.photo(), mask).vb_max_px)
-    worn = np.mean(shares, axis=0)
+    widths_px = [example.marked_vb_px or 0.0 for example in training]
+    worn = np.mean([small_masks[example] for example in training], axis=0) / 255
     usual = (worn >= np.quantile(worn, 1 - worn.mean())).astype(np.uint8)  # of the mean worn area
     labels = Counter(example.wear_class for example in training if example.wear_class)
     majority = labels.most_common(1)[0][0] if labels else None

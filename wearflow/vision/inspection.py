@@ -10,6 +10,7 @@ from wearflow.vision.interface import UnusablePhoto
 from wearflow.vision.measure import WearMeasure, measure_wear
 from wearflow.vision.model import ImageModel
 from wearflow.vision.photos.cropping import EdgeView, split_edges
+from wearflow.vision.photos.views import UNFAMILIAR, KnownViews
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,12 @@ def segment(model: ImageModel, photo: Photo) -> list[Edge]:
     if problem := model.check.problem(photo):
         raise UnusablePhoto(problem)
     views = split_edges(photo) if model.kind == "insert" else []
-    if len(views) < 2:
+    whole_insert = len(views) > 1
+    if isinstance(known := model.views, KnownViews):
+        seen = [view.photo for view in views] if whole_insert else [photo]
+        if np.mean([known.resemblance(one) for one in seen]) < known.least_resemblance:
+            raise UnusablePhoto(UNFAMILIAR)
+    if not whole_insert:
         return [Edge(photo, model.segmenter.segment(photo))]
     return [Edge(view.photo, view.own(model.segmenter.segment(view.photo)), view) for view in views]
 
@@ -73,13 +79,15 @@ def fuse(model: ImageModel, edges: list[Edge]) -> Finding:
         area_px=int(mask.sum()),
         outline=[polygon for measure in measures for polygon in measure.outline],
     )
+    error = model.width_error and model.width_error.deviation_px(measure.vb_max_px, max(edges[0].mask.shape))
     if (classifier := model.classifier) is None:
-        return Finding(mask, measure, None, None)
+        return Finding(mask, measure, None, None, error)
     verdicts = [(classifier.decide(p), p) for p in (classifier.fuse(edge.descriptors) for edge in edges)]
     wear_class, chances = max(
         verdicts, key=lambda v: (classifier.classes.index(v[0]), v[1][classifier.classes[-1]])
     )
-    return Finding(mask, measure, wear_class, {name: round(chances[name], 4) for name in classifier.classes})
+    rounded = {name: round(chances[name], 4) for name in classifier.classes}
+    return Finding(mask, measure, wear_class, rounded, error)
 
 
 def _in_photo(measure: WearMeasure, view: EdgeView | None) -> WearMeasure:

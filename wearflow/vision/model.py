@@ -5,27 +5,24 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
-import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from wearflow.datasets.example import WEAR_LABEL, Example
 from wearflow.errors import InputError
-from wearflow.recordings.photo import Mask, Photo, grey
+from wearflow.recordings.photo import Mask, Photo
 from wearflow.storage.codec import Format
 from wearflow.storage.modelfile import load_model, pack, write_model
 from wearflow.vision import classify, learned
-from wearflow.vision.interface import check_arrays
 from wearflow.vision.papers import inserts, microtool
 from wearflow.vision.photos.cropping import EdgeView, split_edges
 from wearflow.vision.photos.quality import PhotoCheck
+from wearflow.vision.photos.views import KnownViews, MeanPattern
+from wearflow.vision.width_error import WidthError
 
 KINDS = ("insert", "microtool")
 DEFAULT_METHOD = "default"
 METHODS = {"insert": (DEFAULT_METHOD, *inserts.METHODS), "microtool": (DEFAULT_METHOD, *microtool.METHODS)}
 """The insert paper's methods are classifiers; the micro-tool paper's are segmenters."""
-
-_LOOK_PX = 12
 
 
 @dataclass(frozen=True)
@@ -35,8 +32,8 @@ class ImageModel:
     check: PhotoCheck
     segmenter: learned.LearnedSegmenter | microtool.RigSegmenter
     classifier: classify.WearClassifier | inserts.PaperClassifier | None
-    look: NDArray[np.float32]
-    """The training photos' mean pattern of light and dark."""
+    views: KnownViews | MeanPattern
+    width_error: WidthError | None
     wear_label: str = WEAR_LABEL
     """What wear was called in its annotations, and so in the suggestions that it makes."""
     converted_id: str | None = None
@@ -45,14 +42,16 @@ class ImageModel:
     def __post_init__(self) -> None:
         if self.method not in METHODS.get(self.kind, ()):
             raise ValueError(f"there is no {self.kind} method {self.method!r}")
-        check_arrays("model", self, {"look": ("cells",)}, cells=_LOOK_PX**2)
 
     @cached_property
     def id(self) -> str:
         return self.converted_id or pack(self.kind, FORMAT, self).id
 
     def resemblance(self, photo: Photo) -> float:
-        return float(self.look @ _look(photo))
+        """From −1 to 1: how like the training photos it is."""
+        if self.kind != "insert" or isinstance(self.views, MeanPattern):
+            return self.views.resemblance(photo)
+        return float(np.mean([self.views.resemblance(view.photo) for view in split_edges(photo)]))
 
     def save(self, path: str | Path) -> None:
         save(self, Path(path))
@@ -74,18 +73,30 @@ def train(
             f"{method} tells wear classes apart; give labels.csv a wear_class column with two or more"
         )
     edges = edge_examples(examples, kind)
-    rig = method in microtool.METHODS
-    segmenter, tried = (
-        (microtool.train(edges, method), edges) if rig else learned.train_and_try(edges, progress)
-    )
+    segmenter: learned.LearnedSegmenter | microtool.RigSegmenter
+    if method in microtool.METHODS:
+        segmenter = microtool.train(edges, method)
+        tried = [replace(edge, mask=partial(_found, segmenter, edge)) for edge in edges]
+        met = edges
+    else:
+        segmenter, tried = learned.train_and_try(edges, progress)
+        # Found regions are less extreme than drawn ones, so the default learns from those that it will meet.
+        met = [replace(edge, mask=partial(_met, edge, one)) for edge, one in zip(edges, tried, strict=True)]
     classifier: classify.WearClassifier | inserts.PaperClassifier | None = None
     if has_classes(examples):
-        # Found regions are less extreme than drawn ones, so the default learns from those that it will meet.
-        classifier = (
-            classify.train(tried) if rig or method == DEFAULT_METHOD else inserts.train(edges, method)
-        )
-    look = np.mean([_look(example.photo()) for example in examples[:: len(examples) // 10 + 1]], axis=0)
-    return ImageModel(kind, method, PhotoCheck.fit(examples), segmenter, classifier, look, examples[0].label)
+        classifier = inserts.train(edges, method) if method in inserts.METHODS else classify.train(met)
+    check, views, error = PhotoCheck.fit(examples), KnownViews.fit(edges), WidthError.fit(edges, tried)
+    return ImageModel(kind, method, check, segmenter, classifier, views, error, examples[0].label)
+
+
+def _found(segmenter: microtool.RigSegmenter, example: Example) -> Mask:
+    return segmenter.segment(example.photo())
+
+
+def _met(marked: Example, tried: Example) -> Mask:
+    """The found region, unless it or the marked one is empty."""
+    given, found = marked.mask(), tried.mask()
+    return found if found.any() and given.any() else given
 
 
 def has_classes(examples: Sequence[Example]) -> bool:
@@ -93,7 +104,7 @@ def has_classes(examples: Sequence[Example]) -> bool:
 
 
 def edge_examples(examples: Sequence[Example], kind: str) -> list[Example]:
-    """A whole insert becomes its four edges. Only the most worn one keeps its class."""
+    """A whole insert becomes its four edges. Only the most worn one keeps its class and its width."""
     if kind != "insert":
         return list(examples)
     edges = []
@@ -110,6 +121,8 @@ def edge_examples(examples: Sequence[Example], kind: str) -> list[Example]:
                 photo=partial(_edge_photo, example, index),
                 mask=partial(_edge_mask, example, index),
                 wear_class=example.wear_class if index == worst else None,
+                vb_um=example.vb_um if index == worst else None,
+                marked_vb_px=None,
             )
             for index in range(len(views))
         ]
@@ -126,14 +139,6 @@ def _edge_photo(example: Example, index: int) -> Photo:
 
 def _edge_mask(example: Example, index: int) -> Mask:
     return _edge(example, index).crop(example.mask())
-
-
-def _look(photo: Photo) -> NDArray[np.float32]:
-    small = (
-        cv2.resize(grey(photo), (_LOOK_PX, _LOOK_PX), interpolation=cv2.INTER_AREA).ravel().astype(np.float32)
-    )
-    small -= small.mean()
-    return small / max(float(np.linalg.norm(small)), 1e-6)
 
 
 def save(model: ImageModel, path: Path) -> None:

@@ -34,6 +34,8 @@ def verdict(scores: ImageEvaluation) -> str:
         f"The default {'beats' if ours.f > naive.f else 'does not beat'} always marking the usual region: "
         f"mean F {ours.f:.2f} against {naive.f:.2f}."
     )
+    if ours.vb_coverage is not None:
+        sentence += f" Its 90% interval holds the true VB of {ours.vb_coverage:.0%} of the photos."
     if scores.classes:
         named, majority = scores.classes[:2]
         sentence += (

@@ -26,7 +26,8 @@ def from_v1(stored: Plain) -> Plain:
         },
         "segmenter": _segmenter(description["segmenter"], arrays),
         "classifier": _classifier(description["classifier"], arrays) if "classifier" in description else None,
-        "look": arrays["look"],
+        "views": {"pattern": arrays["look"]},
+        "width_error": None,
         "converted_id": stored["id"],
     }
 
@@ -51,7 +52,14 @@ def _classifier(description: Plain, arrays: Plain) -> Plain:
 
     method, classes = description["method"], description["classes"]
     if method == "default":
-        return {"classes": classes, "ordinal": learner(0), "alarm": description["alarm"]}
+        # Two measures of shadows have been added since; they get no weight.
+        old = learner(0)
+        ordinal = old | {
+            "low": np.r_[old["low"], 0.0, 0.0],
+            "span": np.r_[old["span"], 1.0, 1.0],
+            "weights": np.pad(old["weights"], ((0, 2), (0, 0))),
+        }
+        return {"classes": classes, "ordinal": ordinal, "alarm": description["alarm"]}
     reads = [_CONTOURS.get(method, method)]
     if method in ("early-fusion", "co-transduction", "late-fusion"):
         reads = [_CONTOURS["borchiz"], "shapefeat"]

@@ -3,6 +3,8 @@
 Nothing here depends on the photo's size, its exposure or the direction of the edge.
 """
 
+from typing import Any
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +13,15 @@ from scipy import ndimage
 from wearflow.recordings.photo import Mask, Photo, grey
 from wearflow.vision.interface import Matrix, Vector
 
-MEASURES = 5
+MEASURES = 7
 _SIDE_PX = 360
 """Lengths below are in pixels of a photo with this long side."""
 _BORDER_PX = 14
 _PROFILE_PX = 5
 _CONTRAST = (0.25, 3.0)
 """Against the tool beside the region. Darker is background; brighter is a glint, which the camera clips."""
+_BLACK, _SHADOW = 0.1, 0.7
+"""Against the tool beside the region: a shadow on the tool lies between these."""
 
 
 def appearance(photo: Photo, mask: Mask) -> Vector:
@@ -31,7 +35,9 @@ def appearance(photo: Photo, mask: Mask) -> Vector:
     points = np.column_stack([rows, columns]) - np.average([rows, columns], axis=1, weights=weights)
     variances, axes = np.linalg.eigh((points.T * weights) @ points / weights.sum())
     shape = [weights.sum(), np.sqrt(abs(variances[0])), _greatest_width(points @ axes[:, 1], weights)]
-    return np.sqrt([*shape, *_texture(levels, cover >= cover.max() / 2, axes[:, 1])])
+    region = cover >= cover.max() / 2
+    distance = cv2.distanceTransform((~region).astype(np.uint8), cv2.DIST_L2, 5)
+    return np.sqrt([*shape, *_texture(levels, distance, axes[:, 1]), *_shadows(levels, distance)])
 
 
 def _resized(image: NDArray[np.generic]) -> Matrix:
@@ -45,9 +51,8 @@ def _greatest_width(along: Vector, weights: Vector) -> float:
     return float(widths.max())
 
 
-def _texture(levels: Matrix, region: Mask, direction: Vector) -> list[float]:
+def _texture(levels: Matrix, distance: NDArray[Any], direction: Vector) -> list[float]:
     """Chips and cracks make steep slopes of brightness. Even flank wear varies little along the edge."""
-    distance = cv2.distanceTransform((~region).astype(np.uint8), cv2.DIST_L2, 5)
     around = distance <= _BORDER_PX
     beside = around & (distance > 2)
     # The upper quartile is on the tool even where half of the border is dark background.
@@ -59,6 +64,19 @@ def _texture(levels: Matrix, region: Mask, direction: Vector) -> list[float]:
     lengthwise = (down * direction[0] + across * direction[1]) ** 2
     energies = [
         steepness[around & tool].sum() / max(1, np.count_nonzero(around & tool)),
-        lengthwise[region & tool].sum(),
+        lengthwise[(distance == 0) & tool].sum(),
     ]
     return list(np.sqrt(energies))
+
+
+def _shadows(levels: Matrix, distance: NDArray[Any]) -> list[float]:
+    """The area in shadow at the region, and how uneven the tool is beside it. A chip leaves a dark hollow."""
+    beside = (distance > 2) & (distance <= _BORDER_PX)
+    lit = levels > _BLACK * np.percentile(levels[beside], 75) if beside.any() else beside
+    if not (beside := beside & lit).any():
+        return [0.0, 0.0]
+    contrast = levels / np.median(levels[beside])
+    shadow = (
+        (contrast < _SHADOW) & (distance < _BORDER_PX / 2 + 1) & ndimage.binary_erosion(lit, iterations=2)
+    )
+    return [float(shadow.sum()), float(np.log(contrast[beside]).var())]

@@ -14,7 +14,7 @@ _FARTHEST = 4.0
 """In standard deviations: one odd value, such as a glint, must not outvote all the others."""
 _LEAST_WEIGHT = 15
 _FOLDS = 5
-_SHARE_TO_FIND = 0.8
+_SHARE_TO_FIND = 0.75
 
 
 @dataclass(frozen=True)

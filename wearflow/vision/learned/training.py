@@ -90,9 +90,7 @@ def train_and_try(
     )
 
     def held_out(example: Example, photo: _Marked) -> Mask:
-        given = example.mask()
-        mask = segmenter.decide(photo.belief, photo.mask.shape, given.shape)
-        return mask if mask.any() and given.any() else given
+        return segmenter.decide(photo.belief, photo.mask.shape, example.mask().shape)
 
     return segmenter, [
         replace(e, mask=partial(held_out, e, photo)) for e, photo in zip(examples, photos, strict=True)

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.datasets.example import Example
+from wearflow.datasets.example import Example, spread_out
 from wearflow.errors import InputError
 from wearflow.recordings.photo import Mask, Photo, grey
 
@@ -61,11 +61,11 @@ class PhotoCheck:
     def fit(cls, examples: Sequence[Example]) -> "PhotoCheck":
         if not examples:
             raise InputError("there are no photos to learn from; add some")
-        chosen = np.linspace(0, len(examples) - 1, min(len(examples), _MAX_FITTED)).round().astype(int)
-        photos = [_shrunk(grey(examples[at].photo()), _SIDES_PX[0]) for at in chosen]
+        chosen = spread_out(examples, _MAX_FITTED)
+        photos = [_shrunk(grey(example.photo()), _SIDES_PX[0]) for example in chosen]
         usual_px = max(float(np.median([max(photo.shape) for photo in photos])), _SIDES_PX[-1])
         sides = tuple(side for side in _SIDES_PX if side <= usual_px)
-        unworn = [_unworn(photo, examples[at].mask()) for at, photo in zip(chosen, photos, strict=True)]
+        unworn = [_unworn(photo, example.mask()) for example, photo in zip(chosen, photos, strict=True)]
         return cls(sides, tuple(_limits(photos, unworn, side) for side in sides))
 
     def problem(self, photo: Photo) -> str | None:

@@ -57,7 +57,7 @@ def test_the_alarm_level_finds_most_of_a_rare_worn_class_in_new_data():
     rows, new = labels[:, None] * 1.5 + random.normal(size=(2, 1000, 1))
     tools = np.arange(1000) // 4
     worst = OrdinalModel.fit(rows, labels).probabilities(new)[labels == 2, 2]
-    assert np.mean(worst >= alarm_level(rows, labels, tools)) == pytest.approx(0.8, abs=0.1)
+    assert np.mean(worst >= alarm_level(rows, labels, tools)) == pytest.approx(0.75, abs=0.1)
     assert np.mean(worst >= 0.5) < 0.6
 
 
