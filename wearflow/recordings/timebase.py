@@ -60,7 +60,7 @@ def measure_timebase(blocks: Iterable[Block], time: int) -> Timebase:
         count, span = count + int(rows.sum()), span + float((regular * rows).sum())
         shortest, longest = regular.min(initial=shortest), regular.max(initial=longest)
         widest = rows.max(initial=widest)
-    return Timebase(count, span, float(widest * (longest - shortest)), rising=bool(shortest >= 0))
+    return Timebase(count, span, int(widest) * float(longest - shortest), rising=bool(shortest >= 0))
 
 
 def sorted_by_time(path: Path, blocks: Iterable[Block], time: int) -> Block:
@@ -86,7 +86,8 @@ def with_gaps(path: Path, blocks: Iterable[Block], time: int, timebase: Timebase
             stop = ends[gap]
             yield block[:, start:stop]
             start = stop
-            missing = round(min(rows[gap] * steps[gap] * timebase.steps / timebase.span, 1e18)) - rows[gap]
+            spanned, step = int(rows[gap]), float(steps[gap])
+            missing = round(min(spanned * step * timebase.steps / timebase.span, 1e18)) - spanned
             if (total := total + missing) > MAX_MISSING_SAMPLES:
                 raise InputError(
                     f"{path}: the time jumps to {block[time, stop]:g}, and over {MAX_MISSING_SAMPLES:,} "
