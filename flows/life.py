@@ -26,11 +26,11 @@ def life_flow(
     cuts = topics.read("cuts", flow, cuts_in, CutRecord.model_validate_json)
     photos = topics.read("inspections", flow, inspections_in, InspectionRecord.model_validate_json)
     events = topics.read("events", flow, events_in, ToolEvent.model_validate_json)
-    kept = life.keep_records("records", rules, cuts.oks, photos.oks, events.oks)
+    placed = life.place_photos("photos", photos.oks, events.oks)
+    kept = life.keep_records("records", rules, cuts.oks, placed.oks, events.oks)
     unwritten = topics.write("wear", kept.records, wear_out), topics.write("alerts", kept.alerts, alerts_out)
-    topics.write_rejected(
-        "rejected", rejected_out, cuts.errs, photos.errs, events.errs, kept.errs, *unwritten
-    )
+    refused = cuts.errs, photos.errs, events.errs, placed.errs, kept.errs, *unwritten
+    topics.write_rejected("rejected", rejected_out, *refused)
     return flow
 
 

@@ -10,10 +10,13 @@ from typing import Any
 import bytewax.operators as op
 from bytewax.dataflow import Stream, operator
 
-from operators.outcome import Traced
+from operators.keyed import per_key
+from operators.outcome import Outcome, Traced
 from operators.per_tool import per_tool
 from wearflow.life.inputs import LifeInput
 from wearflow.life.keeper import KeeperState, RecordKeeper
+from wearflow.life.photo_owners import PhotoOwners, PhotoOwnersState, bears_on_photos
+from wearflow.records.events import ToolEvent
 from wearflow.records.message import Refusal, Rejection
 from wearflow.records.results import Alert, WearRecord
 from wearflow.settings.catalogue import LifeRules
@@ -29,6 +32,7 @@ class StoredRecord:
 
 
 TOOL_RECORD = Format("tool_record", StoredRecord)
+PHOTO_OWNERS = Format("photo_owners", PhotoOwnersState)
 
 
 class CompressingKeeper:
@@ -65,8 +69,22 @@ class CompressingKeeper:
         return results
 
 
+@operator
+def place_photos(
+    step_id: str, photos: Stream[Traced[Any]], events: Stream[Traced[ToolEvent]]
+) -> Outcome[Any]:
+    """A photo from a machine's camera goes to the tool that the machine really had."""
+    cameras = op.branch("cameras", photos, lambda traced: traced.item.machine is not None)
+    mountings = op.filter("mountings", events, lambda traced: bears_on_photos(traced.item))
+    inputs = op.merge("inputs", cameras.trues, mountings)
+    placed = per_key("per_machine", inputs, lambda item: item.machine, PhotoOwners, PHOTO_OWNERS)
+    return Outcome(op.merge("all", placed.oks, cameras.falses), placed.errs)
+
+
 @dataclass(frozen=True)
 class Kept:
+    """The life flow's results."""
+
     records: Stream[Traced[WearRecord]]
     alerts: Stream[Traced[Alert]]
     errs: Stream[Rejection]

@@ -8,7 +8,7 @@ from bytewax.testing import TestingSink, TestingSource, run_main
 from connectors.memory import MemorySource
 from flows.life import life_flow
 from tests.live import recovery
-from tests.wearflow.life.test_keeper import LIMITS, cut, event, final
+from tests.wearflow.life.test_keeper import LIMITS, at, cut, event, final, photo
 from wearflow.records.message import Message
 from wearflow.settings.catalogue import LifeRules
 
@@ -20,10 +20,10 @@ def source(items, batch_size=1):
     return TestingSource(messages, batch_size)
 
 
-def run(cuts, events, state=None, rules=LifeRules(LIMITS)):  # noqa: B008
+def run(cuts, events, state=None, rules=LifeRules(LIMITS), photos=()):  # noqa: B008
     outputs = [], [], []
     flow = life_flow(
-        rules, source(cuts, len(cuts) // 4 or 1), source([]), source(events), *map(TestingSink, outputs)
+        rules, source(cuts, len(cuts) // 4 or 1), source(photos), source(events), *map(TestingSink, outputs)
     )
     with recovery(state, "life") as config:
         run_main(flow, epoch_interval=timedelta(0), recovery_config=config)
@@ -66,3 +66,12 @@ def test_a_retired_tool_takes_late_cuts_for_a_while_and_then_leaves_a_tombstone(
         query = "select step_id, length(ser_change) from snaps where state_key = 't' order by snap_epoch"
         step_id, size = database.execute(query).fetchall()[-1]
     assert (step_id, size < 100) == ("life.records.per_tool.state", True)
+
+
+def test_a_mounting_that_is_undone_leaves_no_tool_of_photos_behind():
+    mounted = event("mounted", 5, machine="m", replaces="old", entered=at(5))
+    undone = event("undo", 9, machine="m", replaces="old", entered=at(9), entry=mounted.id)
+    events = [mounted, PAUSE(timedelta(seconds=0.2)), undone]
+    wear, _, rejected = run([], events, photos=[photo(6, 1, machine="m", vb_max_um=90)])
+    now = {record["tool"]: record for record in sorted(wear, key=lambda record: record["revision"])}
+    assert (now["t"]["withdrawn"], now["old"]["wear_um"], rejected) == (True, 90, [])

@@ -12,9 +12,11 @@ from wearflow.errors import InputError
 from wearflow.life.evidence import Measurement, agree
 from wearflow.life.inputs import LifeInput
 from wearflow.life.keeper import add_input
+from wearflow.life.photo_owners import PhotoOwners, bears_on_photos
 from wearflow.life.record import Step, advance
 from wearflow.life.state import RecordState
-from wearflow.records.results import CutRecord
+from wearflow.records.events import ToolEvent
+from wearflow.records.results import CutRecord, InspectionRecord
 from wearflow.settings.catalogue import LifeRules
 from wearflow.storage.ledger import Folded, Ledger
 
@@ -38,7 +40,7 @@ def gather(items: Iterable[LifeInput], rules: LifeRules) -> Iterator[GatheredToo
     ledgers: dict[str, Ledger[RecordState, bytes]] = defaultdict(partial(Ledger, None, math.inf))
     fullest: dict[str, CutRecord] = {}  # a revised or moved cut comes again without its features
     latest: dict[tuple[str, str], CutRecord] = {}
-    for item in items:
+    for item in _with_photos_placed(items):
         with suppress(InputError):  # the life flow reports it
             add_input(ledgers[item.tool], item)
         if isinstance(item, CutRecord):
@@ -57,6 +59,21 @@ def gather(items: Iterable[LifeInput], rules: LifeRules) -> Iterator[GatheredToo
         }
         if steps:
             yield _tool(name, steps, cuts)
+
+
+def _with_photos_placed(items: Iterable[LifeInput]) -> Iterator[LifeInput]:
+    """Photos go last, when all mountings are known."""
+    machines: dict[str | None, PhotoOwners] = defaultdict(PhotoOwners)
+    photos = []
+    for item in items:
+        if isinstance(item, InspectionRecord) and item.machine:
+            photos.append(item.model_copy(update={"overlay_jpeg": None, "outline": None}))
+            continue
+        if isinstance(item, ToolEvent) and bears_on_photos(item):
+            machines[item.machine].push(item)
+        yield item
+    for photo in photos:
+        yield from machines[photo.machine].push(photo)
 
 
 def _tool(name: str, steps: dict[str, Step], cuts: Mapping[str, CutRecord]) -> GatheredTool:

@@ -1,5 +1,6 @@
 """Cuts, inspections and events as ledger entries, reduced to what the record needs."""
 
+from dataclasses import dataclass
 from typing import Literal, get_args
 
 from pydantic import BaseModel
@@ -13,15 +14,25 @@ from wearflow.records.outlook import Outlook
 from wearflow.records.results import CutRecord, InspectionRecord
 from wearflow.storage.ledger import Entry
 
-LifeInput = CutRecord | InspectionRecord | ToolEvent
 LifeEntry = Entry[bytes]
 """Its data is its facts as JSON, which is far smaller than objects and costs nothing to store."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolEntry:
+    """An input that is reduced already, with the tool that it is for."""
+
+    tool: str
+    entry: LifeEntry
+
+
+LifeInput = CutRecord | InspectionRecord | ToolEvent | ToolEntry
 
 Source = Literal["mounted", "cut", "photo", "reading", "retired", "age", "confirm"]
 SOURCES: tuple[Source, ...] = get_args(Source)
 """In the order that they take at one time. Stored entries hold a place in this list."""
 
-_UNDONE_REVISION = 2
+_UNDONE_REVISION = 1_000  # above that of a photo which has moved between tools
 
 
 class Facts(Frozen):
@@ -82,6 +93,8 @@ _FIELDS = {facts: set(facts.model_fields) for facts in (CutFacts, PhotoFacts, Ev
 
 def to_entry(item: LifeInput) -> LifeEntry:
     """An undo becomes the withdrawn form of the entry that it names, and so wins in any order of arrival."""
+    if isinstance(item, ToolEntry):
+        return item.entry
     time_us, rank = to_us(item.time), SOURCES.index
     if isinstance(item, CutRecord):
         data = _reduced(item, CutFacts)
