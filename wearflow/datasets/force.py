@@ -109,6 +109,7 @@ class ForceDataset:
                 recording,
                 **stamp,
                 flutes=self.setup.flutes,
+                zeroed=bool(self.setup.zeroed),
                 cut=cut,
                 operation=found.operation,
                 part=found.part,

@@ -26,7 +26,7 @@ class Setup(Frozen):
     spindle_rpm: float | None = Field(None, gt=0)
     flutes: int | None = Field(None, ge=1, le=200)
     zeroed: bool | None = None
-    """Whether the level in air was subtracted before the features of features.csv were measured."""
+    """Whether the level in air was subtracted before the signals were saved, or the features measured."""
     roles: dict[Name, Role] = {}
     """By channel, in place of the guess from its name and unit."""
     encoding: Annotated[str, AfterValidator(known_encoding)] | None = None

@@ -49,11 +49,12 @@ def test_signals_name_their_operations_and_parts_in_every_format(tmp_path, suffi
     (tmp_path / "signals" / ("T1" * file_a_cut)).mkdir(parents=True)
     for name, frame in SIGNALS.groupby("T1/" + SIGNALS.cut.astype(str)) if file_a_cut else [("T1", SIGNALS)]:
         SAVERS[suffix](frame, tmp_path / "signals" / f"{name}.{suffix}")
-    toml = 'sample_rate_hz = 100\n[roles]\nwirk = "drive"'
+    toml = 'sample_rate_hz = 100\nzeroed = true\n[roles]\nwirk = "drive"'
     conditions = "operation,feed\nROUGH,0.2\nTasche ü,0.1"
     headers = [c.header for c in dataset(tmp_path, dataset=toml, conditions=conditions).messages("T1")]
     assert [(h.cut, h.operation, h.part) for h in headers] == PLACES
     assert [h.conditions["feed"] for h in headers] == [0.2, 0.1, 0.2]
+    assert all(h.zeroed for h in headers)
     assert all((h.channels, h.roles) == (("Wirk",), {"Wirk": "drive"}) for h in headers)
 
 
