@@ -77,3 +77,4 @@ def test_a_program_dataset_opens_with_the_operations_and_the_power_of_the_live_m
     assert [(cut.cut, cut.part, cut.operation) for cut in cuts[2:4]] == [(3, 1, "step"), (4, 2, "face")]
     assert [cut.conditions["feed_mm_per_min"] for cut in cuts[:3]] == [960, 1344, 960]
     assert cuts[0].features["spindle_power_w__min"] == pytest.approx(350, abs=15)
+    assert all(cut.zeroed for cut in cuts)
