@@ -165,16 +165,21 @@ class Board:
                 return None
             row, thinned = self._row(tool, self._troubles()), tool.thinned
             points = list(tool.history.points.values())
-            signals, photos = (
-                [media for media in cache.of(name) if not tool.history.is_withdrawn(media.id)]
-                for cache in (self._signals, self._photos)
-            )
+            signals, photos = self._media(self._signals, tool), self._media(self._photos, tool)
         return ToolDetail(row, history.unpack(points), thinned, next(iter(signals), None), photos)
 
     def overlay(self, name: str, photo: str) -> bytes:
         """Empty if there is none."""
         with self._lock:
-            return next((media.jpeg for media in self._photos.of(name) if media.id == photo), b"")
+            photos = self._media(self._photos, tool) if (tool := self._tools.get(name)) else []
+        return next((media.jpeg for media in photos if media.id == photo), b"")
+
+    def _media(self, cache: MediaCache, tool: Tool) -> list[Media]:
+        """Newest first. They are kept under the tool that they were stamped with, but go with their point."""
+        name, points = tool.record.tool, tool.history
+        own = [media for media in cache.of(name) if not points.is_withdrawn(media.id)]
+        moved = (m for giver in self._tools.givers - {name} for m in cache.of(giver) if points.stands(m.id))
+        return sorted({media.id: media for media in (*moved, *own)}.values(), reverse=True)[:PHOTOS_PER_TOOL]
 
     def _row(self, tool: Tool, troubles: dict[str | None, tuple[Trouble, ...]]) -> ToolRow:
         return ToolRow(tool.record, troubles[tool.record.machine] if tool.in_service else ())

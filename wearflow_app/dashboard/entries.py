@@ -77,7 +77,7 @@ class EntryLog:
         if (tool := self._tools.get(event.tool)) is None:
             return event.kind != "undo" and not self._tools.was_dropped(event.tool)
         if event.kind == "undo":
-            return tool.history.get(event.entry) is not None and not tool.history.is_withdrawn(event.entry)
+            return tool.history.stands(event.entry)
         lost = tool.was_dropped or event.kind in tool.history.thinned_sources
         return tool.history.get(id) is None and not lost
 

@@ -107,6 +107,9 @@ class History:
     def get(self, name: str | None) -> bytes | None:
         return self.points.get(hash(name))
 
+    def stands(self, name: str | None) -> bool:
+        return (point := self.get(name)) is not None and not _head(point).withdrawn
+
     def is_withdrawn(self, name: str | None) -> bool:
         return (point := self.get(name)) is not None and _head(point).withdrawn
 

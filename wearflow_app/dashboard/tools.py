@@ -42,6 +42,8 @@ class Tools:
     def __init__(self) -> None:
         self.overfull = False
         """Whether a tool in service has had to give way."""
+        self.givers: set[str] = set()
+        """The tools that have had a point withdrawn, which may be another's now."""
         self._tools: dict[str, Tool] = {}
         self._points = 0
         self._dropped = bytearray(2**20)  # by a name's hash
@@ -66,6 +68,8 @@ class Tools:
             tool = self._tools[record.tool] = Tool(record, raw, self.was_dropped(record.tool))
         if record.revision >= tool.record.revision:
             tool.record, tool.raw = record, raw
+        if record.withdrawn:
+            self.givers.add(record.tool)
         tool.sources.add(record.source)
         tool.reached_s = max(tool.reached_s, record.time.timestamp())
         self._points -= len(tool.history.points)
@@ -78,6 +82,7 @@ class Tools:
     def _drop_a_tool(self) -> str:
         tool = min(self._tools.values(), key=lambda tool: (tool.in_service, tool.reached_s))
         del self._tools[name := tool.record.tool]
+        self.givers.discard(name)
         self.overfull |= tool.in_service
         self._dropped[hash(name) % len(self._dropped)] = True
         self._points -= len(tool.history.points)

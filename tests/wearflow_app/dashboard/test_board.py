@@ -114,6 +114,18 @@ def test_a_cut_that_proves_to_be_another_tools_takes_its_signal_along(board):
     assert fill(board, wear(cut=2, revision=8)).tool("T1").signal.id == "c2"
 
 
+def test_a_photo_shows_on_the_tool_that_a_dated_back_mounting_gave_it_to(board):
+    point = {"point": "p1", "source": "photo"}
+    fill(board, photo(), wear(revision=3, withdrawn=True, **point), wear(revision=4), wear("T3"))
+    fill(board, wear("T2", **point))
+    assert [[media.id for media in board.tool(name).photos] for name in ("T1", "T2", "T3")] == [
+        [],
+        ["p1"],
+        [],
+    ]
+    assert board.overlay("T2", "p1").startswith(b"\xff\xd8") and not board.overlay("T1", "p1")
+
+
 def test_a_tool_whose_only_mounting_is_undone_is_gone(board):
     fill(board, wear(cut=0, source="mounted"), alert(), wear(cut=0, revision=3, withdrawn=True))
     assert (board.records(), board.rows(), board.tool("T1")) == (b"[]", [], None)
