@@ -73,6 +73,12 @@ class KnownTools(ShopFacts):
         self._check_reach(replaced, event)
         if (oldest := self.movable_from(event.machine)) and event.time < oldest:
             raise InputError(f"That is too far back: cuts can be moved only from {local_time(oldest)} on.")
+        retired_at, now = self.retired_at(replaced), event.entered or event.time
+        if retired_at and now - retired_at > life_rules(settings).keep_retired:
+            raise InputError(
+                f"That is too far back: {replaced} was retired over {settings.keep_retired_hours:g} hours "
+                "ago, and its cuts can no longer be moved."
+            )
         return event.model_copy(update={"replaces": None if replaced == event.tool else replaced})
 
     def _check_machine(self, machine: str, settings: Settings) -> None:

@@ -63,6 +63,7 @@ SHOP = [
         (entry("mounted", "t12-42", machine="mill-2"), "There is a tool T12-0042 already"),
         (entry("mounted", "new", 101, now=100, machine="mill-2"), "has not come yet"),
         (entry("mounted", "new", machine="mill-2", tool_type="bal6"), "Did you mean ball6?"),
+        (entry("mounted", "new", 3, now=2 * DAY, machine="mill-2"), "its cuts can no longer be moved"),
         (entry("retired", "old"), "is retired already"),
         (entry("confirm", "T12-0042"), "waiting to be confirmed"),
         (entry("undo", "T12-0042", entry="0000"), "has no entry 0000"),
