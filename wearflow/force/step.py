@@ -110,7 +110,7 @@ def assess(
         "Some of the model's features are missing.": missing,
         "A faulty sensor is left out, so the interval is wider.": judgement.faults,
         f"These signals differ from the model's: {'; '.join(differences)}.": differences,
-        "Signals or conditions are out of the training range, so the estimate leans on the work done.": (
+        "Signals or conditions are out of the training range, so the estimate is less sure.": (
             estimate.out_of_range and not other_rate
         ),
         "The model is only counting the work done here; it reads no signal.": estimate.counting,

@@ -37,7 +37,7 @@ class Baseline:
     """The average of each reference's first cuts."""
     cuts: int = 0
     opening: str = ""
-    """The reference of the first operation."""
+    """The reference that sets the scale: the first of those with the most of the tool's first cuts."""
     young: bool = True
     """No operation's average is complete, so one that begins now still shows the new tool."""
 
@@ -74,7 +74,10 @@ def relative(
         operations = dict(list(operations.items())[-TUNING.most_operations :])
 
     count, mean, carried = average
-    opening, learning = state.opening or key, state.young and bool(learns.any())
+    learning, opening = state.young and bool(learns.any()), state.opening
+    # Not simply the first operation: a tool's very first cuts, in which it runs in, are like no others.
+    if learning and (opening not in operations or count.max() > operations[opening][_COUNT].max()):
+        opening = key
     first = np.where(learns & (np.isnan(state.first) | (learning and key == opening)), mean, state.first)
     change = (values - mean) / _gains(names, mean, first + carried) + carried
     change = np.where(usable & (count > 0) & (learning | ~learns), change, np.nan)
