@@ -1,6 +1,6 @@
 """One tool's features against its own first cuts of each operation, as one series.
 
-Every operation is put on the scale of the tool's first. One that begins in mid-life, or a channel whose gain
+Every operation is put on one scale. One that begins in mid-life, or a channel whose gain
 has stepped, starts from the change so far, so neither is read as wear and no wear is lost.
 """
 
@@ -27,17 +27,15 @@ class Baseline:
     """Every array's last axis runs over `names`."""
 
     names: tuple[str, ...]
-    first: Floats
-    """The features in the tool's first operation when it was first seen. They set the scale."""
+    overall: Floats
+    """The average of the tool's first cuts, of whatever operation. It sets the scale."""
     recent: Floats
-    """The last few changes from `first`, the latest last."""
+    """The last few changes from that, the latest last."""
     after_step: Floats
     """The average since a step in all operations, which gives its size. Its count is NaN with no step."""
     operations: Mapping[str, Floats] = field(default_factory=dict)
     """The average of each reference's first cuts."""
     cuts: int = 0
-    opening: str = ""
-    """The reference that sets the scale: the first of those with the most of the tool's first cuts."""
     young: bool = True
     """No operation's average is complete, so one that begins now still shows the new tool."""
 
@@ -61,7 +59,7 @@ def relative(
         state, left_out = _stepped(state, judgement), left_out + judgement.stepped * (not state.young)
     usable = (np.abs(values) <= _LARGEST) & ~of_channels(names, left_out)
     if not (judgement.verdict in ("usual", "stepped") and usable.any()):
-        return state, Relative(np.full(len(names), np.nan), state.first, False)
+        return state, Relative(np.full(len(names), np.nan), _first(state.overall), False)
 
     operations, cuts = dict(state.operations), state.cuts + 1
     settling = state.after_step[_COUNT] >= 0
@@ -74,16 +72,14 @@ def relative(
         operations = dict(list(operations.items())[-TUNING.most_operations :])
 
     count, mean, carried = average
-    learning, opening = state.young and bool(learns.any()), state.opening
-    # Not simply the first operation: a tool's very first cuts, in which it runs in, are like no others.
-    if learning and (opening not in operations or count.max() > operations[opening][_COUNT].max()):
-        opening = key
-    first = np.where(learns & (np.isnan(state.first) | (learning and key == opening)), mean, state.first)
+    learning = state.young and bool(learns.any())
+    overall = _with(state.overall, values, usable & (learning | (state.overall[_COUNT] == 0)), state.recent)
+    first = _first(overall)
     change = (values - mean) / _gains(names, mean, first + carried) + carried
     change = np.where(usable & (count > 0) & (learning | ~learns), change, np.nan)
     if state.young and not learning:  # a channel that was out for some first cuts makes do with the others
         operations = {key: _complete(known) for key, known in operations.items()}
-    state = Baseline(names, first, state.recent, state.after_step, operations, cuts, opening, learning)
+    state = Baseline(names, overall, state.recent, state.after_step, operations, cuts, learning)
     if settling.any():
         state = _settled(state, change, settling & (change == change), min(window, first_cuts))
         change = np.where(settling, np.nan, change)
@@ -91,6 +87,10 @@ def relative(
         shown = np.where(change == change, change, state.recent[-1])
         state = replace(state, recent=np.vstack([state.recent[1:], shown]))
     return state, Relative(first + change, first, learning)
+
+
+def _first(overall: Floats) -> Floats:
+    return np.where(overall[_COUNT] > 0, overall[_MEAN], np.nan)
 
 
 def _with(average: Floats, values: Floats, learns: Mask, recent: Floats) -> Floats:
@@ -111,6 +111,8 @@ def _stepped(state: Baseline, judgement: Judgement) -> Baseline:
     stepped = of_channels(state.names, judgement.stepped)
     if judgement.everywhere and not state.young:
         return replace(state, after_step=np.where(stepped, 0.0, state.after_step))
+    if state.young and judgement.rose and not judgement.everywhere:
+        return state  # running in, which belongs to a tool's first cuts
     keys = state.operations if judgement.everywhere else judgement.references
     operations = {
         key: np.where(stepped & (key in keys), 0.0, known) for key, known in state.operations.items()
@@ -123,7 +125,7 @@ def _settled(state: Baseline, change: Floats, learns: Mask, cuts: int) -> Baseli
     done = after[_COUNT] >= cuts
     if not done.any():
         return replace(state, after_step=after)
-    gains = _gains(state.names, state.first + after[_MEAN], state.first + after[_CARRIED])
+    gains = _gains(state.names, _first(state.overall) + after[_MEAN], _first(state.overall) + after[_CARRIED])
     scale = np.ones((3, len(done)))
     scale[_MEAN] = np.where(done, gains, 1.0)
     operations = {key: average * scale for key, average in state.operations.items()}
@@ -158,17 +160,16 @@ def _over(state: Baseline | None, names: tuple[str, ...]) -> Baseline:
     """The baseline with a column for each of `names`, as when a channel is added."""
     if state is None:
         unknown = np.full((3, len(names)), np.nan)
-        return Baseline(names, unknown[0], np.zeros((TUNING.step_cuts, len(names))), unknown)
+        return Baseline(names, np.zeros_like(unknown), np.zeros((TUNING.step_cuts, len(names))), unknown)
     if state.names == names:
         return state
     return Baseline(
         names,
-        arranged(state.first, state.names, names),
+        arranged(state.overall, state.names, names, 0.0),
         arranged(state.recent, state.names, names, 0.0),
         arranged(state.after_step, state.names, names),
         {key: arranged(known, state.names, names, 0.0) for key, known in state.operations.items()},
         state.cuts,
-        state.opening,
         state.young,
     )
 

@@ -54,6 +54,8 @@ class Judgement:
     """Channels whose level has stepped for good."""
     everywhere: bool = False
     """They stepped in all operations, and not only in this one."""
+    rose: bool = False
+    """They stepped up."""
     faults: Mapping[str, Fault] = field(default_factory=dict)
     breakage: Breakage | None = None
 
@@ -139,6 +141,7 @@ def judge(state: References | None, cut: Cut) -> tuple[References, Judgement]:
         doubted=chosen(channels, finding.doubted),
         stepped=chosen(channels, finding.stepped),
         everywhere=finding.everywhere,
+        rose=finding.rose,
         faults=sensors.faults,
         breakage=_breakage(tool, channels),
     )

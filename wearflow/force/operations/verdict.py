@@ -71,6 +71,7 @@ class Finding:
     """Those whose level has stepped for good."""
     everywhere: bool = False
     """The step is the tool's, and not only this operation's."""
+    rose: bool = False
 
 
 def weigh(
@@ -121,6 +122,7 @@ def weigh(
         off[LEVEL] & ~stepped & (not shared),
         stepped,
         everywhere,
+        bool(step[LEVEL].sum() > 0),
     )
     reference = reference if shared else reference.learned(seen, usual, moves)
     return replace(watch, trend=trend, suspect=suspect), reference, finding

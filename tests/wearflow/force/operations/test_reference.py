@@ -42,7 +42,9 @@ def test_skew_is_shifted_and_a_mean_near_zero_is_scaled_as_its_channel():
         return cut_of(number, features, operation=str(gain))
 
     last = observed([cut(number) for number in range(1, 41)])[-1]
-    assert last.features == pytest.approx({"Fx__rms": 10, "Fx__skew": 0.31, "Fx__mean": 0.301})
+    gain = last.reference["Fx__rms"] / 10
+    changes = {name: x - last.reference[name] for name, x in last.features.items()}
+    assert changes == pytest.approx({"Fx__rms": 0, "Fx__skew": 0.3, "Fx__mean": 0.3 * gain})
 
 
 @pytest.mark.parametrize("named", [False, True])
