@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pydantic.json_schema import GenerateJsonSchema
 
+from wearflow.records.alarms import Alarm
 from wearflow.records.base import Record
 from wearflow.records.events import Capture, ToolEvent
 from wearflow.records.frames import PartHeader
@@ -23,6 +24,7 @@ RECORDS: dict[str, type[Record]] = {
     "events": ToolEvent,
     "commands": Capture,
     "heartbeats": Heartbeat,
+    "alarms": Alarm,
     "alerts": Alert,
     "wear": WearRecord,
     "rejected": Rejection,
