@@ -34,8 +34,11 @@ class ToolRow:
         return BY_URGENCY.index(self.state), left, -worn, record.tool
 
     def for_page(self, in_spindle: bool) -> dict[str, object]:
+        fields = self.record.model_dump(exclude=_NOT_SHOWN, exclude_none=True)
         return {
-            **self.record.model_dump(exclude=_NOT_SHOWN, exclude_none=True),
+            # Digits that are never shown would be most of a page's traffic.
+            **{name: round(x, 3) if isinstance(x, float) else x for name, x in fields.items()},
+            "wear_um": self.record.wear_um,  # which must not be rounded up to the limit
             "state": self.state,
             "time_s": self.record.time.timestamp(),
             "doubt": self.troubles[0].label if self.troubles else None,
