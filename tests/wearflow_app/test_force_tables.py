@@ -8,7 +8,7 @@ from rich.console import Console
 
 from tests.wearflow.hmm.paper.made_up import tool
 from wearflow.evaluation.force import evaluate
-from wearflow_app.terminal.force_tables import evaluation_lines, print_evaluation, verdict
+from wearflow_app.terminal.force_tables import evaluation_lines, print_evaluation, verdicts
 
 LONGEST_METHOD = "m2hmm-snph-hard-windowed-printed-flutes"
 
@@ -28,7 +28,7 @@ def evaluation():
 
 def test_tables_fit_and_keep_names_as_text(evaluation):
     text = printed(evaluation)
-    assert " ".join(text.split()).startswith(verdict(evaluation))
+    assert " ".join(text.split()).startswith(verdicts(evaluation)[0])
     assert all(name in text for name in ("[/bold]", ":smile:", "f0, f1, f2"))
     assert "…" not in text
     assert "\x1b" not in text
@@ -39,11 +39,24 @@ def test_tables_fit_and_keep_names_as_text(evaluation):
     ]
 
 
-@pytest.mark.parametrize(("rmse_um", "outcome"), [(19.0, "beats"), (20.01, "ties with"), (21.0, "loses to")])
-def test_the_verdict_says_who_won(evaluation, rmse_um, outcome):
-    scored = zip(evaluation.results, (20.0, rmse_um), strict=False)
-    results = tuple(replace(result, score=replace(result.score, rmse_um=x)) for result, x in scored)
-    assert f"pshmco method {outcome} counting cuts" in verdict(replace(evaluation, results=results))
+@pytest.mark.parametrize(
+    ("errors_um", "outcome"),
+    [
+        ((10, 21, 29), "beats counting cuts"),
+        ((2, 45, 55), "is ahead of counting cuts, but that may be chance"),
+        ((21, 39, 60), "ties with counting cuts"),
+        ((15, 40, 90), "is behind counting cuts, but that may be chance"),
+        ((41, 79, 120), "loses to counting cuts"),
+    ],
+)
+def test_the_verdict_says_beats_only_beyond_chance(evaluation, errors_um, outcome):
+    def scoring(result, errors_um):
+        tools = {name: replace(result.score, rmse_um=um) for name, um in zip("abc", errors_um, strict=True)}
+        return replace(result, score=replace(result.score, rmse_um=np.mean(errors_um)), tools=tools)
+
+    results = scoring(evaluation.results[0], (20, 40, 60)), scoring(evaluation.results[1], errors_um)
+    (said,) = verdicts(replace(evaluation, results=results))
+    assert f"pshmco method {outcome}: RMSE {np.mean(errors_um):.1f} µm against 40.0 µm" in said
 
 
 def test_lines_are_strict_json(evaluation):
@@ -69,6 +82,7 @@ def test_the_default_is_also_scored_on_life_and_with_readings():
     text = " ".join(printed(evaluation).split())
     assert "Life to 120 µm, which 2 of 2 tools reached" in text
     assert "With so few tools" in text
+    assert "pshmco" not in text.partition("Scores are means")[0] and "Columns for" not in text
     assert f"default {evaluation.corrected[0].score.rmse_um:.1f}" in text
     lines = [json.loads(json.dumps(line, allow_nan=False)) for line in evaluation_lines(evaluation)]
     assert [line["kind"] for line in lines] == ["score"] * 2 + ["life"] * 2 + ["corrected"] * 2

@@ -71,11 +71,13 @@ def evaluate(
     progress: Callable[[int, int], None] | None = None,
     limit_um: float | None = None,
     regressors: Mapping[str, Regressor] | None = None,
+    halves: bool = True,
 ) -> Evaluation:
     """`features` are the columns for the paper's methods. `progress` gets trials done, and their total.
 
     Remaining life is scored to `limit_um`: by default, a limit that most of the measured tools reach.
     `regressors` are scikit-learn's or like them, by the names to score them under; see `rivals.regress`.
+    `halves` also trains on half of the tools, as the paper does.
     """
     if limit_um is not None and not 0 < limit_um < math.inf:
         raise InputError(f"the wear limit is {limit_um} µm; give a number above 0")
@@ -87,7 +89,7 @@ def evaluate(
             f"this dataset has them for {len(measured)}; add readings to wear.csv"
         )
     columns = model.paper_columns(histories[0].feature_names, features)
-    splits = _splits(measured)
+    splits = _splits(measured, halves)
     seen = {history.tool: _with_times(history) for history in histories}
     counters = _COUNTERS[: 1 + all(timed(seen[t.tool]) for t in histories if len(t.reading_cuts))]
     regressors = dict(regressors or {})
@@ -172,12 +174,12 @@ def _method_order(
     return [*first, *counters, *regressors, *dict.fromkeys(others)]
 
 
-def _splits(measured: Mapping[str, ToolHistory]) -> dict[str, list[tuple[str, ...]]]:
+def _splits(measured: Mapping[str, ToolHistory], with_halves: bool) -> dict[str, list[tuple[str, ...]]]:
     """The tools that each trial leaves out."""
     tools = list(measured)
     folds = min(len(tools), MAX_TRIALS)
     splits = {LEAVE_ONE_OUT: [tuple(tools[fold::folds]) for fold in range(folds)]}
-    if len(tools) > 2:
+    if with_halves and len(tools) > 2:
         tested = math.ceil(len(tools) / 2)
         affordable = _HALVES_BUDGET_CUTS // sum(len(history.cuts) for history in measured.values())
         wanted = min(max(affordable, _MIN_HALF_SPLITS), MAX_TRIALS, math.comb(len(tools), tested))

@@ -3,13 +3,17 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from scipy.stats import ttest_rel
+from sklearn.linear_model import LinearRegression
 
-from tests.wearflow.hmm.paper.made_up import run, tool
+from tests.wearflow.hmm.paper.made_up import tool
 from wearflow.errors import InputError
 from wearflow.evaluation.force import count_cuts, evaluate
 from wearflow.evaluation.force_scores import Curve, Score, score_curve, scored_readings
 from wearflow.force import model
+from wearflow.force.cut import Cut
 from wearflow.force.histories import load_histories
+from wearflow.force.recorded import as_recorded
+from wearflow.force.step import follow
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -39,7 +43,7 @@ def test_scores_are_those_of_a_model_trained_without_the_tool():
         mse_um2 = []
         for left_out, kept in zip(TOOLS, evaluation.tools, strict=True):
             trained = model.train([t for t in TOOLS if t is not left_out], result.method, features)
-            wear_um = [estimate.wear_um for estimate in run(trained.hmm, left_out.observations())[1]]
+            wear_um = [said.estimate.wear_um for said in follow(trained, left_out)]
             assert kept.curves[result.method].wear_um.tolist() == wear_um
             mse_um2.append(np.mean((wear_um - left_out.worst_um) ** 2))
         assert result.score.rmse_um == pytest.approx(np.mean(np.sqrt(mse_um2)))
@@ -73,6 +77,43 @@ def test_the_counter_joins_sparse_readings_and_holds_the_last():
     assert count_cuts([*tools, unread], np.array([5, 15, 99])).tolist() == [30, 70, 100]
 
 
+def timed(history, cut_s, um_a_second=0.1):
+    recorded = {cut: Cut(cutting_s=cut_s) for cut in history.cuts.tolist()}
+    worn = with_readings(history, history.cuts, um_a_second * cut_s * history.cuts)
+    return replace(as_recorded(worn), recorded=recorded)
+
+
+def test_the_counter_in_minutes_is_exact_where_wear_goes_by_time():
+    tools = [timed(tool(seed, cuts), 1200 / cuts) for seed, cuts in enumerate((10, 20, 40))]
+    cuts, minutes = evaluate(tools, methods=["counter"], sweeps=False, halves=False).results
+    assert (minutes.method, minutes.score.rmse_um) == ("counter-minutes", pytest.approx(0, abs=1e-9))
+    assert cuts.score.rmse_um > 20
+
+
+def test_a_researchers_regressor_is_scored_on_the_same_tools():
+    class Broken(LinearRegression):
+        def predict(self, X):
+            return np.full(len(X), np.nan)
+
+    tools = [with_readings(t, t.cuts, 50 + 3 * t.features[:, 1] + 2 * t.cuts) for t in TOOLS]
+    gapped = tools[0].features.copy()
+    gapped[:5, 0] = np.nan
+    tools[0], line = replace(tools[0], features=gapped), LinearRegression()
+    found = evaluate(tools, methods=["counter"], sweeps=False, regressors={"line": line, "broken": Broken()})
+    assert [result.method for result in found.results] == ["counter", "line"] * 2
+    assert found.results[1].score.rmse_um == pytest.approx(0, abs=1e-6)
+    assert (found.comparisons[0].outcome, found.comparisons[0].wins) == ("beats", 4)
+    assert "broken did not give one finite wear" in found.failures[0].problem
+    assert not hasattr(line, "coef_")
+
+
+def test_a_reading_that_cannot_be_right_is_named_and_not_scored():
+    wear_um = TOOLS[0].worst_um * np.where(TOOLS[0].reading_cuts == 20, 10, 1)
+    found = evaluate([with_readings(TOOLS[0], TOOLS[0].cuts, wear_um), *TOOLS[1:]], None, ["counter"], False)
+    assert [(suspect.tool, suspect.cut) for suspect in found.suspects] == [("t0", 20)]
+    assert found.results[0].score.rmse_um < 20
+
+
 def test_many_tools_take_twenty_trials_and_each_is_left_out():
     tools = [tool(seed, 6) for seed in range(45)]
     first, again = (evaluate(tools, methods=["pshmco"], sweeps=False).results for _ in range(2))
@@ -94,6 +135,8 @@ def test_a_method_that_cannot_train_is_reported_without_a_score():
     [
         ([TOOLS[0], with_readings(TOOLS[1], [], [])], {}, "at least 2 tools"),
         (TOOLS, {"methods": ["best"]}, "unknown method"),
+        (TOOLS, {"regressors": {"counter": LinearRegression()}}, "cannot be named 'counter'"),
+        (TOOLS, {"regressors": {"line": LinearRegression}}, "'line' is no regressor"),
         (TOOLS, {"limit_um": float("nan")}, "a number above 0"),
         (TOOLS, {"features": ["force"]}, "no feature 'force'"),
     ],

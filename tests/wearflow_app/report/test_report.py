@@ -64,7 +64,7 @@ def test_a_force_report_has_the_terminals_verdict_and_a_curve_for_each_tool(eval
     page = force_page(evaluation, Path("/home/me/shop", "<script>"))
     text, default = words(page), evaluation.results[0]
     assert_self_contained(page)
-    assert text.index(force_tables.verdict(evaluation)) < text.index("Dataset shop/<script> : 2 measured")
+    assert text.index(force_tables.verdicts(evaluation)[0]) < text.index("Dataset shop/<script> : 2 measured")
     assert "/home/me" not in page
     assert f"held {default.score.coverage:.0%} of" in text
     assert f"default {default.score.rmse_um:.1f} {default.score.mse_um2:.0f}" in text
@@ -119,7 +119,7 @@ def test_a_report_is_written_beside_json(kind, evaluation, monkeypatch, tmp_path
     monkeypatch.setattr("wearflow.force.histories.load_histories", lambda *_: [])
     monkeypatch.setattr("wearflow.evaluation.force.evaluate", lambda *_: evaluation)
     monkeypatch.setattr("wearflow.evaluation.photos.evaluate", lambda *_: photo_scores())
-    monkeypatch.setattr("wearflow.datasets.images.open_image_dataset", lambda _: [])
+    monkeypatch.setattr("wearflow.datasets.images.open_image_dataset", lambda *_, **__: [])
     report = tmp_path / "report.html"
     arguments = [kind, str(tmp_path), "--json", "--method", "default", "--report", str(report)]
     result = CliRunner().invoke(training.evaluate, arguments, catch_exceptions=False)

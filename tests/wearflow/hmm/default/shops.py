@@ -4,6 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from wearflow.force.model import step
+from wearflow.force.recorded import relative_history
 from wearflow.hmm.interface import ToolHistory
 
 
@@ -75,18 +77,23 @@ class MixedShop:
         return replace(tool, conditions=conditions), size * wear
 
 
+def seen(model, history):
+    """The tool's cuts as live use gives them to this model."""
+    return list(relative_history(history, model.reference_cuts).observations())
+
+
 def followed(model, observations):
-    """Rows of wear, low and high, in µm, and 1 where the cut is out of range."""
+    """Rows of wear, low and high, in µm, then whether it is out of range, and only counting."""
     state, rows = None, []
     for observation in observations:
-        state, estimate = model.step(state, observation)
-        rows.append((estimate.wear_um, estimate.wear_low_um, estimate.wear_high_um, estimate.out_of_range))
-    return np.reshape(rows, (-1, 4))
+        state, said = step(model, state, observation)
+        rows.append((said.wear_um, said.wear_low_um, said.wear_high_um, said.out_of_range, said.counting))
+    return np.reshape(rows, (-1, 5))
 
 
 def estimates(model, history):
     """Rows of wear, low and high, in µm."""
-    return followed(model, history.observations())[:, :3]
+    return followed(model, seen(model, history))[:, :3]
 
 
 def counted(training, cuts):

@@ -1,4 +1,3 @@
-import copy
 import pickle
 from dataclasses import replace
 
@@ -10,8 +9,10 @@ from hypothesis import strategies as st
 from tests.wearflow.hmm.paper import whole_sequence
 from tests.wearflow.hmm.paper.made_up import run, tool
 from wearflow.hmm.interface import Observation
-from wearflow.hmm.paper import METHODS, train
+from wearflow.hmm.paper import METHODS, PaperState, train
+from wearflow.storage.codec import Format
 
+STATE = Format("tool_filter", PaperState)
 NAMES = ("f0", "f1", "f2")
 TOOLS = [tool(seed) for seed in range(3)]
 MODELS = {method: train(TOOLS, method, NAMES) for method in METHODS}
@@ -92,9 +93,9 @@ def test_any_cuts_give_ordered_numbers_and_change_no_argument(method, cuts):
     model, state, cut = MODELS[method], None, 0
     for gap, features in cuts:
         cut += gap
-        before = copy.deepcopy(state)
+        before = state and STATE.encode(state)
         after, estimate = model.step(state, Observation(cut, features))
-        np.testing.assert_equal(state, before)
+        np.testing.assert_equal(state and STATE.encode(state), before)
         assert 0 < estimate.wear_low_um <= estimate.wear_um <= estimate.wear_high_um < 250
         state = after
 
@@ -104,10 +105,10 @@ def test_state_is_plain_bounded_and_resumable(method):
     model, observations = MODELS[method], list(tool(7, 300).observations())
     early, _ = run(model, observations[:30])
     late, _ = run(model, observations[:-1])
-    stored = pickle.dumps(late)
+    stored = pickle.dumps(STATE.encode(late))
     assert b"wearflow" not in stored
-    assert len(stored) <= len(pickle.dumps(early)) + 8
-    assert model.step(pickle.loads(stored), observations[-1])[1] == model.step(late, observations[-1])[1]
+    assert len(stored) <= len(pickle.dumps(STATE.encode(early))) + 8
+    assert model.step(STATE.decode(pickle.loads(stored)), observations[-1])[1] == model.step(late, observations[-1])[1]
 
 
 def test_a_state_of_another_shape_is_started_afresh():

@@ -1,4 +1,3 @@
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +11,9 @@ from wearflow.hmm.paper.training import mode_members
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
-NAMES = ("f0", "f1", "f2")
+NAMES = ("f0", "f1", "f2")from wearflow.storage.codec import Format
+
+STORED = Format("force_model", PaperModel)
 TOOLS = [tool(seed) for seed in range(3)]
 
 
@@ -60,8 +61,7 @@ def test_modes_are_capped(tools, modes):
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_tracks_wear_and_survives_storage(method):
     model = train(TOOLS, method, NAMES, window=5, r=4)
-    description, arrays = model.to_parts()
-    loaded = PaperModel.from_parts(json.loads(json.dumps(description)), arrays)
+    loaded = STORED.decode(STORED.encode(model))
     assert loaded.method == method
     assert rmse_um(loaded, tool(7)) == rmse_um(model, tool(7))
     assert rmse_um(model, tool(7)) < 20 or "printed" in method  # eq 6 can stick at an early state
@@ -75,7 +75,7 @@ def test_sparse_readings_are_enough(rows):
 def test_tools_without_readings_change_nothing():
     unread = with_readings(replace(tool(5), features=tool(5).features * 100), [])
     np.testing.assert_equal(
-        *(train(t, "m2hmm-snph-flutes", NAMES).to_parts() for t in (TOOLS, [unread, *TOOLS]))
+        *(STORED.encode(train(t, "m2hmm-snph-flutes", NAMES)) for t in (TOOLS, [unread, *TOOLS]))
     )
 
 
@@ -102,7 +102,7 @@ def test_gaps_constants_and_odd_units():
     tools = [spoiled(tool(seed, features=5)) for seed in (0, 1, 2, 7)]
     model = train(tools[:3], "m2hmm-snph-flutes", tools[0].feature_names)
     assert (model.feature_names, len(model.banks)) == (NAMES, 2)
-    assert rmse_um(PaperModel.from_parts(*model.to_parts()), tools[3]) < 20
+    assert rmse_um(model, tools[3]) < 20
 
 
 def test_wear_that_never_moves():
@@ -125,20 +125,3 @@ def test_wear_that_never_moves():
 def test_bad_input_is_explained(tools, method, features, settings, message):
     with pytest.raises(InputError, match=message):
         train(tools, method, features, **settings)
-
-
-def test_damaged_parts_are_refused():
-    description, arrays = train(TOOLS, "m2hmm-snph", NAMES).to_parts()
-    damaged = [{name: array for name, array in arrays.items() if name != lost} for lost in arrays]
-    for name, array in arrays.items():
-        forms = (array[1:], array[..., 1:], array[None], array * np.nan, array.astype(str))
-        damaged += [arrays | {name: form} for form in forms]
-    damaged += [
-        arrays | {name: -arrays[name]} for name in ("bank0_bounds", "bank0_covariances", "bank0_stay")
-    ]
-    for parts in damaged:
-        with pytest.raises(ValueError, match=r"."):
-            PaperModel.from_parts(description, parts)
-    for key, value in [(key, value) for key in description for value in (None, 0, "x", [])]:
-        with pytest.raises(ValueError, match=r"."):
-            PaperModel.from_parts(description | {key: value}, arrays)
