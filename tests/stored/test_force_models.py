@@ -17,14 +17,14 @@ V1 = Path(__file__).parent / "v1"
 
 
 def by_cut(records):
-    return sorted((record["cut"], record["wear_um"], record["model_id"]) for record in records)
+    return sorted((record["cut"], record["wear_um"]) for record in records)
 
 
 @pytest.mark.parametrize(("name", "within_um"), [("force-default", 8), ("force-m2hmm-snph", 1)])
-def test_it_gives_nearly_the_released_wear_under_its_released_id(name, within_um):
+def test_it_gives_nearly_the_released_wear(name, within_um):
     released = by_cut(json.loads((V1 / f"expected/{name}.json").read_bytes())["cuts"].values())
     today = by_cut(map(json.loads, running.run_model(V1, name)["cuts"]))
-    assert today == [(cut, pytest.approx(wear_um, abs=within_um), id) for cut, wear_um, id in released]
+    assert today == [(cut, pytest.approx(wear_um, abs=within_um)) for cut, wear_um in released]
 
 
 @pytest.mark.parametrize("name", ["force-default", "force-m2hmm-snph"])
@@ -34,7 +34,14 @@ def test_it_is_saved_in_todays_form_and_refused_when_damaged(tmp_path, name):
     assert (read_model(tmp_path / "m").version, converted.setup) == (2, SignalSetup())
     assert model.load(tmp_path / "m").id == converted.id
     file = read_model(V1 / f"models/{name}.model")
-    for array in {"chains_rates", "index_gains", "index_weight", "bank0_means", "scales"} & file.arrays.keys():
+    assert converted.id == file.id
+    for array in {
+        "chains_rates",
+        "index_gains",
+        "index_weight",
+        "bank0_means",
+        "scales",
+    } & file.arrays.keys():
         for form in (file.arrays[array][1:], file.arrays[array] * np.nan):
             write_model(tmp_path / "m", replace(file, arrays=file.arrays | {array: form}))
             with pytest.raises(InputError, match="damaged"):

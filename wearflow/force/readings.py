@@ -94,7 +94,7 @@ def _misplaced(tool: ToolHistory, others: Sequence[ToolHistory], noise_um: float
 def _contradicted(
     tool: ToolHistory, kept: list[int], others: Sequence[ToolHistory], noise_um: float
 ) -> int | None:
-    """The reading that takes part in the most steep falls. Of two, the one least like the other tools'."""
+    """The reading that takes part in the most steep falls. Of two, the one least like all the rest."""
     wear_um, falls = tool.worst_um[kept], np.zeros(len(kept))
     for apart in range(1, _NEIGHBOURS + 1):
         earlier, later = wear_um[:-apart], wear_um[apart:]
@@ -104,8 +104,10 @@ def _contradicted(
     if not falls.any():
         return None
     tied = np.array(kept)[falls == falls.max()]
-    lines_um = [np.interp(tool.reading_cuts[tied], other.reading_cuts, other.worst_um) for other in others]
-    usual_um = np.median(lines_um, axis=0) if others else np.median(wear_um)
+    rest = np.setdiff1d(kept, tied)
+    lines = [(other.reading_cuts, other.worst_um) for other in others]
+    lines += [(tool.reading_cuts[rest], tool.worst_um[rest])] * bool(len(rest))
+    usual_um = np.median([np.interp(tool.reading_cuts[tied], *line) for line in lines] or [[0.0]], axis=0)
     return int(tied[np.abs(np.log((tool.worst_um[tied].clip(0) + 1) / (np.abs(usual_um) + 1))).argmax()])
 
 

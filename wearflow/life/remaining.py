@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from wearflow.hmm.interface import Estimate
 from wearflow.records.outlook import Outlook
 
-_RATE_FACTOR = 1.5
-"""How much faster or slower than its outlook a tool is taken to wear."""
-_OWN_RATE_FACTOR = 3.0  # a mean rate so far includes running in, and misses the fast end
+_FASTER, _SLOWER = 3.5, 1.25
+"""How far from its outlook a tool is taken to wear. Real tools chip, but seldom stop wearing."""
+_OWN_SLOWER = 3.0  # a mean rate so far includes running in
 _SLOWEST_LIVES = 10.0  # a tool that seems not to wear gets this many lives to use up the limit
 
 
@@ -24,16 +24,16 @@ def remaining_cuts(
     if outlook:
         ahead_cuts, growth_um = outlook.ahead_cuts, outlook.growth_um
         growth_um = tuple(rate * um for um in growth_um)
-        life_cuts, factor = outlook.life_cuts, _RATE_FACTOR
+        life_cuts, slower = outlook.life_cuts, _SLOWER
     elif cut > 0:
         ahead_cuts, growth_um = (0.0, cut), (0.0, wear.wear_um)
-        life_cuts, factor = cut, _OWN_RATE_FACTOR
+        life_cuts, slower = cut, _OWN_SLOWER
     else:
         return None
     slowest_um = min(limit_um, outlook.limit_um if outlook else limit_um) / (_SLOWEST_LIVES * life_cuts)
     # The two doubts add up: a tool that is more worn than it seems also wears faster.
-    least_um = (limit_um - wear.wear_high_um) / factor
-    most_um = (limit_um - wear.wear_low_um) * factor
+    least_um = (limit_um - wear.wear_high_um) / _FASTER
+    most_um = (limit_um - wear.wear_low_um) * slower
     return (
         _cuts_to_grow(left_um, ahead_cuts, growth_um, slowest_um),
         _cuts_to_grow(least_um, ahead_cuts, growth_um, slowest_um),

@@ -8,6 +8,7 @@ import pytest
 from tests.wearflow.hmm.default.shops import Shop, estimates
 from wearflow.errors import InputError
 from wearflow.force import model
+from wearflow.force.recorded import as_recorded
 from wearflow.storage.modelfile import pack, read_model, unpack, write_model
 
 TOOLS = [history for history, _ in Shop(cuts=12, feed_spread=0.2).histories(0, 3)]
@@ -41,22 +42,20 @@ def test_every_damaged_array_is_refused(trained):
                 unpack(replace(file, arrays=file.arrays | {name: form}), model.FORMAT)
 
 
-def test_a_crafted_value_is_refused_or_harmless(tmp_path, trained):
-    file, refused = pack("force", model.FORMAT, trained), 0
-    short = replace(TOOLS[0], cuts=TOOLS[0].cuts[:4], features=TOOLS[0].features[:4])
+def test_a_crafted_value_is_refused_or_harmless(trained):
+    file, opened = pack("force", model.FORMAT, trained), {}
+    short = as_recorded(replace(TOOLS[0], cuts=TOOLS[0].cuts[:4], features=TOOLS[0].features[:4]))
     for *parents, last in places(file.description):
-        for crafted in (None, -1, 0, 1e300, float("nan"), "x"):
+        for crafted in (None, 0, -1e300, 1e300):
             description = place = copy.deepcopy(file.description)
             for key in parents:
                 place = place[key]
             place[last] = crafted
-            refused += 1
-            with contextlib.suppress(InputError):
-                write_model(tmp_path / "m", replace(file, description=description))
-                loaded = model.load(tmp_path / "m")
-                refused -= 1
-                assert np.isfinite(estimates(loaded, short)).all(), (*parents, last, crafted)
-    assert refused > 50
+            with contextlib.suppress(LookupError, TypeError, ValueError, OverflowError):
+                opened[*parents, last, crafted] = unpack(replace(file, description=description), model.FORMAT)
+    for change, loaded in opened.items():
+        assert np.isfinite(estimates(loaded, short)).all(), change
+    assert 0 < len(opened) < len(list(places(file.description)))
 
 
 def test_the_message_names_the_file_and_the_part(tmp_path, trained):

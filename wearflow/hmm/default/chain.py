@@ -59,6 +59,11 @@ class Chains:
         return self.wear_um[below] + (work - self.work[below])[:, None] * self._rates_um[below]
 
 
+def blind_wear_um(curves_um: Floats, law: float) -> Floats:
+    """The estimate that reads no signal, from rows of `Chains.at`. `law` is the wear law's weight."""
+    return curves_um[:, COUNTER] + law * (curves_um[:, LAW] - curves_um[:, COUNTER])
+
+
 @dataclass(frozen=True, eq=False)
 class Worn:
     """A training tool's wear against its work."""

@@ -48,9 +48,9 @@ def fit_forest(rows: Floats, targets: Floats, weights: Floats, tuning: Tuning) -
 
     rows = rows.clip(-_LARGEST_INPUT, _LARGEST_INPUT)
     rows = np.where(rows == rows, rows, np.ma.masked_invalid(rows).mean(axis=0).filled(0.0))
-    fitted = ExtraTreesRegressor(
-        tuning.trees, min_samples_leaf=tuning.leaf_cuts, max_features=tuning.split_features, random_state=0
-    ).fit(rows, targets, weights)
+    fitted = ExtraTreesRegressor(tuning.trees, min_samples_leaf=tuning.leaf_cuts, random_state=0).fit(
+        rows, targets, weights
+    )
     trees = [estimator.tree_ for estimator in fitted.estimators_]
     roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
     children, values = [], []

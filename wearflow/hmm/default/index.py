@@ -10,7 +10,6 @@ from wearflow.hmm.arrays import Floats, check_array, check_names
 from wearflow.hmm.default.tuning import Tuning
 
 _LEAST_RATIO = 1e-3
-_RUN_IN = 0.05  # of the grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +80,13 @@ class HealthIndex:
         low, high = np.log(np.where(self.amplitude, self.gains.T * np.abs(self.usual), np.nan))
         return low, high
 
-    def start(self, reference: Floats, start_um: Floats, tuning: Tuning) -> Start:
-        """For a tool that had `start_um` of wear while `reference` (cuts, features) was taken."""
+    def start(self, reference: Floats, start_um: Floats, unseen_lives: Floats, tuning: Tuning) -> Start:
+        """For a tool that had `start_um` of wear while `reference` (cuts, features) was taken.
+
+        `unseen_lives` is the work that it did before it was first seen.
+        """
         # A new tool's reference stands as it is. That of a tool in mid-life is taken back to a new one's.
-        late = -np.expm1(-((np.maximum(start_um - self.start_um, 0) / (_RUN_IN * self.top_um)) ** 2))[:, None]
+        late = -np.expm1(-(np.minimum(unseen_lives / tuning.reference_lives, 9.0) ** 2))[:, None]
         # The offset makes up for running in, which the smooth curves miss.
         first_um = self._expected_at(start_um) + (1 - late) * self.offset_um
         worn_um = late * (first_um - self._new_um)

@@ -7,11 +7,12 @@ import numpy as np
 
 from wearflow.hmm.arrays import HUGE, Floats, check_array
 from wearflow.hmm.default.calibration import Calibration, error_scale_um, offers_um
-from wearflow.hmm.default.chain import COUNTER, LAW, REGIMES, Chains
+from wearflow.hmm.default.chain import LAW, REGIMES, Chains, blind_wear_um
 from wearflow.hmm.default.kernels import advance, forward, smooth
+from wearflow.hmm.default.progress import Progress
 from wearflow.hmm.default.readings import READINGS, Cuts, Emissions, Reader
 from wearflow.hmm.default.tuning import Tuning
-from wearflow.hmm.default.work import Pace, Tally, count, row_of
+from wearflow.hmm.default.work import Pace, row_of
 from wearflow.hmm.interface import Estimate, Observation
 
 _STRANGE_CONDITIONS = 0.05
@@ -35,20 +36,12 @@ class Banks:
 class DefaultState:
     """What the default model keeps of one tool."""
 
-    tally: Tally
+    progress: Progress
     banks: Banks
     smoothed: Floats
     leads_um: Floats
     """How far each reading was above the blind estimate when it last saw a signal; NaN if it never has."""
     familiarity: float = 1.0
-    shift_um: float = 0.0
-    """Added to the blind estimate of a tool whose wear was known when it was first seen."""
-    start_um: float = 0.0
-    """The counter's mean over the `start_cuts` that made its reference."""
-    start_cuts: int = 0
-    work_a_cut: float = 0.0
-    """At its recent mix of operations."""
-    cuts: int = 0
     sureness: float = 0.0
     """From 0 to 1: how much signal there has been of late."""
 
@@ -88,59 +81,43 @@ class DefaultModel:
 
     def step(self, state: DefaultState | None, seen: Observation) -> tuple[DefaultState, Estimate]:
         """The estimate after one more cut. A state left by a model of another shape is started afresh."""
-        tuning, names = self.tuning, self.feature_names
+        tuning, names, weights = self.tuning, self.feature_names, self.calibration
         if state is None or not self._fits(state):
-            state = DefaultState(
-                Tally(), self.new_banks(), np.full(len(names), np.nan), np.full(READINGS, np.nan)
-            )
-        tally, effort = count(state.tally, seen, self.cut_s, tuning)
+            unknown = np.full(len(names), np.nan), np.full(READINGS, np.nan)
+            state = DefaultState(Progress(), self.new_banks(), *unknown)
         given = np.array([row_of(seen.conditions, self.pace.names)], np.float64)
         conditions = self.pace.held(given, tuning)
         pace = float(self.pace.of(conditions)[0])
-        banks, work = state.banks, state.banks.work + pace * effort.total
-        curves_um = self.chains.at(np.array([work - pace * effort.used, work]))
-        blind_um, (unaged_um, counted_um) = (
-            float(self._mixed_um(curves_um)[1]),
-            curves_um[:, COUNTER].tolist(),
-        )
-        shift_um = state.shift_um
-        if not state.cuts and seen.used_um is not None:
-            shift_um, banks = seen.used_um - blind_um, self.new_banks(work, seen.used_um)
-        blind_um = min(max(blind_um + shift_um, 0.0), self.chains.top_um)
-        start_cuts = state.start_cuts + (seen.learning or not state.cuts)
-        start_um = state.start_um + counted_um - unaged_um
-        start_um += (start_cuts - state.start_cuts) * (counted_um + shift_um - start_um) / start_cuts
+        done, blind_um = state.progress.after(seen, pace, self.cut_s, self.chains, weights.law, tuning)
+        known = seen.used_um is not None and done.cuts == 1
+        banks = self.new_banks(done.work, blind_um) if known else state.banks
 
         rows = np.array([row_of(seen.features, names), row_of(seen.reference, names)], np.float64)
         rows[np.abs(rows) > HUGE] = np.nan
         mean, smoothed = smooth(state.smoothed, rows[:1], self.smoothing)
-        numbers = np.array([[work], [min(max(start_um, 0.0), self.chains.top_um)], [seen.learning]])
-        cuts = Cuts(numbers[0], conditions, rows[:1], smoothed, rows[1:], numbers[1], numbers[2])
+        facts = np.array([[done.work], [done.start_um], [done.unseen / self.chains.life], [seen.learning]])
+        cuts = Cuts(facts[0], conditions, rows[:1], smoothed, rows[1:], facts[1], facts[2], facts[3])
         banks, filtered_um, emitted = self.filter(banks, cuts)
 
         read = emitted.seen[0] if emitted else np.zeros(READINGS)
-        # Without a signal, a reading keeps its lead, so the estimate goes on at the blind one's rate.
-        leads_um = np.where(read > 0, filtered_um[0] - blind_um, state.leads_um)
-        familiarity = float(emitted.start.familiarity[0]) if emitted and read.any() else state.familiarity
-        share = float(self.calibration.readings @ read)
-        fading = math.exp((state.banks.work - work) / (tuning.mix_lives * self.chains.life))
-        # A first cut may be a chamfer or a slot, so a typical cut has a say until there are more.
-        mix = state.work_a_cut if state.cuts else pace
-        mix += (pace * effort.own - mix) * max(
-            1 / (state.cuts + 2), min(mix / (tuning.mix_lives * self.chains.life), 0.2)
-        )
+        most_read = max(read.tolist())
+        fading = math.exp((state.progress.work - done.work) / (tuning.mix_lives * self.chains.life))
         after = DefaultState(
-            tally, banks, mean, leads_um, familiarity, shift_um, start_um, start_cuts, mix, state.cuts + 1,
-            max(float(read.max()), state.sureness * fading),
-        )  # fmt: skip
+            done,
+            banks,
+            mean,
+            # Without a signal, a reading keeps its lead, so the estimate goes on at the blind one's rate.
+            np.where(read > 0, filtered_um[0] - blind_um, state.leads_um),
+            float(emitted.start.familiarity[0]) if emitted and most_read else state.familiarity,
+            max(most_read, state.sureness * fading),
+        )
         strange = self.pace.outside(given, conditions)
         level = float(emitted.start.distance[0]) if emitted else 0.0
         out_of_range = strange > _STRANGE_CONDITIONS or level > tuning.strange_level
-        widening = (1 + out_of_range * (tuning.widening + strange)) * (
-            1 + tuning.widening * np.isnan(rows[0]).any()
-        )
-        counting = share * self.calibration.trust < _LEAST_SHARE
-        return after, self._estimate(after, blind_um, float(widening), out_of_range, counting)
+        widening = 1 + out_of_range * (tuning.widening + strange)
+        widening *= 1 + tuning.widening * math.isnan(rows[0].sum())
+        counting = float(weights.readings @ read) * weights.trust < _LEAST_SHARE
+        return after, self._estimate(after, blind_um, widening, out_of_range, counting)
 
     def filter(self, banks: Banks, cuts: Cuts) -> tuple[Banks, Floats, Emissions | None]:
         """The banks after these cuts, and each one's wear at each cut, (cuts, readings)."""
@@ -180,12 +157,16 @@ class DefaultModel:
 
     def growth_um(self, state: DefaultState, ahead_cuts: Floats) -> Floats:
         """The further wear to expect after so many more cuts of the recent mix. It has no top."""
-        curves_um = self.chains.at(state.banks.work + state.work_a_cut * np.concatenate(([0.0], ahead_cuts)))
+        curves_um = self.chains.at(
+            state.banks.work + state.progress.work_a_cut * np.concatenate(([0.0], ahead_cuts))
+        )
         log_weights = state.banks.scores + self.chains.log_prior
         weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
         weights = (self.calibration.readings / weights.sum(axis=1)) @ weights
         share = max(state.sureness * self.calibration.trust, _LEAST_SHARE)
-        wear_um = share * curves_um[:, REGIMES] @ weights + (1 - share) * self._mixed_um(curves_um)
+        wear_um = share * curves_um[:, REGIMES] @ weights + (1 - share) * blind_wear_um(
+            curves_um, self.calibration.law
+        )
         return np.maximum.accumulate(wear_um)[1:] - wear_um[0]
 
     @property
@@ -196,13 +177,6 @@ class DefaultModel:
         shape = (READINGS, len(self.chains.log_prior), self.tuning.states)
         found = state.banks.beliefs.shape, state.banks.scores.shape, state.smoothed.shape
         return found == (shape, shape[:2], (len(self.feature_names),))
-
-    def _blind_um(self, work: Floats) -> Floats:
-        """The estimate that reads no signal."""
-        return self._mixed_um(self.chains.at(work))
-
-    def _mixed_um(self, curves_um: Floats) -> Floats:
-        return curves_um[:, COUNTER] + self.calibration.law * (curves_um[:, LAW] - curves_um[:, COUNTER])
 
     def _estimate(
         self, state: DefaultState, blind_um: float, widening: float, out_of_range: bool, counting: bool

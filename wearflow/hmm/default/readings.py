@@ -26,16 +26,20 @@ class Cuts:
     reference: Floats
     start_um: Floats
     """The tool's wear while its reference was taken."""
+    unseen_lives: Floats
+    """The work that it did before it was first seen, over a typical life."""
     learning: Floats
     """1 for a cut that makes the reference, else 0."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trees:
+    """Both read wear from the features, the conditions and the law, up to the highest training wear."""
+
     levels: Forest
-    """Reads wear from the features' levels and changes. It cannot go past the highest training wear."""
+    """Sees the features' levels too, which show a tool that was worn from the start."""
     changes: Forest
-    """Reads how far the wear is from the law's, from the changes alone."""
+    """Sees only their changes, so it serves at any gain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +63,7 @@ class Reader:
         return np.linspace(0.0, self.index.top_um, self.index.expected_um.shape[1])
 
     def read(self, cuts: Cuts, law_um: Floats, tuning: Tuning) -> Emissions:
-        start = self.index.start(cuts.reference, cuts.start_um, tuning)
+        start = self.index.start(cuts.reference, cuts.start_um, cuts.unseen_lives, tuning)
         misses = np.zeros((len(law_um), READINGS, len(self._grid_um)))
         seen = np.zeros((len(law_um), READINGS))
         misses[:, INDEX], share = self.index.read(cuts.features, start, tuning)
@@ -69,8 +73,9 @@ class Reader:
             levels, changes = tree_inputs(self.index, cuts, start, law_um)
             noise_um = tuning.tree_noise * self.index.noise_um
             misses[:, LEVEL_TREES] = (self.trees.levels.predict(levels)[:, None] - self._grid_um) / noise_um
-            changed_um = tuning.law_in_changes * law_um + self.trees.changes.predict(changes)
-            misses[:, CHANGE_TREES] = (changed_um[:, None] - self._grid_um) / noise_um
+            misses[:, CHANGE_TREES] = (
+                self.trees.changes.predict(changes)[:, None] - self._grid_um
+            ) / noise_um
             seen[:, LEVEL_TREES], seen[:, CHANGE_TREES] = share * start.familiarity, seen[:, INDEX]
         return Emissions(misses, seen, start)
 

@@ -127,13 +127,15 @@ def _fit(tools: Sequence[TrainingTool], shared: _Shared) -> DefaultModel:
     for tool, curve in measured:
         cuts = _cuts(model, tool, shared)
         law_um, wear_um = chains.at(cuts.work)[:, LAW], curve.at(tool.cuts[tool.rows])
-        inputs = tree_inputs(index, cuts, index.start(cuts.reference, cuts.start_um, tuning), law_um)
+        inputs = tree_inputs(
+            index, cuts, index.start(cuts.reference, cuts.start_um, cuts.unseen_lives, tuning), law_um
+        )
         read = np.isfinite(cuts.smoothed).any(axis=1)
-        rows.append([part[read] for part in (*inputs, wear_um, law_um, read / max(read.sum(), 1))])
-    levels, changes, wear_um, law_um, share = map(np.concatenate, zip(*rows, strict=True))
+        rows.append([part[read] for part in (*inputs, wear_um, read / max(read.sum(), 1))])
+    levels, changes, wear_um, share = map(np.concatenate, zip(*rows, strict=True))
     trees = Trees(
         fit_forest(levels, wear_um, share, tuning),
-        fit_forest(changes, wear_um - tuning.law_in_changes * law_um, share, tuning),
+        fit_forest(changes, wear_um, share, tuning),
     )
     return replace(model, reader=Reader(index, trees))
 
@@ -168,6 +170,7 @@ def _cuts(model: DefaultModel, tool: TrainingTool, shared: _Shared) -> Cuts:
         tool.smoothed[:, columns],
         tool.references[:, columns],
         np.full(len(tool.rows), _start_um(model, tool, work)),
+        np.full(len(tool.rows), work[0] * (1 - 1 / max(tool.cuts[0], 1)) / model.chains.life),
         tool.learning[tool.rows].astype(np.float64),
     )
 

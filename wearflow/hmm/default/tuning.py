@@ -65,7 +65,7 @@ class Tuning(Frozen):
     """A reference that reads more than this share of the grid above the usual is the set-up's, not wear."""
 
     # A reference that is unlike the training tools', in natural logarithms outside their range
-    familiar_level: Factor = 0.1
+    familiar_level: Factor = 0.15
     """Up to this, levels are read as well as changes. At twice this, only changes are."""
     strange_level: Factor = 0.4
     """Past this, the estimate is out of range."""
@@ -77,24 +77,20 @@ class Tuning(Frozen):
     # Trees
     trees: Count = 32
     leaf_cuts: Count = 2
-    split_features: Share = 0.7
-    """The share of its inputs that a tree chooses among at each split."""
     smoothing_lives: Share = 0.02
     """Trees see the features averaged over this long."""
-    tree_noise: Factor = 0.25
+    tree_noise: Factor = 0.1
     """Over the index's. A tree's errors last, so filtering them hard would only add lag."""
-    law_in_changes: Annotated[float, Field(ge=0, le=1)] = 1.0
-    """The share of the law's wear that the trees on changes take as given, and only correct."""
-    trees_reach: Share = 0.7
+    trees_reach: Share = 0.55
     """Above this share of the highest training wear, trees gradually lose the right to lower the index."""
 
     # Weights and interval
     cuts_a_tool: Count = 60
     """How many of a training tool's cuts are fitted and scored, spread over its life."""
     most_folds: Count = 6
-    looks_a_tool: Factor = 3.0
+    looks_a_tool: Factor = 8.0
     """A tool's errors run together, so all its cuts count as this many independent ones."""
-    trust_prior: Factor = 4.0
+    trust_prior: Factor = 9.0
     """The prior density of the signals' weight goes by this power of it."""
     reading_prior: tuple[Factor, Factor, Factor] = (2.0, 1.2, 0.8)
     """Dirichlet prior on the shares of the index, the level trees and the change trees."""

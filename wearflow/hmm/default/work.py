@@ -115,11 +115,13 @@ def fit_pace(names: tuple[str, ...], conditions: Sequence[Floats], log_rates: Fl
     varies = high - low > 1e-6 * np.abs(usual)
     slope = np.zeros(len(usual))
     if len(conditions) >= 3 and varies.any():
-        # The spread over all cuts, so that tools whose means differ only by jitter teach no steep law.
-        spread = np.ma.vstack([((rows - usual) ** 2).mean(axis=0) for rows in known]).mean(axis=0) ** 0.5
-        scaled = ((means - usual)[:, varies] / spread[varies]).filled(0.0)
-        fitted = _averaged_ridge(scaled, log_rates - log_rates.mean(), tuning.rate_scatter)
-        slope[varies] = fitted / spread.filled()[varies]
+        offsets = (means - usual)[:, varies].filled(0.0)
+        total = (
+            np.ma.vstack([((rows - usual) ** 2).mean(axis=0) for rows in known]).mean(axis=0).filled()[varies]
+        )
+        fitted = _averaged_ridge(offsets / total**0.5, log_rates - log_rates.mean(), tuning.rate_scatter)
+        # Only what differs between tools teaches a law, so a condition that mostly jitters gets little say.
+        slope[varies] = fitted / total**0.5 * (offsets**2).mean(axis=0) / total
     return Pace(tuple(name for name, kept in zip(names, given, strict=True) if kept), low, usual, high, slope)
 
 

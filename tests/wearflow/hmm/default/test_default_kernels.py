@@ -41,7 +41,9 @@ def test_the_filter_is_the_forward_algorithm_over_regimes_and_states():
     rng = np.random.default_rng(1)
     steps, misses, log_prior = rng.uniform(0.1, 3, (6, 3)), rng.normal(0, 2, (6, 1, 30)), rng.normal(size=3)
     beliefs = np.tile(BELIEF, (1, 3, 1))
-    *_, got = forward(beliefs, np.zeros((1, 3)), log_prior, steps, misses, np.ones((6, 1)), np.ones(6), 4.0, 5.0)
+    *_, got = forward(
+        beliefs, np.zeros((1, 3)), log_prior, steps, misses, np.ones((6, 1)), np.ones(6), 4.0, 5.0
+    )
     joint = softmax(log_prior)[:, None] * beliefs[0]
     for cut in range(6):
         joint = np.array([row @ transitions(mean) for row, mean in zip(joint, steps[cut], strict=True)])
@@ -58,8 +60,8 @@ def test_the_trees_give_what_scikit_learn_gives():
     rng = np.random.default_rng(2)
     rows, new = rng.normal(size=(2, 80, 5)).astype(np.float32).astype(float)
     targets, weights = rows[:, 0] ** 2 + rows[:, 1], rng.uniform(0.5, 2, 80)
-    tuning = Tuning(trees=5, leaf_cuts=3, split_features=0.5)
-    theirs = ExtraTreesRegressor(5, min_samples_leaf=3, max_features=0.5, random_state=0)
+    tuning = Tuning(trees=5, leaf_cuts=3)
+    theirs = ExtraTreesRegressor(5, min_samples_leaf=3, random_state=0)
     ours = fit_forest(rows, targets, weights, tuning)
     np.testing.assert_allclose(ours.predict(new), theirs.fit(rows, targets, weights).predict(new))
     assert ours.predict(np.full((1, 5), np.nan)) == pytest.approx(np.average(targets, weights=weights))

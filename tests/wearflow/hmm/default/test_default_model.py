@@ -67,7 +67,9 @@ def test_one_tripled_cut_is_forgotten(model, clean, row):
 
 def test_a_long_disturbance_does_not_lock_the_filter_high(model, clean):
     cuts = seen(model, TOOL)
-    cuts[30:45] = [replace(cut, features={n: 1.25 * x for n, x in cut.features.items()}) for cut in cuts[30:45]]
+    cuts[30:45] = [
+        replace(cut, features={n: 1.25 * x for n, x in cut.features.items()}) for cut in cuts[30:45]
+    ]
     disturbed = followed(model, cuts)
     assert disturbed[44, 0] > clean[44, 0] + 20
     assert abs(disturbed[75, 0] - clean[75, 0]) < 10
@@ -82,7 +84,9 @@ def test_a_lost_feature_widens_the_interval_and_keeps_the_estimate(model, clean,
 
 def test_without_signals_it_says_that_it_counts_and_the_interval_is_wider(model, clean):
     blind = altered(model, slice(None), slice(None), lambda x: x * np.nan)
-    distrustful = replace(model, hmm=replace(model.hmm, calibration=replace(model.hmm.calibration, trust=0.0)))
+    distrustful = replace(
+        model, hmm=replace(model.hmm, calibration=replace(model.hmm.calibration, trust=0.0))
+    )
     counted = followed(distrustful, seen(model, TOOL))
     np.testing.assert_allclose(blind[:, 0], counted[:, 0])
     assert blind[:, 4].all() and counted[:, 4].all()
@@ -190,7 +194,9 @@ def test_a_jump_of_a_billion_cuts_saturates(model):
     assert worn.wear_um > HIGHEST_UM
 
 
-features = st.dictionaries(st.sampled_from(["s0", "s1", "s2", "s3", "other"]), st.floats() | st.floats(0.001, 0.1))
+features = st.dictionaries(
+    st.sampled_from(["s0", "s1", "s2", "s3", "other"]), st.floats() | st.floats(0.001, 0.1)
+)
 observations = st.builds(
     Observation,
     cut=st.integers(0, 5) | st.integers(0, 10**12),

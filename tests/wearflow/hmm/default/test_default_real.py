@@ -48,13 +48,17 @@ def test_real_wear_in_a_made_up_part_program(real_data, tmp_path, operations, na
 
 
 def test_four_readings_a_tool_are_enough(real_data):
-    ours, counter, _ = left_out(real_tools(real_data / "force/phm2010_features"), lambda t: with_readings(t, 4))
+    ours, counter, _ = left_out(
+        real_tools(real_data / "force/phm2010_features"), lambda t: with_readings(t, 4)
+    )
     assert ours < 0.75 * counter
 
 
 def test_useless_signals_leave_it_level_with_the_counter(real_data):
     rng, tools = np.random.default_rng(0), real_tools(real_data / "force/phm2010_samples")
-    ours, counter, coverage = left_out([replace(t, features=rng.lognormal(0, 0.1, t.features.shape)) for t in tools])
+    ours, counter, coverage = left_out(
+        [replace(t, features=rng.lognormal(0, 0.1, t.features.shape)) for t in tools]
+    )
     assert ours < 1.05 * counter
     assert 0.8 <= coverage <= 0.98
 

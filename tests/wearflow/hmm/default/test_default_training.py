@@ -75,7 +75,9 @@ def test_signals_without_wear_leave_it_level_with_the_counter(shop):
 def test_training_is_deterministic_and_ignores_units():
     rescaled = [replace(history, features=history.features * 1e6) for history in TOOLS]
     assert train(TOOLS).id == train(TOOLS).id
-    np.testing.assert_allclose(estimates(train(rescaled), rescaled[0]), estimates(train(TOOLS), TOOLS[0]), rtol=0.01)
+    np.testing.assert_allclose(
+        estimates(train(rescaled), rescaled[0]), estimates(train(TOOLS), TOOLS[0]), rtol=0.01
+    )
 
 
 def test_features_restrict_the_candidates():

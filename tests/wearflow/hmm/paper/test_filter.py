@@ -108,7 +108,10 @@ def test_state_is_plain_bounded_and_resumable(method):
     stored = pickle.dumps(STATE.encode(late))
     assert b"wearflow" not in stored
     assert len(stored) <= len(pickle.dumps(STATE.encode(early))) + 8
-    assert model.step(STATE.decode(pickle.loads(stored)), observations[-1])[1] == model.step(late, observations[-1])[1]
+    assert (
+        model.step(STATE.decode(pickle.loads(stored)), observations[-1])[1]
+        == model.step(late, observations[-1])[1]
+    )
 
 
 def test_a_state_of_another_shape_is_started_afresh():
