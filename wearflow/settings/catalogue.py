@@ -16,6 +16,8 @@ T = TypeVar("T")
 UNIDENTIFIED = "unidentified"
 """The type of whatever cuts while nobody has said which tool it is. No model or limit serves it."""
 
+_MARGINS = {"low": 1.4, "normal": 1.0, "high": 0.75}
+
 KEEP_READINGS = timedelta(days=30)
 """A retired tool takes readings for at least this long, as worn tools often wait for the microscope."""
 
@@ -67,6 +69,25 @@ def life_rules(settings: Settings) -> LifeRules:
         timedelta(hours=settings.keep_retired_hours),
         lives=ByToolType(None, lives),
     )
+
+
+@dataclass(frozen=True)
+class WatchRules:
+    """How closely the force flow watches each type of tool."""
+
+    margins: ByToolType[float] = field(default_factory=ByToolType)
+    load_growths: ByToolType[float] = field(default_factory=ByToolType)
+
+    def margin(self, tool_type: str | None) -> float:
+        """Multiplies how far a signal must leave its reference."""
+        return self.margins.pick(tool_type) or 1.0
+
+
+def watch_rules(settings: Settings) -> WatchRules:
+    types = settings.tool_types.items()
+    margins = {name: _MARGINS[kind.sensitivity] for name, kind in types}
+    growths = {name: kind.load_warning_growth for name, kind in types if kind.load_warning_growth}
+    return WatchRules(ByToolType(None, margins), ByToolType(None, growths))
 
 
 def load_models(settings: Settings, kind: str, load: Callable[[Path], T]) -> ByToolType[T]:

@@ -3,7 +3,7 @@
 import os
 import tomllib
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
@@ -53,6 +53,12 @@ class ToolType(Section):
     life_minutes: float | None = Field(None, gt=0, le=1e6)
     """The minutes of cutting after which the shop changes such a tool."""
     life_parts: int | None = Field(None, ge=1, le=10**9)
+    sensitivity: Literal["low", "normal", "high"] = "normal"
+    """How far a signal must leave its reference to raise `breakage`."""
+    wear_warning_share: float = Field(0.8, gt=0, lt=1)
+    """Of the limit or the life, at which `wear_warning` is raised."""
+    load_warning_growth: float | None = Field(None, gt=0, le=100)
+    """0.6 raises `load_growth` at 60% above the tool's first cuts, and puts the tool in `warning`."""
 
 
 class Settings(BaseSettings):
