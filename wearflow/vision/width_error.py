@@ -49,10 +49,9 @@ class WidthError:
         if not worn:
             return None
         usual = float(np.median(worn))
-        misses = np.sort(np.abs(np.subtract(found, true)) / np.hypot(found, usual))
-        # The rank that one more photo would stay under that often; with few photos, the worst.
-        rank = min(math.ceil(COVERED * (len(misses) + 1)), len(misses))
-        return cls(usual, float(misses[rank - 1]) / DEVIATIONS)
+        misses = np.abs(np.subtract(found, true)) / np.hypot(found, usual)
+        # The lower, so that among few photos one gross miss does not set the error of all.
+        return cls(usual, float(np.quantile(misses, COVERED, method="lower")) / DEVIATIONS)
 
     def deviation_px(self, vb_max_px: float, long_side_px: int) -> float:
         return max(self.share * math.hypot(vb_max_px, self.usual_width * long_side_px), _LEAST_PX)

@@ -25,5 +25,5 @@ def test_the_error_is_that_of_the_widths_found_and_grows_with_the_wear_and_the_r
 def test_perfect_regions_are_still_a_pixel_off_or_as_far_as_the_measured_widths_say():
     marked = [band(width) for width in (20, 40, 60)]
     assert WidthError.fit(marked, marked).deviation_px(40, 400) == 1
-    measured = [replace(band(40), pixel_size_um=2, vb_um=2 * width) for width in (40, 40, 56.45)]
+    measured = [replace(band(40), pixel_size_um=2, vb_um=2 * width) for width in (40, 56.45, 160)]
     assert WidthError.fit(measured, [band(40)] * 3).deviation_px(40, 400) == pytest.approx(10, rel=0.02)
