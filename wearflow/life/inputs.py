@@ -1,7 +1,7 @@
 """Cuts, inspections and events as ledger entries, reduced to what the record needs."""
 
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 from pydantic import BaseModel
 
@@ -11,7 +11,7 @@ from wearflow.records.base import Frozen, to_us
 from wearflow.records.condition import SignalHealth
 from wearflow.records.events import READING_ERROR_UM, ToolEvent
 from wearflow.records.outlook import Outlook
-from wearflow.records.results import CutRecord, InspectionRecord
+from wearflow.records.results import CutRecord, InspectionRecord, Source
 from wearflow.storage.ledger import Entry
 
 LifeEntry = Entry[bytes]
@@ -28,7 +28,6 @@ class ToolEntry:
 
 LifeInput = CutRecord | InspectionRecord | ToolEvent | ToolEntry
 
-Source = Literal["mounted", "cut", "photo", "reading", "retired", "age", "confirm"]
 SOURCES: tuple[Source, ...] = get_args(Source)
 """In the order that they take at one time. Stored entries hold a place in this list."""
 

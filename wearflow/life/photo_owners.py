@@ -32,7 +32,7 @@ class PhotoOwnersState:
 
 
 def bears_on_photos(event: ToolEvent) -> bool:
-    return event.kind in ("mounted", "undo") and event.machine is not None
+    return event.changes_mounting
 
 
 class PhotoOwners:

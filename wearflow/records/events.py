@@ -1,18 +1,23 @@
 """`wearflow.events`: what people and controls say about a tool."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from wearflow.records.base import MAX_CUT, CutNumber, Name, Record, Time, derive_id
+from wearflow.records.condition import AlertKind
 from wearflow.records.message import Message
 
 READING_ERROR_UM = 10.0
 MAX_WEAR_UM = 10_000.0
+ANSWERS = ("acknowledge", "false_alert")
+"""The kinds of event that answer an alert."""
 
 
 class ToolEvent(Record):
-    kind: Literal["mounted", "retired", "reading", "age", "confirm", "undo"]
+    kind: Literal[
+        "mounted", "retired", "reading", "age", "confirm", "undo", "acknowledge", "false_alert", "relearn"
+    ]
     tool: Name
     time: Time
     tool_type: Name | None = None
@@ -24,7 +29,9 @@ class ToolEvent(Record):
     error_um: float = Field(READING_ERROR_UM, ge=0.01, le=MAX_WEAR_UM, description="One standard deviation.")
     entered: Time | None = Field(None, description="When a person entered it; `time` may be dated back.")
     entry: Name | None = Field(
-        None, description="Of undo and confirm: the `point` of the entry that is meant."
+        None,
+        description="Of undo and confirm: the `point` of the entry that is meant. "
+        "Of acknowledge and false_alert: the alert's `id`.",
     )
     replaces: Name | None = Field(
         None, description="Of a mounting: the tool that it takes the place of, and whose later cuts it gets."
@@ -33,6 +40,14 @@ class ToolEvent(Record):
     used_cuts: int | None = Field(None, ge=0, le=MAX_CUT, description="Of an age: before it was first seen.")
     used_minutes: float | None = Field(None, ge=0, le=1e6, description="The same, in minutes of cutting.")
     used_parts: int | None = Field(None, ge=0, le=MAX_CUT, description="The same, in parts.")
+    alert_kind: AlertKind | None = Field(None, description="Of acknowledge, false_alert and their undo.")
+    alert_time: Time | None = Field(None, description="The alert's `time`. A later alert is not meant.")
+    operation: Name | None = Field(
+        None, description="Of false_alert, its undo and relearn; null for all of the tool type's."
+    )
+    channels: tuple[Annotated[str, Field(max_length=300)], ...] = Field(
+        (), max_length=128, description="Of false_alert and its undo: those that the alert named."
+    )
 
     @model_validator(mode="after")
     def _only_readings_have_wear(self) -> Self:
@@ -45,6 +60,25 @@ class ToolEvent(Record):
         if self.kind == "age" and (self.used_cuts, self.used_minutes, self.used_parts) == (None, None, None):
             raise ValueError("an age needs used_cuts, used_minutes or used_parts")
         return self
+
+    @model_validator(mode="after")
+    def _an_answer_names_its_alert(self) -> Self:
+        if self.kind in ANSWERS and not (self.entry and self.alert_kind):
+            raise ValueError(f"{self.kind} needs entry, which is the alert's id, and alert_kind")
+        if self.kind == "relearn" and not self.machine:
+            raise ValueError("relearn needs a machine")
+        return self
+
+    @property
+    def changes_mounting(self) -> bool:
+        """A mounting, or its undo."""
+        return self.kind in ("mounted", "undo") and self.machine is not None and self.alert_kind is None
+
+    @property
+    def changes_reference(self) -> bool:
+        """A `relearn`, a `false_alert`, or the undo of one."""
+        undoes = self.kind == "undo" and self.alert_kind is not None
+        return self.machine is not None and (undoes or self.kind in ("false_alert", "relearn"))
 
     @property
     def id(self) -> str:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from wearflow.records.base import CutNumber, Name, Record, Time
-from wearflow.records.condition import AlertKind, SignalHealth
+from wearflow.records.condition import AlertKind, SignalHealth, Trace
 from wearflow.records.frames import FrameStamp
 from wearflow.records.outlook import Outlook
 from wearflow.records.samples import MeasuredCut
@@ -16,6 +16,19 @@ Notes = Annotated[
     Field(description="Why the estimate is absent or needs care, in words."),
 ]
 ClassName = Annotated[str, Field(max_length=1000)]
+Source = Literal[
+    "mounted",
+    "cut",
+    "photo",
+    "reading",
+    "retired",
+    "age",
+    "confirm",
+    "alarm",
+    "acknowledge",
+    "false_alert",
+    "relearn",
+]
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -90,7 +103,7 @@ class WearRecord(Record):
         description="The highest is the tool's record now; for one point, the highest wins."
     )
     point: str = Field(description="The input that this follows. A late input revises the points after it.")
-    source: Literal["mounted", "cut", "photo", "reading", "retired", "age", "confirm"]
+    source: Source
     withdrawn: bool = Field(
         False, description="Drop this point. If this is the highest revision, nothing is left of the tool."
     )
@@ -129,6 +142,7 @@ class WearRecord(Record):
     out_of_range: bool = Field(description="Signals or conditions are outside the training range.")
     alerts: tuple[AlertKind, ...] = Field(description="Those raised at this point.")
     open_alerts: tuple[AlertKind, ...] = Field(description="Those whose episode goes on.")
+    acknowledged: tuple[AlertKind, ...] = Field((), description="Those of them that someone has seen.")
     notes: Notes
 
 
@@ -143,3 +157,7 @@ class Alert(Record):
     cause: str = Field(description="In words.")
     time: Time = Field(description="When it happened, which on a backlog is long before it is sent.")
     cut: int
+    tool_type: Name | None = None
+    operation: Name | None = Field(None, description="In which it was seen.")
+    channels: tuple[str, ...] = Field((), description="In which it was seen.")
+    trace: Trace | None = Field(None, description="The signal against its band, where there is one.")
