@@ -5,9 +5,10 @@ a new one is made after a pause; `EOFError` ends it for good. When `read` is cal
 is safe.
 """
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
@@ -65,6 +66,10 @@ class Camera(Protocol):
     def close(self) -> None: ...
 
 
+Execution = Literal["running", "feed_hold", "paused", "ended"]
+"""Of the part program. One that is `paused`, as at M00, goes on; after `ended`, a start is a new run."""
+
+
 @dataclass(frozen=True)
 class ControlState:
     """What the control says from `time` on, by our clock. None is unknown: not zero, and no tool change."""
@@ -74,6 +79,23 @@ class ControlState:
     tool_asset: str | None = None
     spindle_rpm: float | None = None
     feed_mm_per_min: float | None = None
+    """This and the speed are as programmed, where the control tells that."""
+    actual_rpm: float | None = None
+    actual_feed_mm_per_min: float | None = None
+    execution: Execution | None = None
+    program: str | None = None
+    sequence: str | None = None
+    """The place in the program, such as the last N number."""
+    part_count: int | None = None
+    tool_suffix: str | None = None
+    """Tells apart the cutters that share a tool number."""
+    tool_life: Mapping[str, float] = field(default_factory=dict)
+    """The life counters of the tool in the spindle. Each rises with use; one that counts down is negated."""
+    spindle_load: float | None = None
+    axis_loads: Mapping[str, float] = field(default_factory=dict)
+    stamp: datetime | None = None
+    """`time` by the control's own clock, where it has one. Lengths are measured by it, as a backlog may
+    come all at once."""
 
 
 class Control(Protocol):

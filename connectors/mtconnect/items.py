@@ -56,7 +56,7 @@ def choose_items(probe: Element, settings: MTConnect, address: str) -> Items:
     warnings = []
     for setting, types in _TYPES.items():
         typed = [item for item in items if item.type in types]
-        if (wanted := getattr(settings, setting)) is not None:
+        if (wanted := getattr(getattr(settings, setting), "item", None)) is not None:
             fits = [i for i in items if i.id == wanted] or [i for i in items if i.name == wanted]
             if not fits:
                 raise InputError(f'{address}: the device has no item "{wanted}"; {_advice(setting, typed)}')

@@ -8,6 +8,7 @@ from wearflow.records.base import Conditions, Name
 from wearflow.records.frames import Kind
 from wearflow.records.roles import Role
 from wearflow.records.samples import MAX_CHANNELS, MAX_RATE_HZ
+from wearflow.settings.control import ControlItems
 from wearflow.settings.section import FilePath, Section
 
 RateHz = Annotated[float, Field(ge=0.01, le=MAX_RATE_HZ)]
@@ -88,16 +89,12 @@ class FolderCamera(_Camera):
     path: FilePath
 
 
-class MTConnect(Section):
-    """Each item is a data item's id or name. One that is not given is found by its type, if only one fits."""
+class MTConnect(ControlItems):
+    """Each item is a data item's id or name. One that is not given is found by its type."""
 
     driver: Literal["mtconnect"]
     url: SecretStr
     device: str | None = None
-    tool_number: str | None = None
-    tool_asset: str | None = None
-    spindle_rpm: str | None = None
-    feed: str | None = None
 
 
 DaqSettings = Annotated[Simulated | Plugin | NiDaq | RecordedDaq, Field(discriminator="driver")]
@@ -118,6 +115,8 @@ class Machine(Section):
     tool_type: Name | None = None
     tool_types: dict[str, Name] = {}
     """By the control's tool number; `tool_type` serves the rest."""
+    shared_asset_ids: bool | None = None
+    """Whether the control's asset ids mean the same tool in every machine. By default, their form tells."""
     flutes: int | None = Field(None, ge=1, le=200)
     roles: dict[Name, Role] = {}
     """By channel, in place of the guess from its name and unit."""

@@ -45,7 +45,7 @@ def okuma(agent, real_data):
 
 
 def values(states):
-    return [astuple(state)[1:] for state in states]
+    return [astuple(state)[1:5] for state in states]
 
 
 @pytest.mark.parametrize("lines_per_poll", [37, 20_000])
