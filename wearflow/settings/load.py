@@ -78,6 +78,8 @@ class Settings(BaseSettings):
     """For tools whose type sets none. Without it: the wear at which the model's training tools came out."""
     keep_retired_hours: float = Field(KEEP_RETIRED_HOURS, gt=0, le=100_000)
     """A retired tool takes late cuts until none has come for this long, and entries for at least 30 days."""
+    own_features: tuple[str, ...] = ()
+    """Functions that measure features of your own, as module:function. The force flow imports them."""
     tool_types: dict[str, ToolType] = {}
     machines: dict[Name, Machine] = {}
     state: FilePath = Path("state")

@@ -19,9 +19,9 @@ from wearflow_app.dashboard import history
 from wearflow_app.dashboard.alerts import AlertLog, AlertRow
 from wearflow_app.dashboard.entries import EntryLog
 from wearflow_app.dashboard.media import Media, MediaCache
-from wearflow_app.dashboard.pipeline import Link, Pipeline, Trouble
 from wearflow_app.dashboard.rows import ToolRow
 from wearflow_app.dashboard.tools import Tool, Tools
+from wearflow_app.status.pipeline import Link, Pipeline, Trouble
 
 TOPICS = ("wear", "alerts", "cuts", "inspections", "events", "heartbeats")
 

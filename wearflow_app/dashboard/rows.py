@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from wearflow.records.results import WearRecord
-from wearflow_app.dashboard.pipeline import Trouble
+from wearflow_app.status.pipeline import Trouble
 
 BY_URGENCY = ("broken", "worn_out", "warning", "unknown", "ok", "retired")
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from tests.wearflow_app.dashboard.messages import Client, Plant, fill, heartbeat, states, wear
 from wearflow.settings import Settings
-from wearflow_app.dashboard import pipeline, serve
+from wearflow_app.dashboard import serve
+from wearflow_app.status import pipeline
 
 PARTS = ("force", "image", "life", "mill-1", "mill-2")
 SHOP = [

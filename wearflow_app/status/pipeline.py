@@ -6,11 +6,11 @@ while new heartbeats keep arriving; those that were in the topic at the start on
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 from wearflow.records.heartbeats import Heartbeat
+from wearflow.records.results import WearRecord
 from wearflow.settings.machines import Machine
-from wearflow_app.dashboard.tools import Tool
 
 Link = Literal["live", "catching_up", "no_broker", "denied"]
 Cause = Literal["no_broker", "denied", "catching_up", "stopped", "down", "behind", "awaited"]
@@ -22,6 +22,17 @@ BEHIND_S = 20.0
 MAX_SOURCES = 10_000
 
 _NOT_COUNTED = {"force": "cuts are", "image": "photos are", "life": "cuts, photos and entries are"}
+
+
+class Tool(Protocol):
+    """What the judgement needs to know of a tool."""
+
+    record: WearRecord
+    sources: set[str]
+    """The kinds of input that it has had."""
+
+    @property
+    def in_service(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -69,7 +80,7 @@ class Pipeline:
 
     @property
     def link(self) -> Link:
-        """Whether the dashboard is following the topics."""
+        """Whether the topics are being followed."""
         return self._link
 
     @link.setter
