@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from wearflow.errors import InputError
 from wearflow.force.cut import Cut
 from wearflow.force.model import ForceModel
 from wearflow.force.mountings import Mountings, MountingsState, Owner
-from wearflow.force.operations import Judgement, References, judge
+from wearflow.force.operations import Correction, Judgement, References, correct, judge
+from wearflow.force.step import USUAL
 from wearflow.force.tracked import Span, TrackedCut, read
+from wearflow.records.base import to_us
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Refusal
 from wearflow.records.samples import MeasuredCut
-from wearflow.settings.catalogue import UNIDENTIFIED, ByToolType
+from wearflow.settings.catalogue import UNIDENTIFIED, ByToolType, WatchRules
 from wearflow.storage.ledger import Entry, Ledger, LedgerState
 
 HORIZON_CUTS = 3_000
@@ -40,7 +43,7 @@ class StampedCut:
 @dataclass(frozen=True)
 class MachineState:
     machine: str
-    ledger: LedgerState[References, StampedCut]
+    ledger: LedgerState[References, StampedCut | Correction]
     mountings: MountingsState
     unsent: dict[str, TrackedCut] = field(default_factory=dict)
     owners_stale: bool = False
@@ -50,10 +53,15 @@ class MachineHistory:
     """Takes cuts and mountings in any order. After a late one, it passes on only what has changed."""
 
     def __init__(
-        self, models: ByToolType[ForceModel], stored: MachineState | None = None, horizon: int = HORIZON_CUTS
+        self,
+        models: ByToolType[ForceModel],
+        stored: MachineState | None = None,
+        horizon: int = HORIZON_CUTS,
+        rules: WatchRules = USUAL,
     ) -> None:
         served = [model for model in (models.fallback, *models.by_type.values()) if model]
         self._modelled = tuple(dict.fromkeys(name for model in served for name in model.feature_names))
+        self._judge = partial(_judge, rules)
         self._machine = stored.machine if stored else ""
         self._ledger = Ledger(stored.ledger if stored else None, horizon)
         self._mountings = Mountings(self._machine, stored.mountings if stored else None)
@@ -71,7 +79,7 @@ class MachineHistory:
         if not self._machine and item.machine:
             self._machine, self._mountings = item.machine, Mountings(item.machine)
         if isinstance(item, ToolEvent):
-            self._owners_stale |= self._mountings.take(item)
+            self._take_event(item)
             return
         cut = TrackedCut.of(item) if isinstance(item, MeasuredCut) else item
         if self._ledger.find(cut.id):
@@ -87,17 +95,27 @@ class MachineHistory:
             self._find_owners()
         before = self._as_passed_on() if self._ledger.revises() else {}
         results: list[TrackedCut | Refusal] = []
-        for step in self._ledger.settle(_judge):
+        for step in self._ledger.settle(self._judge):
             if isinstance(step, Refusal):
                 results.append(step)
+            elif isinstance(step.entry.data, Correction):
+                continue
             elif first := self._unsent.pop(step.entry.id, None):
                 results += self._first_time(first, step.entry.data, step.result)
             elif (was := before[step.entry.id]) != (step.entry.data.owner, step.result):
-                results += _revisions(step.entry, was[0], step.result)
+                results += _revisions(step.entry, step.entry.data, was[0], step.result)
         for late in self._unsent.values():
             results += self._first_time(late, self._stamped(late), None)
         self._unsent = {}
         return results
+
+    def _take_event(self, event: ToolEvent) -> None:
+        if correction := _correction(event):
+            self._ledger.add(Entry(to_us(event.time), 1, event.id, correction))
+        elif event.changes_reference and (undone := self._ledger.find(event.entry or "")):
+            self._ledger.add(replace(undone, revision=2, withdrawn=True))
+        elif event.changes_mounting:
+            self._owners_stale |= self._mountings.take(event)
 
     def _first_time(
         self, cut: TrackedCut, stamped: StampedCut, judgement: Judgement | None
@@ -118,6 +136,8 @@ class MachineHistory:
     def _find_owners(self) -> None:
         self._owners_stale = False
         for entry in self._ledger.ordered():
+            if isinstance(entry.data, Correction):
+                continue
             if (owner := self._mountings.owner(entry.data.cut.tool, entry.time_us)) != entry.data.owner:
                 data = replace(entry.data, owner=owner)
                 self._ledger.add(replace(entry, data=data, revision=entry.revision + 1))
@@ -127,25 +147,41 @@ class MachineHistory:
         references, entries = self._ledger.to_fold_again()
         found: dict[str, tuple[Owner | None, Judgement | None]] = {}
         for entry in entries:
-            references, judgement = _judge(references, entry)
-            found[entry.id] = entry.data.owner, judgement
+            if not entry.withdrawn:
+                references, judgement = self._judge(references, entry)
+            if isinstance(entry.data, StampedCut):
+                found[entry.id] = entry.data.owner, judgement
         return found
 
 
-def _judge(references: References | None, entry: Entry[StampedCut]) -> tuple[References, Judgement]:
-    return judge(references, entry.data.owned(entry.data.cut))
+def _judge(
+    rules: WatchRules, references: References | None, entry: Entry[StampedCut | Correction]
+) -> tuple[References, Judgement | None]:
+    if isinstance(entry.data, Correction):
+        return correct(references or References(), entry.data), None
+    cut = entry.data.owned(entry.data.cut)
+    return judge(references, cut, rules.margin(cut.tool_type))
+
+
+def _correction(event: ToolEvent) -> Correction | None:
+    said = (event.tool, event.tool_type, event.operation, event.channels)
+    if event.kind == "relearn":
+        return Correction("relearn", *said)
+    if event.kind == "false_alert" and event.alert_kind in ("breakage", "sensor_fault"):
+        return Correction("no_breakage" if event.alert_kind == "breakage" else "no_sensor_fault", *said)
+    return None
 
 
 def _revisions(
-    entry: Entry[StampedCut], was: Owner | None, judgement: Judgement | None
+    entry: Entry[StampedCut | Correction], now: StampedCut, was: Owner | None, judgement: Judgement | None
 ) -> Iterator[TrackedCut]:
     def owned_by(owner: Owner | None) -> TrackedCut:
-        kept = replace(entry.data, owner=owner)
+        kept = replace(now, owner=owner)
         age_unknown = owner.age_unknown if owner else kept.age_unknown
         cut = TrackedCut(entry.id, entry.time_us, kept.owned(kept.cut), kept.span, age_unknown)
         return replace(cut, moved=owner is not None, revised=True)
 
-    old, new = owned_by(was), owned_by(entry.data.owner)
+    old, new = owned_by(was), owned_by(now.owner)
     if old.tool != new.tool:
         yield replace(old, withdrawn=True)
     yield replace(new, judgement=judgement)

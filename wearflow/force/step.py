@@ -14,6 +14,7 @@ from wearflow.force.recorded import as_recorded
 from wearflow.hmm.interface import Estimate, ToolHistory
 from wearflow.records.condition import SignalHealth
 from wearflow.records.outlook import Outlook
+from wearflow.settings.catalogue import WatchRules
 
 
 @dataclass(frozen=True)
@@ -61,10 +62,16 @@ class Assessment:
 
 
 NEW = Age()
+USUAL = WatchRules()
 
 
 def assess(
-    model: ForceModel | None, state: ToolState | None, cut: Cut, judgement: Judgement | None, age: Age = NEW
+    model: ForceModel | None,
+    state: ToolState | None,
+    cut: Cut,
+    judgement: Judgement | None,
+    age: Age = NEW,
+    rules: WatchRules = USUAL,
 ) -> tuple[ToolState, Assessment]:
     """The one pure step behind live use, replay and evaluation. A new tool's state is None.
 
@@ -72,8 +79,8 @@ def assess(
     """
     state, own = state or ToolState(), None
     if judgement is None:
-        own, judgement = judge(state.own_references or References("own"), cut)
-    load = follow_load(state.load, cut, judgement)
+        own, judgement = judge(state.own_references or References("own"), cut, rules.margin(cut.tool_type))
+    load = follow_load(state.load, cut, judgement, rules.load_growths.pick(cut.tool_type))
     stepped_at = (
         cut.number
         if judgement.stepped and judgement.everywhere and not judgement.breakage

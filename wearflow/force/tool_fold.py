@@ -9,6 +9,7 @@ from wearflow.force.operations import Judgement
 from wearflow.force.step import Age, Assessment, ToolState, assess
 from wearflow.force.tracked import Span
 from wearflow.records.base import MAX_CUT
+from wearflow.settings.catalogue import WatchRules
 from wearflow.storage.ledger import Entry
 
 
@@ -57,7 +58,11 @@ class Progress:
 
 
 def fold(
-    model: ForceModel | None, given: GivenAge, state: Progress | None, entry: Entry[KeptCut]
+    model: ForceModel | None,
+    given: GivenAge,
+    rules: WatchRules,
+    state: Progress | None,
+    entry: Entry[KeptCut],
 ) -> tuple[Progress, Assessment]:
     state, kept = state or Progress(), entry.data
     if state.tool is None and kept.wear_um is not None:
@@ -65,7 +70,7 @@ def fold(
     claim = kept.cut.number
     number = min(next_number(state.count, claim, kept.borne_out), MAX_CUT)
     cut = kept.cut if claim == number else replace(kept.cut, number=number)
-    tool, found = assess(model, state.tool, cut, kept.judgement, state.age(given))
+    tool, found = assess(model, state.tool, cut, kept.judgement, state.age(given), rules)
     if note := doubt(number, claim):
         found = replace(found, notes=(*found.notes, note))
     if state.part not in (None, found.part):

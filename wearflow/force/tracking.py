@@ -12,7 +12,7 @@ from wearflow.force.cut import Cut
 from wearflow.force.first_cuts import FirstCuts
 from wearflow.force.model import ForceModel
 from wearflow.force.numbering import bear_out, next_number
-from wearflow.force.step import Assessment
+from wearflow.force.step import USUAL, Assessment
 from wearflow.force.tool_fold import GivenAge, KeptCut, Progress, fold
 from wearflow.force.tracked import TrackedCut, read
 from wearflow.records.base import derive_id, from_us, to_us
@@ -20,7 +20,7 @@ from wearflow.records.events import ToolEvent
 from wearflow.records.message import Refusal
 from wearflow.records.results import CutRecord
 from wearflow.records.samples import MeasuredCut
-from wearflow.settings.catalogue import ByToolType
+from wearflow.settings.catalogue import ByToolType, WatchRules
 from wearflow.storage.ledger import HORIZON, Entry, Folded, Ledger, LedgerState, in_order
 
 WHOLE_CUTS = 24
@@ -67,10 +67,15 @@ class TrackerState:
 
 class ToolTracker:
     def __init__(
-        self, models: ByToolType[ForceModel], stored: TrackerState | None = None, horizon: int = HORIZON
+        self,
+        models: ByToolType[ForceModel],
+        stored: TrackerState | None = None,
+        horizon: int = HORIZON,
+        rules: WatchRules = USUAL,
     ) -> None:
         stored = stored or TrackerState(Ledger[Progress, KeptCut]().state, Facts(), {}, {})
         self._models, self._facts, ledger = models, stored.facts, stored.ledger
+        self._rules = rules
         self._unsent, self._sent = dict(stored.unsent), dict(stored.sent)
         if stored.first_cuts and ledger.base.state:
             tool = stored.first_cuts.state(self._model, [entry.data.cut for entry in ledger.entries])
@@ -229,12 +234,16 @@ class ToolTracker:
         if swapped := self._facts.model_id != (model and model.id):
             took_over = self._facts.took_over or len(ledger.entries) > WHOLE_CUTS
             self._note(model_id=model and model.id, took_over=took_over)
-        return ledger.settle(partial(fold, model, self._age), afresh=swapped or ledger.head is None)
+        return ledger.settle(
+            partial(fold, model, self._age, self._rules), afresh=swapped or ledger.head is None
+        )
 
     def _record(self, step: Folded[KeptCut, Assessment]) -> CutRecord:
         """A record that only revises an earlier one leaves the features and the preview out."""
         entry, kept, revision = step.entry, step.entry.data, step.own_weight + self._facts.revision_offset
-        fields = step.result.fields() if step.result else {"cut": kept.cut.number or 1, "withdrawn": True}
+        fields: dict[str, Any] = (
+            step.result.fields() if step.result else {"cut": kept.cut.number or 1, "withdrawn": True}
+        )
         if self._facts.took_over and fields.get("model_id"):
             fields["notes"] += (_TOOK_OVER,)
         whole = self._unsent.get(entry.id)

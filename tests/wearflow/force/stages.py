@@ -64,7 +64,9 @@ class Stages:
             items = batch if isinstance(batch, list) else [batch]
             kinds = [getattr(item, "kind", "cut") for item in items]
             pairs = list(zip(items, kinds, strict=True))
-            of_machines = [i for i, kind in pairs if kind in ("cut", "mounted", "undo") and i.machine]
+            of_machines = [
+                i for i, kind in pairs if kind == "cut" or i.changes_mounting or i.changes_reference
+            ]
             judged = self._stage(self.machines, MachineHistory, MACHINE_HISTORY, "machine", of_machines)
             self.passed_on += judged
             of_tools = [item for item, kind in pairs if kind in ("retired", "age", "undo")]

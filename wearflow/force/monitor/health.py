@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from wearflow.force.monitor.load import Load
 from wearflow.force.operations.judging import Breakage, Judgement
 from wearflow.force.operations.sensors import Fault
-from wearflow.records.condition import SignalAlert, SignalHealth
+from wearflow.records.condition import Evidence, SignalAlert, SignalHealth
 
 _FAULTS: dict[Fault, str] = {
     "missing": "is missing",
@@ -30,9 +30,25 @@ def signal_health(judgement: Judgement, load: Load | None) -> SignalHealth:
             f"The load has grown {growth:.0%} over this tool's first cuts, most in {listed(load.leading)}. "
             "Inspect the tool for wear."
         )
+    channels = {
+        "sensor_fault": tuple(sorted(judgement.faults)),
+        "breakage": judgement.breakage.channels if judgement.breakage else (),
+        "load_growth": load.leading if load else (),
+    }
+    damaged_in = judgement.breakage.operation if judgement.breakage else None
+    traces = {**judgement.traces, "load_growth": load.trace if load else None}
+    evidence = {
+        alert: Evidence(
+            operation=damaged_in if alert == "breakage" else judgement.operation,
+            channels=channels[alert],
+            trace=traces.get(alert),
+        )
+        for alert in causes
+    }
     return SignalHealth(
         load_growth=growth,
         faults=causes,
+        evidence=evidence,
         breakages=judgement.breakage.count if judgement.breakage else 0,
         faulty_channels=tuple(sorted(judgement.faults)),
     )

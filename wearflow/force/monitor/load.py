@@ -10,13 +10,15 @@ from wearflow.force.channels import LEVEL, Floats, among, arranged, chosen, midd
 from wearflow.force.cut import Cut
 from wearflow.force.operations import Judgement
 from wearflow.force.operations.baseline import Baseline, relative
+from wearflow.records.condition import Trace
 
 _FIRST_CUTS = 5
 _RUN_IN_CUTS = 20
 _SETTLED = math.log(1.35)
 _GROWN = math.log(1.4)
 _GROWN_IN_RUN_IN = math.log(2.0)
-_EASED = math.log(1.1)
+_EASED_SHARE = 0.28  # of the bound
+_TRACE_CUTS = 24
 _EASED_CUTS = 5
 _MOST = 50.0
 
@@ -39,12 +41,21 @@ class Load:
     grown: bool = False
     """The alert's episode is open."""
     eased_cuts: int = 0
+    recent: tuple[float, ...] = ()
+    """The growth after each of the last cuts."""
+    trace: Trace | None = None
+    """Only at the cut that opens the episode."""
 
 
-def follow_load(state: Load | None, cut: Cut, judgement: Judgement) -> Load | None:
-    """A channel that is out, or still learning a new operation, counts with its last known growth."""
+def follow_load(
+    state: Load | None, cut: Cut, judgement: Judgement, limit: float | None = None
+) -> Load | None:
+    """A channel that is out, or still learning a new operation, counts with its last known growth.
+
+    `limit` is the growth that raises the alert, such as 0.6, where the tool type sets one.
+    """
     if not cut.names:
-        return state
+        return replace(state, trace=None) if state else None
     known = state.baseline.names if state else ()
     signals = cut.signals(known)
     channels, levels = signals.channels, signals.live[LEVEL]
@@ -65,11 +76,26 @@ def follow_load(state: Load | None, cut: Cut, judgement: Judgement) -> Load | No
     if not (leading := _leading(load)):
         return load
     growth = min(fmean(x for x, _ in leading) if signals.named else middle(held), _MOST)
-    eased_cuts = min(state.eased_cuts + 1, _EASED_CUTS) if state and growth < _EASED else 0
+    bound = math.log1p(limit) if limit else _GROWN
+    eased_cuts = min(state.eased_cuts + 1, _EASED_CUTS) if state and growth < _EASED_SHARE * bound else 0
     stays = bool(state and state.grown and eased_cuts < _EASED_CUTS)
-    grown = stays or growth > (_GROWN_IN_RUN_IN if baseline.young else _GROWN)
+    grown = stays or growth > (max(_GROWN_IN_RUN_IN, bound) if baseline.young else bound)
+    recent = (*(state.recent[1 - _TRACE_CUTS :] if state else ()), growth)
     most = tuple(channel for _, channel in leading[:3])
-    return replace(load, growth=growth, leading=most, grown=grown, eased_cuts=eased_cuts)
+    trace = _trace(recent, bound) if grown and not stays else None
+    return Load(baseline, load.last, held, first, drives, growth, most, grown, eased_cuts, recent, trace)
+
+
+def _trace(growths: tuple[float, ...], bound: float) -> Trace:
+    count = len(growths)
+    return Trace(
+        channel="load, as a multiple of the first cuts",
+        along="cuts",
+        at=tuple(range(1 - count, 1)),
+        level=tuple(round(math.exp(growth), 3) for growth in growths),
+        low=(0.0,) * count,
+        high=(round(math.exp(bound), 3),) * count,
+    )
 
 
 def _leading(load: Load) -> list[tuple[float, str]]:

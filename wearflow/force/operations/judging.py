@@ -3,19 +3,22 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import TypeVar
 
 import numpy as np
 
-from wearflow.force.channels import LEVEL, Signals, among, chosen, middle
+from wearflow.force.channels import LEVEL, RIPPLE, Floats, Signals, among, chosen, middle
 from wearflow.force.cut import Cut
 from wearflow.force.operations.parts import Parts
 from wearflow.force.operations.recognition import Place, Program, recognise
 from wearflow.force.operations.reference import Reference
 from wearflow.force.operations.sensors import Fault, Sensors, checked, in_air
+from wearflow.force.operations.traces import remembered, trace
 from wearflow.force.operations.tuning import TUNING
 from wearflow.force.operations.verdict import Finding, Sign, Verdict, Watch, weigh
 from wearflow.records.base import derive_id
+from wearflow.records.condition import SignalAlert, Trace
 
 K = TypeVar("K")
 V = TypeVar("V")
@@ -58,6 +61,8 @@ class Judgement:
     """They stepped up."""
     faults: Mapping[str, Fault] = field(default_factory=dict)
     breakage: Breakage | None = None
+    traces: Mapping[SignalAlert, Trace] = field(default_factory=dict)
+    """Of what begins with this cut."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +81,8 @@ class ToolPlace:
     place: Place
     parts: Parts
     watch: Watch
+    misses: Floats
+    """Of its last cuts, for an alert's trace."""
     usual_level: float | None = None
     """The level of its first operation that was seen twice."""
     last_reference: int = 0
@@ -88,36 +95,55 @@ class ToolPlace:
 class References:
     """One machine's operations, their references and its tools. Mappings have the longest unused first."""
 
-    scope: str
-    """Differs between two sets of references, so that a tool never reads a cut against the wrong one."""
+    scope: str = ""
+    """Tells a tool's own references from its machine's, so that no cut is read against the wrong one."""
     channels: tuple[str, ...] = ()
     sensors: Sensors = field(default_factory=Sensors)
     types: Mapping[str, TypeReferences] = field(default_factory=dict)
     tools: Mapping[str, ToolPlace] = field(default_factory=dict)
 
 
-def judge(state: References | None, cut: Cut) -> tuple[References, Judgement]:
-    """A machine's references after one more cut, and what that cut is. `state` is None at first."""
-    state = state or References(derive_id(cut.machine)[:8])
+def judge(state: References | None, cut: Cut, margin: float = 1.0) -> tuple[References, Judgement]:
+    """A machine's references after one more cut, and what that cut is. `state` is None at first.
+
+    `margin` multiplies the change that counts as damage.
+    """
+    state = state or References()
     signals = cut.signals(state.channels)
     channels, shape = signals.channels, signals.measures.shape
     kind = state.types.get(cut.tool_type or "") or TypeReferences()
-    tool = state.tools.get(cut.tool) or ToolPlace(cut.tool_type, Place(), Parts(), Watch.new(shape))
+    tool = state.tools.get(cut.tool) or ToolPlace(
+        cut.tool_type, Place(), Parts(), Watch.new(shape), np.zeros((0, RIPPLE + 1, 0))
+    )
 
     levels = np.where(among(channels, tuple(state.sensors.faults)), np.nan, signals.live[LEVEL])
     program, place, pattern = recognise(kind.program, tool.place, cut, levels)
     if cut.tool not in state.tools and (earlier := _predecessor(state, cut, pattern.id)):
-        place = replace(place, order=earlier.place.order.taken_over(pattern.id))
+        place = replace(place, order=earlier.place.order.taken_over(pattern.id), known=earlier.place.sure)
         tool = replace(tool, parts=Parts(earlier.parts.period))
     reference = (kind.references.get(pattern.reference) or Reference.unknown(shape)).widened(len(channels))
     tool = replace(tool, watch=tool.watch.widened(len(channels)))
+    expected, margin = reference.usual + tool.watch.trend.offset, margin * reference.margin
+    margin = margin if cut.operation or tool.place.sure else math.inf  # it may be another operation
     # One clipped cut may be a hard spot, so it is sat out. Two running are a sensor's fault.
     if cut.names and (state.sensors.clipped or not cut.clipped):
         moves = pattern.reference != tool.last_reference
-        sensors, watch, reference, finding = _examine(state.sensors, tool, reference, signals, moves)
+        sensors, watch, reference, finding = _examine(state.sensors, tool, reference, signals, moves, margin)
     else:
         sensors, watch = replace(state.sensors, clipped=bool(cut.clipped)), tool.watch
         finding = Finding("unread", signals.clipped, among(channels, ()))
+
+    misses = remembered(tool.misses, signals.measures - expected)
+    shown: dict[SignalAlert, tuple[int, int]] = {}
+    if watch.damage and watch.damages > tool.watch.damages:
+        reference = replace(reference, quiet_margin=watch.damage.quiet_margin)
+        most = int(np.nanargmax(np.abs(watch.damage.change))) % len(channels)
+        shown["breakage"] = RIPPLE if watch.damage.sign == "ripple" else LEVEL, most
+    if failed := [c for c in sensors.faults if c not in state.sensors.faults and c in channels]:
+        shown["sensor_fault"] = LEVEL, channels.index(failed[0])
+    traces = {
+        alert: trace(misses, expected, row, at, channels[at], margin) for alert, (row, at) in shown.items()
+    }
 
     level = middle(reference.usual[LEVEL])
     usual_level = level if tool.usual_level is None and reference.cuts > 1 else tool.usual_level
@@ -126,12 +152,13 @@ def judge(state: References | None, cut: Cut) -> tuple[References, Judgement]:
         place,
         tool.parts.then(place.order, pattern.reference == tool.last_reference),
         watch,
+        misses,
         usual_level,
         pattern.reference,
         tool.air_cuts + (finding.verdict == "air"),
         pattern.name if watch.damages > tool.watch.damages else tool.damaged_in,
     )
-    scope = f"{state.scope} {cut.tool_type or ''}"
+    scope = _scope(state.scope, cut.machine, cut.tool_type or "")
     judgement = Judgement(
         operation=pattern.name,
         part=tool.parts.count if cut.part is None else cut.part,
@@ -144,6 +171,7 @@ def judge(state: References | None, cut: Cut) -> tuple[References, Judgement]:
         rose=finding.rose,
         faults=sensors.faults,
         breakage=_breakage(tool, channels),
+        traces={alert: drawn for alert, drawn in traces.items() if drawn},
     )
     references = _latest(kind.references, pattern.reference, reference, TUNING.most_operations)
     types = _latest(
@@ -160,13 +188,15 @@ def _predecessor(state: References, cut: Cut, pattern: int) -> ToolPlace | None:
 
 
 def _examine(
-    before: Sensors, tool: ToolPlace, reference: Reference, signals: Signals, moves: bool
+    before: Sensors, tool: ToolPlace, reference: Reference, signals: Signals, moves: bool, margin: float
 ) -> tuple[Sensors, Watch, Reference, Finding]:
     """First whether the tool cuts, then the sensors, then the edge."""
     watch, was_faulty = tool.watch, among(signals.channels, tuple(before.faults))
     miss = signals.live - watch.trend.offset - reference.usual
-    fell = in_air(signals, np.where(was_faulty, np.nan, miss[LEVEL]), reference)
-    sensors = checked(before, signals, np.where(fell & ~was_faulty, 0.0, miss[LEVEL]), reference)
+    # A cutter's one cut so far may have been a hard spot, so it cannot raise what is expected.
+    low = miss[LEVEL] + np.maximum(watch.trend.offset[LEVEL], 0.0) * (watch.trend.cuts == 1)
+    fell = in_air(signals, np.where(was_faulty, np.nan, low / margin), reference)
+    sensors = checked(before, signals, np.where(was_faulty, low, 0.0 if fell else low / margin), reference)
     faulty = among(signals.channels, tuple(sensors.faults))
     # A cutter that has never cut otherwise did not snap: the gain or the job has changed.
     if fell and (watch.trend.cuts or tool.air_cuts < _NEW_CUTTER_CUTS):
@@ -175,12 +205,12 @@ def _examine(
             change[LEVEL] = np.where(faulty | (miss[LEVEL] >= 0), np.nan, miss[LEVEL])
             watch = watch.damaged("air", change)
         return sensors, watch, reference, Finding("air", faulty, among(signals.channels, ()))
-    # Nor is it a step that the tool wore on while a channel was out.
-    settled = (fell | was_faulty) & ~faulty & (miss == miss)
+    # Nor is it a step that a cutter comes already worn, or wore on while a channel was out.
+    settled = (fell | was_faulty | (not watch.trend.cuts and reference.cuts > 1)) & ~faulty & (miss == miss)
     if settled.any():
         watch = replace(watch, trend=watch.trend.moved(np.where(settled, miss, 0.0)))
     seen = np.where(faulty, np.nan, signals.live) - watch.trend.offset
-    return sensors, *weigh(watch, reference, seen, signals.named, moves)
+    return sensors, *weigh(watch, reference, seen, signals.named, moves, margin)
 
 
 def _breakage(tool: ToolPlace, channels: tuple[str, ...]) -> Breakage | None:
@@ -194,6 +224,11 @@ def _breakage(tool: ToolPlace, channels: tuple[str, ...]) -> Breakage | None:
         _ratio(middle(damage.change.ravel())),
         chosen(channels, marked),
     )
+
+
+@lru_cache(maxsize=1024)
+def _scope(*names: str) -> str:
+    return derive_id(*names)[:8]
 
 
 def _ratio(logarithm: float) -> float:

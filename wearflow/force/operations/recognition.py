@@ -26,6 +26,7 @@ _OVERRIDE = 2.0  # how far the length of the operation that is due may be off
 _ORDER_WORTH = 0.3
 _HABIT_WORTH = 0.1
 _KNOWN_CUTS = 3
+_KNOWN_RUN = 8
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,13 @@ class Place:
     order: Order = field(default_factory=Order)
     drift: Floats = field(default_factory=lambda: np.zeros(0))
     """How far its levels have moved from the patterns', mostly by wear."""
+    known: bool = False
+    """Its order has repeated for so long that a cut out of line is no other operation."""
+
+    @property
+    def sure(self) -> bool:
+        """Whether that holds, or has for most of the few cuts so far."""
+        return self.known or 2 * (int(self.order.runs.max(initial=0)) + 1) > len(self.order.patterns)
 
 
 def recognise(program: Program, place: Place, cut: Cut, levels: Floats) -> tuple[Program, Place, Pattern]:
@@ -77,7 +85,8 @@ def recognise(program: Program, place: Place, cut: Cut, levels: Floats) -> tuple
     program = replace(program, patterns=(*others, pattern))
     if pattern.family and order.cycles():
         program = _named_apart(program, set(order.repeated().tolist()))
-    return program, Place(order, drift), program.patterns[-1]
+    known = place.known or int(order.runs.max()) >= _KNOWN_RUN
+    return program, Place(order, drift, known), program.patterns[-1]
 
 
 def _match(possible: list[Pattern], support: Mapping[int, int], look: Pattern) -> Pattern | None:

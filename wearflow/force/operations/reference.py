@@ -24,6 +24,10 @@ class Reference:
     suspect: Floats
     """The miss of its last cut, where that stood out."""
     cuts: int = 0
+    margin: float = 1.0
+    """Multiplies the change that counts as damage. False alerts raise it."""
+    quiet_margin: float = 1.0
+    """The margin with which its last damage would have passed."""
 
     @classmethod
     def unknown(cls, shape: tuple[int, ...]) -> "Reference":
@@ -33,7 +37,7 @@ class Reference:
         if self.usual.shape[1] == channels:
             return self
         usual, suspect = widened(self.usual, channels), widened(self.suspect, channels)
-        return Reference(usual, widened(self.scatter, channels, 0.0), suspect, self.cuts)
+        return replace(self, usual=usual, scatter=widened(self.scatter, channels, 0.0), suspect=suspect)
 
     def bounds(self) -> Floats:
         """How far a measure must be off to stand out. A scatter from few cuts may be far too small."""
@@ -48,9 +52,8 @@ class Reference:
         miss = np.where(known, miss, 0.0)
         usual = self.usual + max(1 / (self.cuts + 1), _SLOWEST) * miss if moves else self.usual
         scatter = np.where(known, self.scatter + share * (np.abs(miss) - self.scatter), self.scatter)
-        return Reference(
-            np.where(usual == usual, usual, seen), scatter, self.suspect, min(self.cuts + 1, 1000)
-        )
+        usual, cuts = np.where(usual == usual, usual, seen), min(self.cuts + 1, 1000)
+        return Reference(usual, scatter, self.suspect, cuts, self.margin, self.quiet_margin)
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class Sensors:
 
     faults: Mapping[str, Fault] = field(default_factory=dict)
     resting: tuple[str, ...] = ()
-    """Drives that have come back from zero by themselves, so that it is known to be their rest."""
+    """Channels for which zero is no fault: an operator has said so, or a drive came back by itself."""
     clipped: bool = False
     """The last cut did."""
 
@@ -54,7 +54,7 @@ def checked(before: Sensors, signals: Signals, miss: Floats, reference: Referenc
     flat = (levels == -np.inf) | (signals.drives & (miss < TUNING.quieter_than_air))
     resting = among(channels, before.resting) | (was["constant"] & ~flat & ~signals.sensors)
     # A sensor gives something in every operation. A drive is judged by what it does in this one.
-    needed = signals.sensors | (heard & ~resting & (reference.cuts >= _STEADY_CUTS))
+    needed = ~resting & (signals.sensors | (heard & (reference.cuts >= _STEADY_CUTS)))
     causes: dict[Fault, Mask] = {
         "faint": ~signals.drives
         & np.where(was["faint"], ~(miss > TUNING.back), miss < _faint(miss, reference)),

@@ -54,6 +54,9 @@ class Tuning:
     back: float = math.log(0.4)
     quieter_than_air: float = math.log(0.012)
 
+    widening: float = 1.3
+    """The least factor by which a false alert widens its operation's bounds."""
+
     # A tool's baseline.
     visits: int = 3
     """The cuts of an operation that make the tool's baseline for it."""

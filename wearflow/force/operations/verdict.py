@@ -13,6 +13,8 @@ from wearflow.force.operations.tuning import TUNING
 Verdict = Literal["usual", "odd", "stepped", "air", "unread"]
 Sign = Literal["air", "teeth", "ripple", "jump"]
 
+_CLEAR = 1.15
+
 
 @dataclass(frozen=True)
 class Damage:
@@ -23,6 +25,12 @@ class Damage:
     """Of each measure that showed the damage; NaN for the others."""
     left: Floats
     """How much of that change is still there."""
+
+    @property
+    def quiet_margin(self) -> float:
+        """A margin with which the same change would pass."""
+        bounds = {"air": TUNING.idle_drive, "ripple": TUNING.ripple, "jump": TUNING.jump}
+        return _CLEAR * float(np.nanmax(self.change / bounds.get(self.sign, TUNING.unevenness)))
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,7 @@ class Finding:
 
 
 def weigh(
-    watch: Watch, reference: Reference, seen: Floats, sees_edge: bool, moves: bool
+    watch: Watch, reference: Reference, seen: Floats, sees_edge: bool, moves: bool, margin: float
 ) -> tuple[Watch, Reference, Finding]:
     """Judges a cut that is not in air, and learns from it.
 
@@ -86,9 +94,9 @@ def weigh(
     known = miss[LEVEL] == miss[LEVEL]
     shared = changes.common_step(miss, watch.trend)
     off = np.tile(known if shared else changes.lone_steps(miss, reference), (len(miss), 1))
-    rippled = changes.rippled(miss, reference) & sees_edge
+    rippled = changes.rippled(miss / margin, reference) & sees_edge
     off[RIPPLE] |= rippled
-    marks = changes.damaged(miss, reference) & (sees_edge and watch.trend.cuts > 0)
+    marks = changes.damaged(miss / margin, reference) & (sees_edge and watch.trend.cuts > 0)
     sign: Sign = "teeth"
 
     step, lasting, everywhere = miss, np.zeros(miss.shape, bool), False
@@ -103,9 +111,9 @@ def weigh(
         step = np.where(earlier == earlier, (miss + earlier) / 2, miss)
         # Within an episode, one operation's own step is the damage that is known.
         news = sees_edge and (everywhere or not watch.damage)
-        if news and (rippled := rippled & lasting[RIPPLE] & (step[RIPPLE] > TUNING.ripple)).any():
+        if news and (rippled := rippled & lasting[RIPPLE] & (step[RIPPLE] > margin * TUNING.ripple)).any():
             sign, marks[RIPPLE] = "ripple", rippled
-        elif news and watch.trend.cuts > 1 and shared > TUNING.jump:
+        elif news and watch.trend.cuts > 1 and shared > margin * TUNING.jump:
             sign, marks[LEVEL] = "jump", lasting[LEVEL] & (step[LEVEL] > TUNING.jump / 2)
 
     step = np.where(lasting & (step == step), step, 0.0)
