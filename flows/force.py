@@ -1,4 +1,4 @@
-"""samples → cuts. On Kafka: `python -m bytewax.run flows.force`."""
+"""samples → cuts and alarms. On Kafka: `python -m bytewax.run flows.force`."""
 
 from datetime import timedelta
 from functools import partial
@@ -17,7 +17,14 @@ from wearflow.records.message import Message
 from wearflow.records.results import CutRecord
 from wearflow.records.samples import decode_samples
 from wearflow.settings import Settings, load_settings
-from wearflow.settings.catalogue import ByToolType, LifeRules, life_rules, load_models
+from wearflow.settings.catalogue import (
+    ByToolType,
+    LifeRules,
+    WatchRules,
+    life_rules,
+    load_models,
+    watch_rules,
+)
 
 
 def force_flow(
@@ -28,16 +35,21 @@ def force_flow(
     rejected_out: Sink[Message],
     keep_retired: timedelta = LifeRules.keep_retired,
     earlier_cuts: EarlierCuts | None = None,
+    *,
+    alarms_out: Sink[Message] | None = None,
+    rules: WatchRules | None = None,
 ) -> Dataflow:
     flow = Dataflow("force")
     chunks = topics.read("samples", flow, samples_in, decode_samples)
     events = topics.read("events", flow, events_in, ToolEvent.model_validate_json)  # life reports bad ones
-    measured = force.measure_cuts("measure", chunks.oks)
-    cuts = force.resume("resume", measured.oks, earlier_cuts) if earlier_cuts else measured.oks
+    rules = rules or WatchRules()
+    measured = force.measure_cuts("measure", chunks.oks, events.oks, rules)
+    cuts = force.resume("resume", measured.cuts, earlier_cuts) if earlier_cuts else measured.cuts
     judged = force.judge_cuts("judge", cuts, events.oks, models)
     estimated = force.estimate_wear("estimate", judged.oks, events.oks, models, keep_retired)
-    unwritten = topics.write("cuts", estimated.oks, cuts_out)
-    refused = chunks.errs, measured.errs, judged.errs, estimated.errs, unwritten
+    unwritten = [topics.write("cuts", estimated.oks, cuts_out)]
+    unwritten += [topics.write("alarms", measured.alarms, alarms_out)] if alarms_out else []
+    refused = chunks.errs, measured.errs, judged.errs, estimated.errs, *unwritten
     topics.write_rejected("rejected", rejected_out, *refused)
     return flow
 
@@ -48,4 +60,5 @@ def flow(settings: Settings | None = None) -> Dataflow:
     kafka, keep_retired = Topics(settings, "force"), life_rules(settings).keep_retired
     inputs = kafka.source("samples"), kafka.source("events")
     earlier_cuts = partial(read_records, settings.kafka, "cuts", CutRecord)
-    return force_flow(models, *inputs, kafka.sink("cuts"), kafka.sink("rejected"), keep_retired, earlier_cuts)
+    outputs, rules = (kafka.sink("cuts"), kafka.sink("rejected")), watch_rules(settings)
+    return force_flow(models, *inputs, *outputs, keep_retired, earlier_cuts, rules=rules)

@@ -1,5 +1,6 @@
 """From samples to cuts with a wear estimate."""
 
+from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
 from typing import Any
@@ -16,41 +17,44 @@ from wearflow.force.model import ForceModel
 from wearflow.force.resuming import EarlierCuts, Resumer, ResumeState
 from wearflow.force.tracked import TrackedCut
 from wearflow.force.tracking import ToolTracker, TrackerState
-from wearflow.force.windows import CutWindower, WindowState
+from wearflow.force.watching import MachineWatcher, WatcherState
+from wearflow.records.alarms import Alarm
 from wearflow.records.events import ToolEvent
+from wearflow.records.message import Rejection
 from wearflow.records.results import CutRecord
 from wearflow.records.samples import MeasuredCut, SampleChunk
-from wearflow.settings.catalogue import ByToolType
+from wearflow.settings.catalogue import ByToolType, WatchRules
 from wearflow.storage.blocks import BlockFormat
 from wearflow.storage.codec import Format
 from wearflow.storage.migrations import Plain
 
+CUT_WINDOWS = Format("cut_windows", WatcherState)
 RESUME = Format("resumed_streams", ResumeState)
 MACHINE_HISTORY = Format("machine_history", MachineState)
 TOOL_FILTER = Format("tool_filter", TrackerState)
 
 
-class _Machine:
-    """A machine's cut windows. Cuts that were measured elsewhere pass straight through."""
-
-    def __init__(self, state: WindowState | None) -> None:
-        self._windower = CutWindower(state)
-
-    @property
-    def state(self) -> WindowState:
-        return self._windower.state
-
-    def push(self, message: SampleChunk | MeasuredCut) -> list[MeasuredCut]:
-        return [message] if isinstance(message, MeasuredCut) else self._windower.push(message)
+@dataclass(frozen=True)
+class Measured:
+    cuts: Stream[Traced[MeasuredCut]]
+    alarms: Stream[Traced[Alarm]]
+    errs: Stream[Rejection]
 
 
-def _machine_of(message: SampleChunk | MeasuredCut) -> str:
-    return message.machine if isinstance(message, MeasuredCut) else message.header.machine
+def _machine_of(item: SampleChunk | MeasuredCut | ToolEvent) -> str:
+    return item.header.machine if isinstance(item, SampleChunk) else item.machine or ""
 
 
 @operator
-def measure_cuts(step_id: str, up: Stream[Traced[SampleChunk | MeasuredCut]]) -> Outcome[MeasuredCut]:
-    return per_key("per_machine", up, _machine_of, _Machine, Format("cut_windows", WindowState))
+def measure_cuts(
+    step_id: str, up: Stream[Traced[Any]], events: Stream[Traced[ToolEvent]], rules: WatchRules
+) -> Measured:
+    """Events widen a band, or have it learned again."""
+    answers = op.filter("answers", events, lambda traced: traced.item.changes_reference)
+    inputs = op.merge("inputs", up, answers)
+    results = per_key("per_machine", inputs, _machine_of, partial(MachineWatcher, rules), CUT_WINDOWS)
+    kinds: Any = op.branch("kinds", results.oks, lambda traced: isinstance(traced.item, Alarm))
+    return Measured(kinds.falses, kinds.trues, results.errs)
 
 
 class _Resuming(StatefulBatchLogic[Traced[MeasuredCut], Traced[Any], Plain]):
@@ -85,9 +89,7 @@ def judge_cuts(
             step_id, MachineHistory(models, blocks.decode(stored) if stored else None), blocks.encode
         )
 
-    mountings = op.filter(
-        "mountings", events, lambda t: t.item.kind in ("mounted", "undo") and bool(t.item.machine)
-    )
+    mountings = op.filter("mountings", events, lambda traced: traced.item.changes_mounting)
     return gather("per_machine", op.merge("inputs", cuts, mountings), lambda item: item.machine, logic)
 
 

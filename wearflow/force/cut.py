@@ -48,6 +48,8 @@ class Cut:
     zeroed: bool | None = None
     profile: tuple[float, ...] = ()
     """The signal's size along the cut, over its mean; empty if there was no preview."""
+    in_band: bool | None = None
+    """If False, its length and profile are not its operation's."""
 
     @classmethod
     def of(cls, cut: MeasuredCut) -> Self:
@@ -70,6 +72,7 @@ class Cut:
             cut.sample_rate_hz,
             cut.zeroed,
             _profile(cut),
+            cut.in_band,
         )
 
     @property

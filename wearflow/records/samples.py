@@ -63,6 +63,7 @@ class ChunkHeader(Stamp):
     cutting: bool | None = Field(
         None, description="From a gate signal, where there is one and no cut number."
     )
+    feed_hold: bool = Field(False, description="The control has stopped the feed, so air is no broken tool.")
     clipped: tuple[Name, ...] = Field(
         (), max_length=MAX_CHANNELS, description="Channels at the end of their range."
     )
@@ -111,6 +112,9 @@ class MeasuredCut(Stamp):
     missing_samples: int = Field(0, ge=0, description="Lost inside the cut. No feature spans a gap.")
     truncated: bool = Field(False, description="A gap hides the cut's true start or end.")
     clipped: tuple[Name, ...] = Field((), max_length=MAX_CHANNELS, description="Channels that clipped in it.")
+    in_band: bool | None = Field(
+        None, description="Whether it stayed inside its operation's band; null if it was not compared."
+    )
     features: Features
     preview: Preview | None = None
 

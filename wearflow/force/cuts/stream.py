@@ -28,6 +28,7 @@ class Labels:
     roles: dict[str, Role]
     clipped: tuple[str, ...]
     zeroed: bool = False
+    feed_hold: bool = False
 
     @classmethod
     def of(cls, header: ChunkHeader) -> Self:
@@ -43,6 +44,7 @@ class Labels:
             dict(header.roles),
             header.clipped,
             header.zeroed,
+            header.feed_hold,
         )
 
     @property
