@@ -10,8 +10,8 @@ from tests.live import json_lines, wearflow
 from wearflow.datasets.force import open_force_dataset
 from wearflow.life.export import export_dataset
 from wearflow.records.results import CutRecord
+from wearflow.replays.readings import read_readings
 from wearflow.settings.catalogue import ByToolType
-from wearflow_app.commands.replaying import read_readings
 
 
 def through_export(folder, out):

@@ -20,6 +20,8 @@ from wearflow.tables.wear_names import tells_wear
 
 MAX_NAME_LENGTH = 300
 MAX_CUTTING_S = 1e7
+PLACE_IN_RECORDING = ("start_s", "end_s", "missing_samples", "truncated")
+"""What `wearflow.features` gives beside the features. A model that read them would only tell the time."""
 
 _Key = tuple[str, int]
 """A tool and a cut."""
@@ -60,7 +62,7 @@ class FeatureRows:
 
 def read_features(path: Path, encoding: str | None) -> dict[str, FeatureRows]:
     table = read_table(path, ["tool", "cut"], encoding)
-    labels = ("tool", "cut", "operation", "part", "cutting_s")
+    labels = ("tool", "cut", "operation", "part", "cutting_s", *PLACE_IN_RECORDING)
     columns = [column for column in table.other_columns(*labels) if table.holds_numbers(column)]
     # A model that was handed the answer would score perfectly, and fail on the first unmeasured tool.
     for column in [at for at in columns if tells_wear(table.columns[at])]:

@@ -36,6 +36,8 @@ class Setup(Frozen):
     header_row: int | None = Field(None, ge=0)
     wear_columns: list[str] = []
     """The columns of wear.csv that are flank wear, where their names do not say so."""
+    own_features: list[Name] = []
+    """Feature functions that suit it, as module:function. None is imported without the user's word."""
     wear_label: str | int | list[str | int] | None = None
     """Of an image dataset: the label or mask value that is wear."""
 

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from wearflow_app.commands import options
-from wearflow_app.commands.recording_options import RecordingOptions, recording_options
+from wearflow_app.commands.recording_options import read_as, recording_options
 
 
 @click.command(
@@ -17,28 +17,23 @@ from wearflow_app.commands.recording_options import RecordingOptions, recording_
 )
 @click.argument("file", type=options.FILE)
 @recording_options
-@click.option("--whole", is_flag=True, help="Take the whole file as one cut.")
+@options.whole
+@options.own_features
 @options.as_json
-def features(file: Path, whole: bool, as_json: bool, **given: Any) -> None:
+def features(file: Path, own_features: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Find the cuts in a recording, and measure each."""
-    from dataclasses import replace
-
     from rich.text import Text
 
+    from wearflow.force.own_functions import load_functions
     from wearflow.force.windows import measure_cuts
     from wearflow_app.terminal import output
     from wearflow_app.terminal.recording_tables import features_table
 
-    how = RecordingOptions(**given)
-    if whole and how.gate:
-        raise click.UsageError("--whole and --gate both say where the cuts are; give one")
+    how, own = read_as(given), load_functions(own_features)
     recording = how.open(file)
-    chunks = how.chunks(recording)
-    if whole:
-        chunks = (replace(chunk, header=chunk.header.model_copy(update={"cut": 1})) for chunk in chunks)
     fields = {"start_s", "end_s", "missing_samples", "truncated", "roles", "features"}
     found = 0
-    for found, cut in enumerate(measure_cuts(chunks), 1):
+    for found, cut in enumerate(measure_cuts(how.chunks(recording)), 1):
         if as_json:
             output.print_json(cut.model_dump(include=fields | {"tool"} if how.tool_number else fields))
         else:
@@ -48,7 +43,5 @@ def features(file: Path, whole: bool, as_json: bool, **given: Any) -> None:
                 table.title = Text(f"{table.title}, tool {cut.tool}")
                 table.min_width = min(len(table.title), 80)
             output.console.print(table)
-    if not found and how.gate:
-        output.say(f"{file}: the gate {how.gate} is never high, so there is no cut.")
-    elif not found:
-        output.say(f"{file}: no cut stands out from air. If the whole file is one cut, add --whole.")
+    if not found:
+        output.say(how.why_no_cut(recording))

@@ -56,6 +56,13 @@ config = click.option("--config", type=FILE, help="The settings file.  [default:
 encoding = click.option(
     "--encoding", type=_Encoding(), help="Of text files, such as cp1252 or utf-16.  [default: UTF-8]"
 )
+whole = click.option("--whole", is_flag=True, help="Take the whole file as one cut.")
+own_features = click.option(
+    "--own-features",
+    multiple=True,
+    metavar="MODULE:FUNCTION",
+    help="Also measure what this Python function of yours gives. May be repeated.",
+)
 metrics_port = click.option(
     "--metrics-port", type=click.IntRange(1, 65_000), help="Serve /metrics and /healthz on this port."
 )

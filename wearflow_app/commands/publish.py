@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from wearflow_app.commands import options
-from wearflow_app.commands.recording_options import RecordingOptions, recording_options
+from wearflow_app.commands.recording_options import read_as, recording_options, refuse_given
 
 
 @click.command(
@@ -45,18 +45,18 @@ def publish(
     from wearflow_app.commands import publishing
 
     kafka, encoding = load_settings(config).kafka, given["encoding"]
-    for_recording = {"machine": machine, **given, "encoding": None}
     if not path.is_dir():
         if kind:
             raise click.UsageError("--kind is for a dataset of photos, not a recording")
         if len(tools) + bool(given["tool_number"]) > 1:
             raise click.UsageError("a recording takes one --tool, or else --tool-number")
         tool = tools[0] if tools else None
-        publishing.publish_recording(path, RecordingOptions(**given), machine, tool, kafka, as_json)
-    elif stray := [name for name, value in for_recording.items() if value not in (None, ())]:
-        option = stray[0].replace("_", "-").replace("roles", "role")
-        raise click.UsageError(f"--{option} is for a recording, and {path} is a folder")
-    elif find(path, "images"):
+        publishing.publish_recording(path, read_as(given), machine, tool, kafka, as_json)
+        return
+    refuse_given(
+        {"machine": machine, **given, "encoding": None}, f"is for a recording, and {path} is a folder"
+    )
+    if find(path, "images"):
         publishing.publish_photos(path, tools, kind, encoding, kafka, as_json)
     else:
         publishing.publish_cuts(path, tools, encoding, kafka, as_json)

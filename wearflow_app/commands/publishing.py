@@ -13,10 +13,10 @@ from wearflow.datasets.images import open_image_dataset, photo_path
 from wearflow.errors import InputError
 from wearflow.force.windows import CutWindower
 from wearflow.recordings.chunking import pieces, start_time
+from wearflow.recordings.options import RecordingOptions
 from wearflow.records.frames import Kind
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
-from wearflow_app.commands.recording_options import RecordingOptions
 from wearflow_app.terminal import output
 
 

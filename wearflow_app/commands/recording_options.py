@@ -1,8 +1,6 @@
-"""The options with which `features` and `publish` read a recording."""
+"""The options with which `features`, `replay` and `publish` read a recording."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -10,9 +8,7 @@ import click
 from wearflow_app.commands import options
 
 if TYPE_CHECKING:
-    from wearflow.recordings.recording import Recording
-    from wearflow.records.roles import Role
-    from wearflow.records.samples import SampleChunk
+    from wearflow.recordings.options import RecordingOptions
 
 _OPTIONS = (
     click.option("--rate-hz", type=options.POSITIVE, help="Samples a second, if the file does not say."),
@@ -46,43 +42,14 @@ def recording_options(command: Callable[..., None]) -> Callable[..., None]:
     return command
 
 
-@dataclass(frozen=True)
-class RecordingOptions:
-    rate_hz: float | None
-    rpm: float | None
-    flutes: int | None
-    gate: str | None
-    tool_number: str | None
-    channels: str | None
-    roles: Sequence[tuple[str, "Role"]] = ()
-    time_column: str | None = None
-    header_row: int | None = None
-    encoding: str | None = None
+def read_as(given: Mapping[str, Any]) -> "RecordingOptions":
+    from wearflow.recordings.options import RecordingOptions
 
-    def open(self, path: Path) -> "Recording":
-        """Also says what each column was taken for."""
-        from wearflow.recordings.columns import pick
-        from wearflow.recordings.reader import open_recording
-        from wearflow.tables.meanings import say_columns
+    return RecordingOptions.of(**{**given, "roles": dict(given["roles"])})
 
-        lines = {name: use for name, use in ((self.gate, "gate"), (self.tool_number, "tool number")) if name}
-        recording = open_recording(
-            path,
-            self.rate_hz,
-            [name for part in (self.channels or "").split(",") if (name := part.strip())],
-            lines=list(lines),
-            time_column=self.time_column,
-            header_row=self.header_row,
-            encoding=self.encoding,
-        )
-        pick(path, recording.channels, (name for name, _ in self.roles))
-        recording = replace(recording, given_roles=dict(self.roles))
-        say_columns(path, recording.describe(lines))
-        return recording
 
-    def chunks(self, recording: "Recording", **stamp: Any) -> Iterator["SampleChunk"]:
-        from wearflow.recordings.chunking import recording_chunks
-
-        return recording_chunks(
-            recording, self.rpm, self.flutes, gate=self.gate, tool_number=self.tool_number, **stamp
-        )
+def refuse_given(given: Mapping[str, Any], why: str) -> None:
+    """Ends the command if any of these options was given, since it would have no effect."""
+    for name, value in given.items():
+        if value is not False and value not in (None, ()):
+            raise click.UsageError(f"--{name.replace('_', '-').replace('roles', 'role')} {why}")

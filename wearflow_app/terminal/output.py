@@ -51,8 +51,8 @@ class Bar:
     _progress: Progress
     _task: TaskID
 
-    def advance(self) -> None:
-        self._progress.advance(self._task)
+    def advance(self, steps: float = 1) -> None:
+        self._progress.advance(self._task, steps)
 
     def update(self, done: int, total: int) -> None:
         self._progress.update(self._task, completed=done, total=total)

@@ -59,9 +59,11 @@ def _history_cells(record: WearRecord) -> dict[str, str]:
     }
 
 
-def history_table(tool: str, records: Sequence[WearRecord]) -> Table:
+def history_table(tool: str, records: Sequence[WearRecord], starts: Sequence[str] = ()) -> Table:
     """A line a cut, with 90% intervals in brackets. A column that would say nothing is left out."""
     rows = [_history_cells(record) for record in records]
+    if starts:
+        rows = [{"at": start, **row} for start, row in zip(starts, rows, strict=True)]
     shown = [name for name in (rows[0] if rows else ()) if any(row[name] != "–" for row in rows)]
     if len({record.operation for record in records}) == 1:  # then every cut is a part
         alike = all(record.used_parts == record.cut for record in records)

@@ -1,0 +1,1 @@
+"""The functions that `import wearflow` offers. See docs/python.md."""

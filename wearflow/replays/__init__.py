@@ -1,0 +1,1 @@
+"""Files through the steps of live use, for `wearflow replay` and for `wearflow.replay`."""
