@@ -45,8 +45,8 @@ def force_flow(
     rules = rules or WatchRules()
     measured = force.measure_cuts("measure", chunks.oks, events.oks, rules)
     cuts = force.resume("resume", measured.cuts, earlier_cuts) if earlier_cuts else measured.cuts
-    judged = force.judge_cuts("judge", cuts, events.oks, models)
-    estimated = force.estimate_wear("estimate", judged.oks, events.oks, models, keep_retired)
+    judged = force.judge_cuts("judge", cuts, events.oks, models, rules)
+    estimated = force.estimate_wear("estimate", judged.oks, events.oks, models, rules, keep_retired)
     unwritten = [topics.write("cuts", estimated.oks, cuts_out)]
     unwritten += [topics.write("alarms", measured.alarms, alarms_out)] if alarms_out else []
     refused = chunks.errs, measured.errs, judged.errs, estimated.errs, *unwritten

@@ -81,28 +81,35 @@ def resume(step_id: str, cuts: Stream[Traced[MeasuredCut]], earlier: EarlierCuts
 
 @operator
 def judge_cuts(
-    step_id: str, cuts: Stream[Traced[Any]], events: Stream[Traced[ToolEvent]], models: ByToolType[ForceModel]
+    step_id: str,
+    cuts: Stream[Traced[Any]],
+    events: Stream[Traced[ToolEvent]],
+    models: ByToolType[ForceModel],
+    rules: WatchRules,
 ) -> Outcome[TrackedCut]:
     def logic(step_id: str, stored: Plain | None) -> Gathering:
         blocks = BlockFormat(MACHINE_HISTORY)
-        return Gathering(
-            step_id, MachineHistory(models, blocks.decode(stored) if stored else None), blocks.encode
-        )
+        state = blocks.decode(stored) if stored else None
+        return Gathering(step_id, MachineHistory(models, state, rules=rules), blocks.encode)
 
-    mountings = op.filter("mountings", events, lambda traced: traced.item.changes_mounting)
-    return gather("per_machine", op.merge("inputs", cuts, mountings), lambda item: item.machine, logic)
+    entries = op.filter("entries", events, lambda t: t.item.changes_mounting or t.item.changes_reference)
+    return gather("per_machine", op.merge("inputs", cuts, entries), lambda item: item.machine, logic)
 
 
 class _Tracking(Gathering):
     keeper: ToolTracker
 
     def __init__(
-        self, models: ByToolType[ForceModel], keep: timedelta, step_id: str, stored: Plain | None
+        self,
+        models: ByToolType[ForceModel],
+        rules: WatchRules,
+        keep: timedelta,
+        step_id: str,
+        stored: Plain | None,
     ) -> None:
         blocks, self._keep = BlockFormat(TOOL_FILTER), keep
-        super().__init__(
-            step_id, ToolTracker(models, blocks.decode(stored) if stored else None), blocks.encode
-        )
+        state = blocks.decode(stored) if stored else None
+        super().__init__(step_id, ToolTracker(models, state, rules=rules), blocks.encode)
 
     def keep(self) -> timedelta | None:
         return self._keep if self.keeper.retired else None
@@ -117,9 +124,10 @@ def estimate_wear(
     cuts: Stream[Traced[Any]],
     events: Stream[Traced[ToolEvent]],
     models: ByToolType[ForceModel],
+    rules: WatchRules,
     keep_retired: timedelta,
 ) -> Outcome[CutRecord]:
     """Events give a tool's age, and say when its cuts can be freed."""
     entries = op.filter("entries", events, lambda traced: traced.item.kind in ("retired", "age", "undo"))
     inputs = op.merge("inputs", cuts, entries)
-    return gather("per_tool", inputs, lambda item: item.tool, partial(_Tracking, models, keep_retired))
+    return gather("per_tool", inputs, lambda item: item.tool, partial(_Tracking, models, rules, keep_retired))
