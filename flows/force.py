@@ -11,6 +11,7 @@ from connectors.kafka.history import read_records
 from connectors.kafka.plant import Topics
 from operators import force, topics
 from wearflow.force import model
+from wearflow.force.own_functions import NONE, OwnFunctions, load_functions
 from wearflow.force.resuming import EarlierCuts
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
@@ -38,12 +39,13 @@ def force_flow(
     *,
     alarms_out: Sink[Message] | None = None,
     rules: WatchRules | None = None,
+    own: OwnFunctions = NONE,
 ) -> Dataflow:
     flow = Dataflow("force")
     chunks = topics.read("samples", flow, samples_in, decode_samples)
     events = topics.read("events", flow, events_in, ToolEvent.model_validate_json)  # life reports bad ones
     rules = rules or WatchRules()
-    measured = force.measure_cuts("measure", chunks.oks, events.oks, rules)
+    measured = force.measure_cuts("measure", chunks.oks, events.oks, rules, own)
     cuts = force.resume("resume", measured.cuts, earlier_cuts) if earlier_cuts else measured.cuts
     judged = force.judge_cuts("judge", cuts, events.oks, models, rules)
     estimated = force.estimate_wear("estimate", judged.oks, events.oks, models, rules, keep_retired)
@@ -57,8 +59,9 @@ def force_flow(
 def flow(settings: Settings | None = None) -> Dataflow:
     settings = settings or load_settings()
     models = load_models(settings, "force", model.load)
+    own = load_functions(settings.own_features, live=True)
     kafka, keep_retired = Topics(settings, "force"), life_rules(settings).keep_retired
     inputs = kafka.source("samples"), kafka.source("events")
     earlier_cuts = partial(read_records, settings.kafka, "cuts", CutRecord)
     outputs, rules = (kafka.sink("cuts"), kafka.sink("rejected")), watch_rules(settings)
-    return force_flow(models, *inputs, *outputs, keep_retired, earlier_cuts, rules=rules)
+    return force_flow(models, *inputs, *outputs, keep_retired, earlier_cuts, rules=rules, own=own)

@@ -14,6 +14,7 @@ from operators.keyed import per_key
 from operators.outcome import Outcome, Traced
 from wearflow.force.machine_history import MachineHistory, MachineState
 from wearflow.force.model import ForceModel
+from wearflow.force.own_functions import OwnFunctions
 from wearflow.force.resuming import EarlierCuts, Resumer, ResumeState
 from wearflow.force.tracked import TrackedCut
 from wearflow.force.tracking import ToolTracker, TrackerState
@@ -47,12 +48,18 @@ def _machine_of(item: SampleChunk | MeasuredCut | ToolEvent) -> str:
 
 @operator
 def measure_cuts(
-    step_id: str, up: Stream[Traced[Any]], events: Stream[Traced[ToolEvent]], rules: WatchRules
+    step_id: str,
+    up: Stream[Traced[Any]],
+    events: Stream[Traced[ToolEvent]],
+    rules: WatchRules,
+    own: OwnFunctions,
 ) -> Measured:
     """Events widen a band, or have it learned again."""
     answers = op.filter("answers", events, lambda traced: traced.item.changes_reference)
     inputs = op.merge("inputs", up, answers)
-    results = per_key("per_machine", inputs, _machine_of, partial(MachineWatcher, rules), CUT_WINDOWS)
+    results = per_key(
+        "per_machine", inputs, _machine_of, partial(MachineWatcher, rules, own=own), CUT_WINDOWS
+    )
     kinds: Any = op.branch("kinds", results.oks, lambda traced: isinstance(traced.item, Alarm))
     return Measured(kinds.falses, kinds.trues, results.errs)
 

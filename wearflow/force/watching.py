@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from wearflow.force.own_functions import NONE, OwnFunctions
 from wearflow.force.windows import CutWindower, WindowState
 from wearflow.records.alarms import Alarm
 from wearflow.records.events import ToolEvent
@@ -17,8 +18,10 @@ class WatcherState(WindowState):
 class MachineWatcher:
     """Measures one machine's cuts. Cuts that were measured elsewhere pass straight through."""
 
-    def __init__(self, rules: WatchRules | None = None, state: WatcherState | None = None) -> None:
-        self._windower = CutWindower(state)
+    def __init__(
+        self, rules: WatchRules | None = None, state: WatcherState | None = None, own: OwnFunctions = NONE
+    ) -> None:
+        self._windower = CutWindower(state, own)
 
     @property
     def state(self) -> WatcherState:

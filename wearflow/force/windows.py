@@ -12,6 +12,7 @@ from wearflow.force.cuts.found import FoundCuts
 from wearflow.force.cuts.gated import GatedCuts
 from wearflow.force.cuts.numbered import NumberedCuts
 from wearflow.force.cuts.stream import CLOCK_TOLERANCE_S, Labels, Stream
+from wearflow.force.own_functions import NONE, OwnFunctions
 from wearflow.records.base import LATEST_TIME
 from wearflow.records.samples import MAX_SAMPLE_VALUE, ChunkHeader, MeasuredCut, SampleChunk, Samples
 
@@ -41,10 +42,11 @@ class CutWindower:
         cuts = [cut for chunk in chunks for cut in windower.push(chunk)] + windower.close()
     """
 
-    def __init__(self, state: WindowState | None = None) -> None:
+    def __init__(self, state: WindowState | None = None, own: OwnFunctions = NONE) -> None:
         state = state or WindowState()
         self._stream, self._earlier, self._delimiter = state.stream, dict(state.earlier), state.delimiter
-        self._assembler = CutAssembler(state.stream, state.assembly) if state.stream else None
+        self._own = own
+        self._assembler = CutAssembler(state.stream, state.assembly, own) if state.stream else None
 
     @property
     def state(self) -> WindowState:
@@ -116,7 +118,7 @@ class CutWindower:
             header.machine, header.stream, header.sample_rate_hz, header.channels, next_sample, ()
         )
         self._stream, self._delimiter = stream, None
-        self._assembler = CutAssembler(stream, self._assembler.state if self._assembler else None)
+        self._assembler = CutAssembler(stream, self._assembler.state if self._assembler else None, self._own)
         return stream
 
     def _take(self, before: Stream, header: ChunkHeader, first: int, samples: Samples) -> list[MeasuredCut]:
@@ -149,13 +151,13 @@ def _delimit(delimiter: Delimiter | None, piece: Piece) -> tuple[Delimiter, list
     return started, closing + events
 
 
-def measure_cuts(chunks: Iterable[SampleChunk]) -> Iterator[MeasuredCut]:
+def measure_cuts(chunks: Iterable[SampleChunk], own: OwnFunctions = NONE) -> Iterator[MeasuredCut]:
     """The cuts of a finite run of chunks, such as a recording's. Its end closes each machine's last cut."""
     windowers: dict[str, CutWindower] = {}
     for chunk in chunks:
         machine = chunk.header.machine
         if machine not in windowers:
-            windowers[machine] = CutWindower()
+            windowers[machine] = CutWindower(own=own)
         yield from windowers[machine].push(chunk)
     for windower in windowers.values():
         yield from windower.close()

@@ -7,6 +7,7 @@ from wearflow.force.cuts.events import Begin, Discard, Event, Run
 from wearflow.force.cuts.open_cut import CutStart, OpenCut, OpenCutState
 from wearflow.force.cuts.stream import Labels, Stream
 from wearflow.force.cuts.zeroing import ToolZeros
+from wearflow.force.own_functions import NONE, OwnFunctions
 from wearflow.records.samples import MeasuredCut
 
 _SLIVER_S = 0.1  # a change of operation this near a cut's start or end only missed that border
@@ -21,11 +22,11 @@ class AssemblyState:
 class CutAssembler:
     """Zeroes and measures one stream's cuts, and parts them where the operation or the part changes."""
 
-    def __init__(self, stream: Stream, state: AssemblyState | None = None) -> None:
+    def __init__(self, stream: Stream, state: AssemblyState | None = None, own: OwnFunctions = NONE) -> None:
         if state is None or state.zeros.channels != stream.channels:
             state = AssemblyState(ToolZeros(stream.channels, {}), None)
-        self._zeros = state.zeros
-        self._open = OpenCut(stream, state.open_cut) if state.open_cut else None
+        self._zeros, self._own = state.zeros, own
+        self._open = OpenCut(stream, state.open_cut, own) if state.open_cut else None
 
     @property
     def state(self) -> AssemblyState:
@@ -65,7 +66,7 @@ class CutAssembler:
             provisional=begin.provisional,
             settles_zero=begin.felt and not labels.zeroed,
         )
-        cut = OpenCut(stream, OpenCutState.of(start))
+        cut = OpenCut(stream, OpenCutState.of(start), self._own)
         for run in begin.shown:
             cut.show(*run)
         return cut
@@ -88,7 +89,7 @@ class CutAssembler:
             truncated=truncated,
             continues=True,
         )
-        return OpenCut(stream, OpenCutState.of(start))
+        return OpenCut(stream, OpenCutState.of(start), self._own)
 
     def _finish(self, cut: OpenCut, truncated: bool) -> MeasuredCut:
         measured = cut.finish(truncated)

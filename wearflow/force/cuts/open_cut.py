@@ -11,6 +11,8 @@ from wearflow.force.cuts.stream import Labels, Stream
 from wearflow.force.cuts.zeroing import needs_zero
 from wearflow.force.features.accumulator import AccumulatorState, FeatureAccumulator
 from wearflow.force.features.preview import Envelope, PreviewBuilder
+from wearflow.force.own_features import OwnFeatureAccumulator, OwnFeatureState
+from wearflow.force.own_functions import NONE, OwnFunctions
 from wearflow.records.roles import roles_of
 from wearflow.records.samples import MAX_CUTTING_S, MeasuredCut, Samples
 
@@ -44,6 +46,7 @@ class OpenCutState:
     clipped: tuple[str, ...] = ()
     features: AccumulatorState | None = None
     preview: Envelope | None = None
+    own_features: OwnFeatureState | None = None
 
     @classmethod
     def of(cls, start: CutStart) -> "OpenCutState":
@@ -53,7 +56,7 @@ class OpenCutState:
 class OpenCut:
     """Measures one cut. It takes samples by their index in the stream, and so sees where some are missing."""
 
-    def __init__(self, stream: Stream, state: OpenCutState) -> None:
+    def __init__(self, stream: Stream, state: OpenCutState, own: OwnFunctions = NONE) -> None:
         self.start = start = state.start
         self.next_sample, self._next_shown = state.next_sample, state.next_shown
         self._conditions, self._missing, self._clipped = (
@@ -67,6 +70,7 @@ class OpenCut:
         self._features = FeatureAccumulator(
             stream.channels, stream.rate_hz, rpm, flutes, start.zero, state.features
         )
+        self._own = OwnFeatureAccumulator(own, stream.channels, stream.rate_hz, state.own_features)
         shown_from_s = (start.shown_from - start.first_sample) / stream.rate_hz
         self._preview = PreviewBuilder(stream.channels, stream.rate_hz, shown_from_s, state.preview)
 
@@ -81,6 +85,7 @@ class OpenCut:
             self._clipped,
             self._features.state,
             self._preview.state,
+            self._own.state,
         )
 
     @property
@@ -93,6 +98,7 @@ class OpenCut:
         if missing := first_sample - self.next_sample:
             self._missing += missing
             self._features.gap(missing, self._median_rpm)
+            self._own.gap()
         if labels.clipped:
             self._clipped = tuple(sorted({*self._clipped, *labels.clipped} & {*self._stream.channels}))
         if labels.conditions != self._conditions.changes[-1][1]:
@@ -101,6 +107,7 @@ class OpenCut:
         self.next_sample = first_sample + samples.shape[1]
         self._features.add(samples, self._median_rpm)  # it subtracts the zero itself, in double precision
         zeroed = self._zeroed(samples)
+        self._own.add(zeroed)
         self._draw(first_sample, zeroed)
 
     def show(self, first_sample: int, samples: Samples) -> None:
@@ -131,7 +138,7 @@ class OpenCut:
             missing_samples=self._missing,
             truncated=truncated or start.truncated,
             clipped=self._clipped,
-            features=self._features.finish(self._median_rpm),
+            features=self._own.finish(self._features.finish(self._median_rpm)),
             preview=self._preview.finish(),
         )
 
