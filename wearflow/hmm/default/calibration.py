@@ -131,5 +131,5 @@ def _width(estimates_um: Sequence[Floats], trials: Sequence[Trial], top_um: floa
     # Few tools understate the spread of all. With two, though, each trial's model knew a single tool,
     # and the errors overstate those of the model that knows both.
     tools = len(trials)
-    allowance = 0.75 if tools == 2 else 1 + 1 / tools
+    allowance = 0.6 if tools == 2 else 1 + 1 / tools
     return float(np.sqrt((tools * allowance * _NORMAL_90**2 * square + tuning.usual_width**2) / (tools + 1)))

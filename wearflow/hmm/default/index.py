@@ -105,7 +105,7 @@ class HealthIndex:
         familiarity = np.minimum(np.maximum(2.0 - distance / tuning.familiar_level, 0.0), 1.0)
         return Start(np.where(readable, new, np.nan), first_um - worn_um, distance, familiarity)
 
-    def read(self, features: Floats, start: Start, tuning: Tuning) -> tuple[Floats, Floats]:
+    def read(self, features: Floats, start: Start) -> tuple[Floats, Floats]:
         """Each cut's miss from each state in units of the noise, and the share of the index behind it."""
         moved = np.where(self.amplitude, features / self._divisor(start) - 1.0, features - start.reference)
         known = moved == moved
@@ -114,15 +114,9 @@ class HealthIndex:
         weight /= np.maximum(seen, 1e-12)[:, None]
         reads_um = moved * self._unit * self.um_per_unit + start.reads_um
         reads_um = np.fmin(np.fmax(reads_um, -self.top_um), self.expected_um[:, -1] + self.noise_um)
-        mean_um, reach_um = (
-            (weight * reads_um).sum(axis=1, keepdims=True),
-            tuning.largest_dissent * self.top_um,
-        )
-        read_um = (weight * np.minimum(np.maximum(reads_um, mean_um - reach_um), mean_um + reach_um)).sum(
-            axis=1
-        )
+        read_um = (weight * reads_um).sum(axis=1)
         above_um = (weight * np.where(known, start.reference - self.usual, 0.0)) @ self.um_per_unit
-        read_um += self.head_start * start.familiarity * head_start_um(above_um, self.top_um, tuning)
+        read_um += self.head_start * start.familiarity * above_um
         return (read_um[:, None] - weight @ self.expected_um) / self.noise_um, seen
 
     def changes_and_levels(self, features: Floats, start: Start) -> tuple[Floats, Floats]:
@@ -148,8 +142,3 @@ class HealthIndex:
     @cached_property
     def _new_um(self) -> Floats:
         return self._expected_at(np.array([min(self.start_um, self.top_um)])) + self.offset_um
-
-
-def head_start_um(above_usual_um: Floats, top_um: float, tuning: Tuning) -> Floats:
-    """Fades out differences between references that are too large to be a new tool's wear."""
-    return above_usual_um / (1 + (above_usual_um / (tuning.largest_head_start * top_um)) ** 2)

@@ -34,7 +34,7 @@ class Cuts:
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """Both read wear from the features, the conditions and the law, up to the highest training wear."""
+    """Both read wear from the features, the conditions and the law. They saturate late in life."""
 
     levels: Forest
     """Sees the features' levels too, which show a tool that was worn from the start."""
@@ -66,16 +66,15 @@ class Reader:
         start = self.index.start(cuts.reference, cuts.start_um, cuts.unseen_lives, tuning)
         misses = np.zeros((len(law_um), READINGS, len(self._grid_um)))
         seen = np.zeros((len(law_um), READINGS))
-        misses[:, INDEX], share = self.index.read(cuts.features, start, tuning)
+        misses[:, INDEX], share = self.index.read(cuts.features, start)
         share = np.minimum(np.maximum(share - tuning.least_seen, 0.0) / (1 - 2 * tuning.least_seen), 1.0)
         seen[:, INDEX] = share * (1 - cuts.learning)
         if self.trees:
             levels, changes = tree_inputs(self.index, cuts, start, law_um)
+            read_um = np.array([self.trees.levels.predict(levels), self.trees.changes.predict(changes)])
+            read_um += tuning.law_in_trees * law_um
             noise_um = tuning.tree_noise * self.index.noise_um
-            misses[:, LEVEL_TREES] = (self.trees.levels.predict(levels)[:, None] - self._grid_um) / noise_um
-            misses[:, CHANGE_TREES] = (
-                self.trees.changes.predict(changes)[:, None] - self._grid_um
-            ) / noise_um
+            misses[:, LEVEL_TREES:] = (read_um.T[..., None] - self._grid_um) / noise_um
             seen[:, LEVEL_TREES], seen[:, CHANGE_TREES] = share * start.familiarity, seen[:, INDEX]
         return Emissions(misses, seen, start)
 

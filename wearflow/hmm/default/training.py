@@ -131,7 +131,12 @@ def _fit(tools: Sequence[TrainingTool], shared: _Shared) -> DefaultModel:
             index, cuts, index.start(cuts.reference, cuts.start_um, cuts.unseen_lives, tuning), law_um
         )
         read = np.isfinite(cuts.smoothed).any(axis=1)
-        rows.append([part[read] for part in (*inputs, wear_um, read / max(read.sum(), 1))])
+        rows.append(
+            [
+                part[read]
+                for part in (*inputs, wear_um - tuning.law_in_trees * law_um, read / max(read.sum(), 1))
+            ]
+        )
     levels, changes, wear_um, share = map(np.concatenate, zip(*rows, strict=True))
     trees = Trees(
         fit_forest(levels, wear_um, share, tuning),

@@ -49,20 +49,16 @@ class Tuning(Frozen):
     most_features: Count = 48
     least_explained: Share = 0.05
     """The share of the wear's variance that a feature must explain."""
-    fit_ceiling: Annotated[float, Field(gt=1)] = 1.3
+    fit_ceiling: Annotated[float, Field(gt=1)] = 1.1
     """A feature's quality is what it explains over this less its R². Nearer 1 favours the best more."""
-    quality_power: Factor = 3.0
+    quality_power: Factor = 2.0
     """A feature's weight goes by this power of its quality."""
     duplicate_power: Count = 4
     """Two features share one vote by this power of their squared correlation."""
     response_smoothing: Share = 0.08
     """Of a feature's curve against wear, as a share of the range of wear."""
-    largest_dissent: Factor = 0.15
-    """How far from the others one feature may read, as a share of the grid."""
-    index_noise: Factor = 1.5
+    index_noise: Factor = 2.2
     """The index's error on a new tool, over that on the training tools."""
-    largest_head_start: Share = 0.15
-    """A reference that reads more than this share of the grid above the usual is the set-up's, not wear."""
 
     # A reference that is unlike the training tools', in natural logarithms outside their range
     familiar_level: Factor = 0.15
@@ -76,19 +72,21 @@ class Tuning(Frozen):
 
     # Trees
     trees: Count = 32
-    leaf_cuts: Count = 2
+    leaf_cuts: Count = 3
     smoothing_lives: Share = 0.02
     """Trees see the features averaged over this long."""
-    tree_noise: Factor = 0.1
+    tree_noise: Factor = 0.07
     """Over the index's. A tree's errors last, so filtering them hard would only add lag."""
-    trees_reach: Share = 0.55
+    law_in_trees: Annotated[float, Field(ge=0, le=1)] = 0.2
+    """The share of the law's wear that trees take as given. They learn the rest."""
+    trees_reach: Share = 0.6
     """Above this share of the highest training wear, trees gradually lose the right to lower the index."""
 
     # Weights and interval
     cuts_a_tool: Count = 60
     """How many of a training tool's cuts are fitted and scored, spread over its life."""
     most_folds: Count = 6
-    looks_a_tool: Factor = 8.0
+    looks_a_tool: Factor = 6.0
     """A tool's errors run together, so all its cuts count as this many independent ones."""
     trust_prior: Factor = 9.0
     """The prior density of the signals' weight goes by this power of it."""

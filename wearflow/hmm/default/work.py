@@ -25,8 +25,10 @@ class Tally:
     cut: int = 0
     timed_cuts: int = 0
     cutting_s: float = 0.0
+    settled_s: float = 0.0
+    """The cutting time since its reference was taken. Until then, its operations' loads are not known."""
     loaded_s: float = 0.0
-    """The cutting time, each second weighted by its load."""
+    """The same, each second weighted by its load."""
     used: float = 0.0
     """The effort that it is said to have made before it was first seen."""
 
@@ -53,18 +55,22 @@ def count(tally: Tally, seen: Observation, cut_s: float | None, tuning: Tuning) 
     """
     cuts = max(int(seen.cut) - tally.cut, 0)
     usual = tally.cutting_s / tally.timed_cuts / cut_s if cut_s and tally.timed_cuts else 1.0
-    timed_cuts, cutting_s, loaded_s, own = tally.timed_cuts, tally.cutting_s, tally.loaded_s, usual
+    timed_cuts, cutting_s, own = tally.timed_cuts, tally.cutting_s, usual
+    settled_s, loaded_s = tally.settled_s, tally.loaded_s
     if cuts and seen.cutting_s is not None:
         own_s = min(seen.cutting_s, _MOST_EFFORT)
-        own_loaded_s = own_s * seen.load**tuning.load_power
-        timed_cuts, cutting_s, loaded_s = timed_cuts + 1, cutting_s + own_s, loaded_s + own_loaded_s
-        own = own_loaded_s / loaded_s * (cutting_s / cut_s if cut_s else timed_cuts) if loaded_s else 0.0
+        timed_cuts, cutting_s = timed_cuts + 1, cutting_s + own_s
+        own = own_s / cut_s if cut_s else own_s and own_s / cutting_s * timed_cuts
+        if own_s and not seen.learning:
+            load = seen.load**tuning.load_power
+            settled_s, loaded_s = settled_s + own_s, loaded_s + own_s * load
+            own *= load * settled_s / max(loaded_s, 1e-300)
     unit_s = cut_s or (cutting_s and cutting_s / timed_cuts)
     # A model with no times can only turn minutes into cuts by the tool's own, and does so once.
     used = seen.used_s / unit_s if seen.used_s and cut_s else seen.used_cuts
     used = used or tally.used or (seen.used_s / unit_s if unit_s else 0.0)
     used = min(max(used, tally.used), _MOST_EFFORT)
-    after = Tally(tally.cut + cuts, timed_cuts, cutting_s, loaded_s, used)
+    after = Tally(tally.cut + cuts, timed_cuts, cutting_s, settled_s, loaded_s, used)
     return after, Effort(own if cuts else 0.0, min(max(cuts - 1, 0) * usual, _MOST_EFFORT), used - tally.used)
 
 

@@ -15,9 +15,7 @@ _V1_TUNING = {
     "looks_a_life": 40.0,
     "hindsight_lives": 0.5,
     "tail": 4.0,
-    "largest_dissent": 1000.0,
-    "largest_head_start": 0.15,
-    "familiar_level": 0.4,
+    "familiar_level": 0.2,
     "error_floor": 0.13 / 0.8,
 }
 
