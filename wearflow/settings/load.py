@@ -5,12 +5,14 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, SecretStr, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, model_validator
 from pydantic_settings import BaseSettings, NoDecode, PydanticBaseSettingsSource, SettingsConfigDict
 
 from wearflow.errors import InputError, explain
 from wearflow.records.base import Name
 from wearflow.settings.machines import Machine
+from wearflow.settings.notify import Notify
+from wearflow.settings.outputs import MachineOutputs, check_no_place_is_shared
 from wearflow.settings.section import HOME, FilePath, Section
 
 DEFAULT_FILE = Path("wearflow.toml")
@@ -82,6 +84,9 @@ class Settings(BaseSettings):
     """Functions that measure features of your own, as module:function. The force flow imports them."""
     tool_types: dict[str, ToolType] = {}
     machines: dict[Name, Machine] = {}
+    outputs: Annotated[dict[Name, MachineOutputs], AfterValidator(check_no_place_is_shared)] = {}
+    """By machine."""
+    notify: tuple[Notify, ...] = ()
     state: FilePath = Path("state")
     """Where `run` keeps each flow's place in the topics, and what it knows of each machine and tool."""
     snapshot_interval_s: int = Field(5, ge=1, le=30)
