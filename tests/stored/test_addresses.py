@@ -29,6 +29,7 @@ FROZEN = {
         "life.cuts.source": "wearflow.cuts",
         "life.inspections.source": "wearflow.inspections",
         "life.events.source": "wearflow.events",
+        "life.photos.per_machine.state": None,
         "life.records.per_tool.state": None,
     },
 }

@@ -92,9 +92,9 @@ def test_wear_goes_on_rising_when_the_senders_counter_restarts(histories, traine
 def test_the_last_age_that_stands_reaches_every_cut(histories, trained, monkeypatch):
     ages, assess = {}, tool_fold.assess
 
-    def watching(model, state, cut, judgement, age):
+    def watching(model, state, cut, judgement, age, rules):
         ages[cut.number] = age
-        return assess(model, state, cut, judgement, age)
+        return assess(model, state, cut, judgement, age, rules)
 
     monkeypatch.setattr(tool_fold, "assess", watching)
     stages, cuts = Stages(trained, restarts=True), cuts_of(histories[0])[:7]

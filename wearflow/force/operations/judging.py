@@ -89,6 +89,8 @@ class ToolPlace:
     air_cuts: int = 0
     damaged_in: str = ""
     """The operation of its latest damage."""
+    number: int = 0
+    """Of its last cut, where they are numbered."""
 
 
 @dataclass(frozen=True)
@@ -128,7 +130,10 @@ def judge(state: References | None, cut: Cut, margin: float = 1.0) -> tuple[Refe
     # One clipped cut may be a hard spot, so it is sat out. Two running are a sensor's fault.
     if cut.names and (state.sensors.clipped or not cut.clipped):
         moves = pattern.reference != tool.last_reference
-        sensors, watch, reference, finding = _examine(state.sensors, tool, reference, signals, moves, margin)
+        skipped = tool.number > 0 and cut.number > tool.number + 1
+        sensors, watch, reference, finding = _examine(
+            state.sensors, tool, reference, signals, moves, skipped, margin
+        )
     else:
         sensors, watch = replace(state.sensors, clipped=bool(cut.clipped)), tool.watch
         finding = Finding("unread", signals.clipped, among(channels, ()))
@@ -157,6 +162,7 @@ def judge(state: References | None, cut: Cut, margin: float = 1.0) -> tuple[Refe
         pattern.reference,
         tool.air_cuts + (finding.verdict == "air"),
         pattern.name if watch.damages > tool.watch.damages else tool.damaged_in,
+        cut.number,
     )
     scope = _scope(state.scope, cut.machine, cut.tool_type or "")
     judgement = Judgement(
@@ -188,7 +194,13 @@ def _predecessor(state: References, cut: Cut, pattern: int) -> ToolPlace | None:
 
 
 def _examine(
-    before: Sensors, tool: ToolPlace, reference: Reference, signals: Signals, moves: bool, margin: float
+    before: Sensors,
+    tool: ToolPlace,
+    reference: Reference,
+    signals: Signals,
+    moves: bool,
+    skipped: bool,
+    margin: float,
 ) -> tuple[Sensors, Watch, Reference, Finding]:
     """First whether the tool cuts, then the sensors, then the edge."""
     watch, was_faulty = tool.watch, among(signals.channels, tuple(before.faults))
@@ -205,8 +217,9 @@ def _examine(
             change[LEVEL] = np.where(faulty | (miss[LEVEL] >= 0), np.nan, miss[LEVEL])
             watch = watch.damaged("air", change)
         return sensors, watch, reference, Finding("air", faulty, among(signals.channels, ()))
-    # Nor is it a step that a cutter comes already worn, or wore on while a channel was out.
+    # Nor is it a step that a cutter comes already worn, or wore on unseen.
     settled = (fell | was_faulty | (not watch.trend.cuts and reference.cuts > 1)) & ~faulty & (miss == miss)
+    settled |= (skipped and 0 < middle(miss[LEVEL]) < TUNING.jump) & ~faulty & (miss == miss)
     if settled.any():
         watch = replace(watch, trend=watch.trend.moved(np.where(settled, miss, 0.0)))
     seen = np.where(faulty, np.nan, signals.live) - watch.trend.offset

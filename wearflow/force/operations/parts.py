@@ -51,5 +51,7 @@ def _period(order: Order, period: int) -> int:
     runs, lags = order.runs, np.arange(1, len(order.runs) + 1)
     now = runs[min(period, len(runs)) - 1]
     needed = np.minimum(lags, _FIRST_RUN) if period < _FIRST_RUN else lags
+    if period > 1:  # one cut that was mistaken in every other part must not double it
+        needed = np.where(lags % period, needed, 3 * lags)
     better = np.where(lags < period, runs >= _OVERDUE * period, (runs >= needed) & (runs > now + 1))
     return int(better.argmax()) + 1 if better.any() else period

@@ -42,6 +42,8 @@ class Watch:
     """The last cut's miss, where it stood out. One such cut is a hard spot, and two are a step."""
     damage: Damage | None = None
     damages: int = 0
+    lowered: float = 0.0
+    """How far its levels have stepped down, as at a lower feed. The way back up is no damage."""
 
     @classmethod
     def new(cls, shape: tuple[int, ...]) -> "Watch":
@@ -54,7 +56,9 @@ class Watch:
         damage = damage and Damage(
             damage.sign, widened(damage.change, channels), widened(damage.left, channels)
         )
-        return Watch(self.trend.widened(channels), widened(self.suspect, channels), damage, self.damages)
+        return replace(
+            self, trend=self.trend.widened(channels), suspect=widened(self.suspect, channels), damage=damage
+        )
 
     def damaged(self, sign: Sign, change: Floats) -> "Watch":
         return replace(self, damage=Damage(sign, change, change), damages=self.damages + 1)
@@ -113,7 +117,7 @@ def weigh(
         news = sees_edge and (everywhere or not watch.damage)
         if news and (rippled := rippled & lasting[RIPPLE] & (step[RIPPLE] > margin * TUNING.ripple)).any():
             sign, marks[RIPPLE] = "ripple", rippled
-        elif news and watch.trend.cuts > 1 and shared > margin * TUNING.jump:
+        elif news and watch.trend.cuts > 1 and shared - watch.lowered > margin * TUNING.jump:
             sign, marks[LEVEL] = "jump", lasting[LEVEL] & (step[LEVEL] > TUNING.jump / 2)
 
     step = np.where(lasting & (step == step), step, 0.0)
@@ -133,4 +137,5 @@ def weigh(
         bool(step[LEVEL].sum() > 0),
     )
     reference = reference if shared else reference.learned(seen, usual, moves)
-    return replace(watch, trend=trend, suspect=suspect), reference, finding
+    lowered = max(watch.lowered - shared, 0.0) if everywhere and stepped.any() else watch.lowered
+    return replace(watch, trend=trend, suspect=suspect, lowered=lowered), reference, finding

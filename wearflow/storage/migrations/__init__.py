@@ -19,6 +19,7 @@ Kind = Literal[
     "tool_filter",
     "tool_record",
     "photo_owners",
+    "outbox",
     "frame_parts",
     "tool_memory",
     "topic_position",

@@ -67,6 +67,15 @@ def test_a_step_in_all_channels_is_not_wear_in_either_direction(order, factor, n
     assert alerts(cuts, "load_growth") == ([(102, "breakage")] if factor == 3 else [])
 
 
+def test_wear_over_cuts_that_were_not_recorded_is_no_step():
+    cuts = Shop(1).cuts([0] * 200)
+    assert growths(cuts[:40] + cuts[160:])[-5:].mean() == pytest.approx(true_growths(200)[-3], abs=0.06)
+
+
+def test_a_level_that_steps_back_up_to_where_it_was_is_no_damage():
+    assert alerts(Shop(1).cuts([0] * 40, 0, lambda number: 0.45 if 10 < number < 20 else 1)) == []
+
+
 def test_a_step_in_one_channel_is_divided_out_and_the_others_go_on():
     cuts = Shop(4).cuts(ORDER, gain=lambda number: np.array([3 if number > 100 else 1, 1, 1, 1]), named=True)
     assert np.abs(growths(cuts) - true_growths(200))[20:].max() < 0.1
