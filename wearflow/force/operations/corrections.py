@@ -7,6 +7,7 @@ import numpy as np
 
 from wearflow.force.channels import among
 from wearflow.force.operations.judging import References, TypeReferences
+from wearflow.force.operations.reference import Reference
 from wearflow.force.operations.sensors import Sensors
 from wearflow.force.operations.tuning import TUNING
 
@@ -30,11 +31,13 @@ def correct(state: References, correction: Correction) -> References:
     patterns = kind.program.patterns
     meant = {pattern.reference for pattern in patterns if correction.operation in (None, pattern.name)}
     if correction.says == "relearn":
-        # Their next cuts make patterns with new ids, so each tool begins new baselines and keeps its wear.
-        program = replace(kind.program, patterns=tuple(p for p in patterns if p.reference not in meant))
-        kind = TypeReferences(
-            program, {id: known for id, known in kind.references.items() if id not in meant}
-        )
+        # In a new generation each tool begins new baselines, and keeps its wear so far.
+        forgotten = {
+            id: replace(Reference.unknown(known.usual.shape), generation=known.generation + 1)
+            for id, known in kind.references.items()
+            if id in meant
+        }
+        kind = replace(kind, references={**kind.references, **forgotten})
         healed = [name for name, tool in state.tools.items() if tool.tool_type == correction.tool_type]
         state = (
             state if correction.operation else replace(state, sensors=Sensors(resting=state.sensors.resting))

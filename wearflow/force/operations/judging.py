@@ -169,7 +169,9 @@ def judge(state: References | None, cut: Cut, margin: float = 1.0) -> tuple[Refe
         operation=pattern.name,
         part=tool.parts.count if cut.part is None else cut.part,
         verdict=finding.verdict,
-        references=tuple(f"{scope} {id}" for id in dict.fromkeys((pattern.reference, pattern.id))),
+        references=tuple(
+            f"{scope} {reference.generation} {id}" for id in dict.fromkeys((pattern.reference, pattern.id))
+        ),
         load=_ratio(level - usual_level) if reference.cuts and usual_level is not None else 1.0,
         doubted=chosen(channels, finding.doubted),
         stepped=chosen(channels, finding.stepped),

@@ -58,6 +58,8 @@ def recognise(program: Program, place: Place, cut: Cut, levels: Floats) -> tuple
     """`levels` are the channels' logarithms, with NaN for one that says nothing."""
     drift = widened(place.drift, len(levels), 0.0)
     look = Pattern.of(cut, levels - drift)
+    if cut.in_band is False:  # broken off, so it shows nothing of its operation
+        look = Pattern(cut.conditions, None, np.full(len(levels), np.nan), ())
     possible = [
         pattern
         for pattern in reversed(program.patterns)

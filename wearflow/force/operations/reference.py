@@ -28,6 +28,8 @@ class Reference:
     """Multiplies the change that counts as damage. False alerts raise it."""
     quiet_margin: float = 1.0
     """The margin with which its last damage would have passed."""
+    generation: int = 0
+    """How often it has been relearned."""
 
     @classmethod
     def unknown(cls, shape: tuple[int, ...]) -> "Reference":
@@ -53,7 +55,7 @@ class Reference:
         usual = self.usual + max(1 / (self.cuts + 1), _SLOWEST) * miss if moves else self.usual
         scatter = np.where(known, self.scatter + share * (np.abs(miss) - self.scatter), self.scatter)
         usual, cuts = np.where(usual == usual, usual, seen), min(self.cuts + 1, 1000)
-        return Reference(usual, scatter, self.suspect, cuts, self.margin, self.quiet_margin)
+        return Reference(usual, scatter, self.suspect, cuts, self.margin, self.quiet_margin, self.generation)
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ def weigh(
         news = sees_edge and (everywhere or not watch.damage)
         if news and (rippled := rippled & lasting[RIPPLE] & (step[RIPPLE] > margin * TUNING.ripple)).any():
             sign, marks[RIPPLE] = "ripple", rippled
-        elif news and watch.trend.cuts > 1 and shared - watch.lowered > margin * TUNING.jump:
+        elif news and watch.trend.cuts > 1 and shared - max(watch.lowered, 0.0) > margin * TUNING.jump:
             sign, marks[LEVEL] = "jump", lasting[LEVEL] & (step[LEVEL] > TUNING.jump / 2)
 
     step = np.where(lasting & (step == step), step, 0.0)
@@ -137,5 +137,5 @@ def weigh(
         bool(step[LEVEL].sum() > 0),
     )
     reference = reference if shared else reference.learned(seen, usual, moves)
-    lowered = max(watch.lowered - shared, 0.0) if everywhere and stepped.any() else watch.lowered
+    lowered = watch.lowered - shared if everywhere and stepped.any() else watch.lowered
     return replace(watch, trend=trend, suspect=suspect, lowered=lowered), reference, finding
