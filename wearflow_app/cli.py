@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from wearflow_app.commands import (
+    answering,
     dashboard,
     features,
     options,
@@ -66,6 +67,9 @@ def _refusal(message: str) -> click.ClickException:
         tools.retire,
         tools.age,
         tools.confirm,
+        answering.acknowledge,
+        answering.false_alert,
+        answering.relearn,
         tools.undo,
         tools.export,
     ],

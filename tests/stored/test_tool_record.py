@@ -4,7 +4,7 @@ import pickle
 
 import pytest
 
-from operators.life import TOOL_RECORD, CompressingKeeper
+from operators.life import TOOL_RECORD, record_keeper
 from tests.stored import running
 from wearflow.records.base import from_us
 from wearflow.records.events import ToolEvent
@@ -17,7 +17,7 @@ def old():
 
 
 def settled(old, *events):
-    keeper = CompressingKeeper(LifeRules(ByToolType(120.0)), TOOL_RECORD.decode(old))
+    keeper = record_keeper(LifeRules(ByToolType(120.0)), TOOL_RECORD.decode(old))
     for event in events:
         keeper.push(event)
     return keeper.settle()

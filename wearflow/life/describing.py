@@ -37,7 +37,7 @@ def wear_record(
         "source": SOURCES[entry.rank],
         "withdrawn": entry.withdrawn,
         "cut": state.cut,
-        "state": state_name(state, standing),
+        "state": state_name(state, standing, rules),
         "wear_um": wear and wear.wear_um,
         "wear_low_um": wear and wear.wear_low_um,
         "wear_high_um": wear and wear.wear_high_um,
@@ -46,7 +46,7 @@ def wear_record(
         "operation": state.last_cut.operation,
         "used_minutes": standing.used.minutes,
         "used_parts": standing.used.parts_begun,
-        "counting": state.last_cut.counting or bool(standing.planned or (wear and state.unmeasured)),
+        "counting": state.last_cut.counting or bool(standing.counted or (wear and state.unmeasured)),
         "age_unknown": state.age_unknown,
         "held": held and held.measurement.point,
         "open_from": oldest and from_us(oldest[0]),
@@ -57,6 +57,7 @@ def wear_record(
         "out_of_range": state.last_cut.out_of_range,
         "alerts": tuple(alert.kind for alert in step.raised),
         "open_alerts": state.episodes.open,
+        "acknowledged": state.episodes.acknowledged,
         "notes": (*state.last_cut.notes, *_notes(step, rules)),
     }
     return WearRecord.model_validate({**fields, "id": derive_id(repr(tuple(fields.values())))})
@@ -80,7 +81,10 @@ def _notes(step: Step, rules: LifeRules) -> Iterator[str]:
     if position.lost_cuts or position.lost:
         yield "The force flow began this tool again, so its earlier cuts and wear are added. Measure it."
     life = rules.lives.pick(state.tool_type)
-    if count:
+    if count and count.learned:
+        tools = "one retired tool" if count.learned == 1 else f"{count.learned} retired tools"
+        yield f"Its use and its load are only compared with those of {tools} of its type."
+    elif count:
         yield "Its use is only counted, against the planned life of its type."
     elif life and (life.minutes or life.parts) and position.cut and state.last_cut.wear_um is None:
         yield f"Its planned life is not counted, as its cuts have no {'length' if life.minutes else 'part'}."

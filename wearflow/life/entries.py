@@ -3,13 +3,13 @@
 from datetime import datetime
 
 from wearflow.errors import InputError
-from wearflow.life import names
+from wearflow.life import answers, names
 from wearflow.life.known import ShopFacts
-from wearflow.records.events import ToolEvent
+from wearflow.records.events import ANSWERS, ToolEvent
 from wearflow.settings import Settings
 from wearflow.settings.catalogue import life_rules
 
-_SHORTEST_ID = 4
+_OF_A_FALSE_ALERT = {"machine", "tool_type", "operation", "channels", "alert_kind", "alert_time"}
 
 
 class Doubt(InputError):
@@ -20,7 +20,7 @@ class KnownTools(ShopFacts):
     """What the commands and the dashboard know of the shop when someone makes an entry."""
 
     def accept(self, event: ToolEvent, settings: Settings, sure: bool = False) -> ToolEvent:
-        """The event as it is to be sent, with `entered`, `replaces`, `machine` and `entry` filled in.
+        """The event as it is to be sent, with `entered` and all that it names filled in.
 
         Raises `InputError` with words for a person. `sure` passes over what is only a `Doubt`.
         """
@@ -39,6 +39,10 @@ class KnownTools(ShopFacts):
             )
         if event.kind == "undo":
             return self._undo(event)
+        if event.kind in ANSWERS:
+            return answers.answer(event, self.alerts(event.tool), record, self.entries(event.tool))
+        if event.kind == "relearn":
+            return self._relearning(event, sure)
         if retired_at and event.kind in ("retired", "age"):
             raise InputError(f"{event.tool} is retired already, since {local_time(retired_at)}.")
         self._check_reach(event.tool, event)
@@ -60,7 +64,7 @@ class KnownTools(ShopFacts):
     def _mounting(self, event: ToolEvent, settings: Settings, sure: bool) -> ToolEvent:
         if not event.machine or not event.machine.strip():
             raise InputError("Say which machine the tool is in.")
-        if retired_at := self.retired_at(event.tool):
+        if (retired_at := self.retired_at(event.tool)) and not self.only_replaced(event.tool):
             raise InputError(
                 f"{event.tool} was retired on {local_time(retired_at)}. A new or reground cutter needs a new "
                 "name. If it was retired by mistake, undo that."
@@ -80,6 +84,24 @@ class KnownTools(ShopFacts):
                 "ago, and its cuts can no longer be moved."
             )
         return event.model_copy(update={"replaces": None if replaced == event.tool else replaced})
+
+    def _relearning(self, event: ToolEvent, sure: bool) -> ToolEvent:
+        """A reference belongs to the machine and the tool type, so the tool only says which those are."""
+        tool, record = event.tool, self.record(event.tool)
+        if not record or not record.cut or not record.machine:
+            raise InputError(f"{tool} has not cut yet, so nothing has been learned from it.")
+        if record.state in ("broken", "worn_out") and not sure:
+            advice = " If it is whole, mark its alert as false first." if record.state == "broken" else ""
+            raise Doubt(
+                f"{tool} is {record.state.replace('_', ' ')}, and its next cuts would be learned as good "
+                f"ones.{advice}"
+            )
+        seen = self.operations(tool)
+        if event.operation and event.operation not in seen and not sure:
+            raise Doubt(
+                f"{tool} has no operation {event.operation}.{names.suggestion(event.operation, seen)}"
+            )
+        return event.model_copy(update={"machine": record.machine, "tool_type": record.tool_type})
 
     def _check_machine(self, machine: str, settings: Settings) -> None:
         """With no machines in these settings, a name unlike any other may be one that starts later."""
@@ -111,12 +133,18 @@ class KnownTools(ShopFacts):
             return event
         if named:
             entries = [
-                entry for entry in entries if entry.id.startswith(named) and len(named) >= _SHORTEST_ID
+                entry for entry in entries if entry.id.startswith(named) and len(named) >= answers.SHORTEST_ID
             ]
         if not entries or (named and len(entries) > 1):
             raise InputError(f"{event.tool} has no entry {f'{named} ' if named else ''}to undo.")
         entry = entries[-1]
+        if entry.kind == "relearn":
+            raise InputError(
+                "Relearning cannot be undone: the old reference is gone. To undo an earlier entry, name it."
+            )
         self._check_reach(event.tool, entry)
+        if entry.kind == "false_alert":
+            return event.model_copy(update={"entry": entry.id, **entry.model_dump(include=_OF_A_FALSE_ALERT)})
         if entry.kind != "mounted":
             return event.model_copy(update={"entry": entry.id})
         return event.model_copy(

@@ -12,7 +12,7 @@ from wearflow.errors import InputError
 from wearflow.life.evidence import Measurement, agree
 from wearflow.life.inputs import LifeInput
 from wearflow.life.keeper import add_input
-from wearflow.life.photo_owners import PhotoOwners, bears_on_photos
+from wearflow.life.photo_owners import PhotoOwners
 from wearflow.life.record import Step, advance
 from wearflow.life.state import RecordState
 from wearflow.records.events import ToolEvent
@@ -50,7 +50,7 @@ def gather(items: Iterable[LifeInput], rules: LifeRules) -> Iterator[GatheredToo
             if cut.revision >= latest.get(key, cut).revision:
                 latest[key] = cut
     for name in sorted(ledgers):
-        folded = ledgers[name].settle(partial(advance, rules))
+        folded = ledgers[name].settle(partial(advance, rules, {}))
         steps = {step.entry.id: step.result for step in folded if isinstance(step, Folded) and step.result}
         cuts = {
             point: fullest[point].model_copy(update={f: getattr(latest[name, point], f) for f in _REVISED})
@@ -69,7 +69,7 @@ def _with_photos_placed(items: Iterable[LifeInput]) -> Iterator[LifeInput]:
         if isinstance(item, InspectionRecord) and item.machine:
             photos.append(item.model_copy(update={"overlay_jpeg": None, "outline": None}))
             continue
-        if isinstance(item, ToolEvent) and bears_on_photos(item):
+        if isinstance(item, ToolEvent) and item.changes_mounting:
             machines[item.machine].push(item)
         yield item
     for photo in photos:

@@ -1,15 +1,16 @@
 """Cuts, inspections and events as ledger entries, reduced to what the record needs."""
 
 from dataclasses import dataclass
-from typing import get_args
+from datetime import datetime
 
 from pydantic import BaseModel
 
 from wearflow.errors import InputError
 from wearflow.hmm.interface import Estimate
+from wearflow.records.alarms import Alarm
 from wearflow.records.base import Frozen, to_us
-from wearflow.records.condition import SignalHealth
-from wearflow.records.events import READING_ERROR_UM, ToolEvent
+from wearflow.records.condition import Evidence, SignalHealth
+from wearflow.records.events import ANSWERS, READING_ERROR_UM, ToolEvent
 from wearflow.records.outlook import Outlook
 from wearflow.records.results import CutRecord, InspectionRecord, Source
 from wearflow.storage.ledger import Entry
@@ -26,10 +27,23 @@ class ToolEntry:
     entry: LifeEntry
 
 
-LifeInput = CutRecord | InspectionRecord | ToolEvent | ToolEntry
+LifeInput = CutRecord | InspectionRecord | ToolEvent | Alarm | ToolEntry
 
-SOURCES: tuple[Source, ...] = get_args(Source)
-"""In the order that they take at one time. Stored entries hold a place in this list."""
+SOURCES: dict[int, Source] = {
+    -1: "alarm",
+    0: "mounted",
+    1: "cut",
+    2: "photo",
+    3: "reading",
+    4: "retired",
+    5: "age",
+    6: "confirm",
+    7: "acknowledge",
+    8: "false_alert",
+    9: "relearn",
+}
+"""By the rank that orders them at one time, which stored entries hold."""
+_RANKS = {source: rank for rank, source in SOURCES.items()}
 
 _UNDONE_REVISION = 1_000  # above that of a photo which has moved between tools
 
@@ -56,6 +70,7 @@ class CutFacts(Facts):
     operation: str | None = None
     part: int | None = None
     cutting_s: float | None = None
+    in_band: bool | None = None
 
     @property
     def estimate(self) -> Estimate | None:
@@ -85,34 +100,55 @@ class EventFacts(Facts):
     used_cuts: int | None = None
     used_minutes: float | None = None
     used_parts: int | None = None
+    alert_kind: str | None = None
+    alert_time: datetime | None = None
 
 
-_FIELDS = {facts: set(facts.model_fields) for facts in (CutFacts, PhotoFacts, EventFacts)}
+class AlarmFacts(Facts):
+    """What the record needs of an `Alarm`."""
+
+    time: datetime
+    cut: int | None = None
+    cause: str
+    evidence: Evidence = Evidence()
+
+
+AnyFacts = CutFacts | PhotoFacts | EventFacts | AlarmFacts
+
+_FACTS: dict[Source, type[AnyFacts]] = {"cut": CutFacts, "photo": PhotoFacts, "alarm": AlarmFacts}
+_FIELDS = {facts: set(facts.model_fields) for facts in (*_FACTS.values(), EventFacts)}
 
 
 def to_entry(item: LifeInput) -> LifeEntry:
     """An undo becomes the withdrawn form of the entry that it names, and so wins in any order of arrival."""
     if isinstance(item, ToolEntry):
         return item.entry
-    time_us, rank = to_us(item.time), SOURCES.index
+    time_us, rank = to_us(item.time), _RANKS.__getitem__
     if isinstance(item, CutRecord):
         data = _reduced(item, CutFacts)
         return Entry(time_us, rank("cut"), item.cut_id, data, item.cut, 0, item.revision, item.withdrawn)
     if isinstance(item, InspectionRecord):
         return Entry(time_us, rank("photo"), item.id, _reduced(item, PhotoFacts), follows=item.cut or 0)
+    if isinstance(item, Alarm):  # just before its cut, which arrives after it and so is not late
+        return Entry(to_us(item.cut_time), rank("alarm"), item.id, _reduced(item, AlarmFacts))
+    if item.kind in ANSWERS and item.alert_kind is None:
+        raise InputError(f"{item.kind} needs `alert_kind`: the kind of the alert that it answers")
+    if item.kind == "relearn" and item.machine is None:
+        raise InputError("relearn needs `machine`: the one whose references are to be learned again")
     if item.kind != "undo":
         follows = item.cut if item.cut and item.kind == "reading" else 0
-        return Entry(time_us, rank(item.kind), item.id, _reduced(item, EventFacts), follows=follows)
+        said = item
+        if item.kind in (*ANSWERS, "relearn"):  # they say where the alert was, and not where the tool is
+            said = item.model_copy(update={"machine": None, "tool_type": None})
+        return Entry(time_us, rank(item.kind), item.id, _reduced(said, EventFacts), follows=follows)
     if item.entry is None:
         raise InputError("an undo needs `entry`: the point of the entry that it withdraws")
     return Entry(time_us, rank("reading"), item.entry, b"{}", revision=_UNDONE_REVISION, withdrawn=True)
 
 
-def read_entry(entry: LifeEntry) -> CutFacts | PhotoFacts | EventFacts:
-    source = SOURCES[entry.rank]
-    facts = CutFacts if source == "cut" else PhotoFacts if source == "photo" else EventFacts
-    return facts.model_validate_json(entry.data)
+def read_entry(entry: LifeEntry) -> AnyFacts:
+    return _FACTS.get(SOURCES[entry.rank], EventFacts).model_validate_json(entry.data)
 
 
-def _reduced(item: BaseModel, facts: type[CutFacts | PhotoFacts | EventFacts]) -> bytes:
+def _reduced(item: BaseModel, facts: type[AnyFacts]) -> bytes:
     return item.model_dump_json(include=_FIELDS[facts], exclude_none=True, exclude_defaults=True).encode()

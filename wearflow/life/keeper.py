@@ -1,22 +1,32 @@
 """One physical tool's record, the same in whatever order its inputs arrive."""
 
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 
 from wearflow.errors import InputError
 from wearflow.life.describing import wear_record
 from wearflow.life.inputs import SOURCES, LifeInput, to_entry
-from wearflow.life.record import Step, advance
+from wearflow.life.record import advance
+from wearflow.life.retirements import Retirement, UsualLives
+from wearflow.life.sending import AlertSender
 from wearflow.life.state import RecordState
-from wearflow.records.base import derive_id
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Refusal
 from wearflow.records.results import Alert, WearRecord
 from wearflow.settings.catalogue import LifeRules
-from wearflow.storage.ledger import Folded, Ledger, LedgerState
+from wearflow.storage.ledger import Entry, Folded, Ledger, LedgerState
 
-_RAISERS_KEPT = 50
+_REFOLD = "retirements"
+"""The id of a withdrawn entry that is no input, and only makes the ledger fold again from its time."""
+
+
+@dataclass(frozen=True)
+class TypeRetirements:
+    """For one tool, the latest retirements of its type."""
+
+    tool: str
+    tool_type: str
+    retirements: tuple[Retirement, ...]
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,10 @@ class KeeperState:
     """How many alerts of each kind, needless ones too."""
     raisers: tuple[tuple[str, str], ...]
     """The last alerts that were sent, as their point and kind."""
+    covered: dict[str, Alert] = field(default_factory=dict)
+    """Breaks that seem to be the one that a later point has raised, by that point."""
+    retirements: dict[str, tuple[Retirement, ...]] = field(default_factory=dict)
+    """By tool type."""
 
 
 class RecordKeeper:
@@ -37,59 +51,67 @@ class RecordKeeper:
     def __init__(self, rules: LifeRules, stored: KeeperState | None = None) -> None:
         self._rules = rules
         self._tool = stored.tool if stored else ""
-        self._sent = Counter(stored.sent if stored else {})
-        self._raisers = list(stored.raisers if stored else ())
+        self._sender = (
+            AlertSender(stored.sent, stored.raisers, stored.covered) if stored else AlertSender({}, (), {})
+        )
+        self._lives = {
+            name: UsualLives(ones) for name, ones in (stored.retirements if stored else {}).items()
+        }
         self._ledger: Ledger[RecordState, bytes] = Ledger(stored.ledger if stored else None, rules.horizon)
 
     @property
     def state(self) -> KeeperState:
-        return KeeperState(self._tool, self._ledger.state, dict(self._sent), tuple(self._raisers))
+        retirements = {name: lives.retirements for name, lives in self._lives.items()}
+        sender = self._sender
+        sent = dict(sender.sent), tuple(sender.raisers), dict(sender.covered)
+        return KeeperState(self._tool, self._ledger.state, *sent, retirements)
 
     @property
     def retired(self) -> bool:
         return bool(self._ledger.head and self._ledger.head.retired)
 
     def wait_s(self) -> float:
-        return self._ledger.wait_s()
+        """An alarm waits for nothing."""
+        alarmed = any(SOURCES[entry.rank] == "alarm" for entry in self._ledger.pending.values())
+        return 0.0 if alarmed else self._ledger.wait_s()
 
-    def push(self, item: LifeInput) -> None:
-        add_input(self._ledger, item)
+    def push(self, item: LifeInput | TypeRetirements) -> None:
+        if isinstance(item, TypeRetirements):
+            self._learn(item)
+        else:
+            add_input(self._ledger, item)
         self._tool = item.tool
 
     def settle(self) -> list[WearRecord | Alert | Refusal]:
         """The record after each new input and, if one came late or was withdrawn, after each that follows."""
-        revising, told = self._ledger.revises(), self._told()
-        steps = self._ledger.settle(partial(advance, self._rules))
+        revising, before = self._ledger.revises(), self._ledger.head
+        steps = self._ledger.settle(partial(advance, self._rules, self._lives))
         results: list[WearRecord | Alert | Refusal] = [step for step in steps if isinstance(step, Refusal)]
-        folded = [step for step in steps if isinstance(step, Folded)]
+        folded = [step for step in steps if isinstance(step, Folded) and step.entry.id != _REFOLD]
+        self._sender.begin(before.episodes.counts if before else {}, folded)
         for step in sorted(folded, key=lambda step: not step.entry.withdrawn):  # the present goes last
             # A revised past stands above all that was sent before, and just below the present.
             past = step.entry.withdrawn or (revising and step.weight < self._ledger.weight)
             revision = 2 * self._ledger.weight - 1 if past else 2 * step.weight
-            record = wear_record(self._tool, step.entry, step.result, revision, self._rules)
-            results += [record, *self._alerts(record, step.result, told)]
+            results.append(record := wear_record(self._tool, step.entry, step.result, revision, self._rules))
+            if step.result and step.result.raised:
+                results += self._sender.alerts(step.entry, step.result, record)
         return results
 
-    def _told(self) -> Counter[str]:
-        """The episodes that people know of. One that a withdrawn entry raised stands for no real one."""
-        head, pending = self._ledger.head, self._ledger.pending
-        told = Counter(head.episodes.counts if head else {})
-        for point, kind in list(self._raisers):
-            if point in pending and pending[point].withdrawn:
-                self._raisers.remove((point, kind))
-                told[kind] -= 1
-        return told
-
-    def _alerts(self, record: WearRecord, step: Step | None, told: Counter[str]) -> list[Alert]:
-        alerts = []
-        for kind, episode, cause in step.raised if step else ():
-            if episode > told[kind]:
-                self._sent[kind] += 1
-                self._raisers = [*self._raisers, (record.point, kind)][-_RAISERS_KEPT:]
-                where = record.model_dump(include={"tool", "machine", "time", "cut"})
-                id = derive_id(record.tool, kind, self._sent[kind])
-                alerts.append(Alert(id=id, kind=kind, episode=self._sent[kind], cause=cause, **where))
-        return alerts
+    def _learn(self, news: TypeRetirements) -> None:
+        """Inputs from after a retirement that is new, changed or gone are folded again."""
+        before = self._lives.get(news.tool_type, UsualLives()).retirements
+        self._lives[news.tool_type] = UsualLives(news.retirements)
+        dropped_us = news.retirements[0].time_us if len(news.retirements) >= len(before) > 0 else 0
+        changed = {*news.retirements} ^ {one for one in before if one.time_us >= dropped_us}
+        if changed and self._ledger.entries:
+            since_us = max(min(one.time_us for one in changed), self._ledger.base.place[0] + 1)
+            if any(entry.time_us >= since_us for entry in self._ledger.entries):
+                last = self._ledger.find(_REFOLD)
+                if last and _REFOLD in self._ledger.pending:
+                    since_us = min(since_us, last.time_us)
+                revision = last.revision + 1 if last else 1
+                self._ledger.add(Entry(since_us, 0, _REFOLD, b"{}", revision=revision, withdrawn=True))
 
 
 def add_input(ledger: Ledger[RecordState, bytes], item: LifeInput) -> None:

@@ -8,14 +8,16 @@ from typing import NamedTuple, TypeVar
 from wearflow.records.base import LATEST_TIME
 from wearflow.records.events import ToolEvent
 from wearflow.records.heartbeats import Heartbeat
-from wearflow.records.results import CutRecord, InspectionRecord, WearRecord
+from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
 from wearflow.records.samples import Stamp
 from wearflow.settings.catalogue import unidentified_tool
 
-Known = WearRecord | ToolEvent | Heartbeat | Stamp | InspectionRecord
+Known = WearRecord | ToolEvent | Alert | Heartbeat | Stamp | InspectionRecord
 
 MOVABLE_CUTS = 2_900
 """A mounting may be dated back over this many of its machine's cuts. The force flow keeps a few more."""
+_ALERTS_KEPT = 50  # of each tool
+_OPERATIONS_KEPT = 300
 _MOUNTINGS_KEPT = 5_000  # of each machine, whose control announces every tool change
 
 
@@ -36,6 +38,10 @@ class ShopFacts:
         """The machines that `acquire` has run for."""
         self.records: dict[str, WearRecord] = {}
         self._entries: dict[str, dict[str, ToolEvent]] = defaultdict(dict)
+        self._alerts: dict[str, dict[str, Alert]] = {}
+        self._operations: dict[str, set[str]] = defaultdict(set)
+        self._replaced: dict[str, datetime] = {}
+        """When a control last retired each tool."""
         self._undone: set[str] = set()
         self._mountings: dict[str, list[_Mounting]] = defaultdict(list)
         self._cut_times: dict[str, list[datetime]] = defaultdict(list)
@@ -51,6 +57,8 @@ class ShopFacts:
         elif isinstance(record, WearRecord):
             if record.revision >= self.records.get(record.tool, record).revision:
                 self.records[record.tool] = record
+            if record.operation and len(self._operations[record.tool]) < _OPERATIONS_KEPT:
+                self._operations[record.tool].add(record.operation)
             if record.source == "cut" and record.machine:
                 _keep_latest(self._cut_times[record.machine], record.time, MOVABLE_CUTS)
                 self._last_cut_times[record.tool] = max(
@@ -58,12 +66,24 @@ class ShopFacts:
                 )
         elif isinstance(record, ToolEvent):
             self._take_event(record)
+        elif isinstance(record, Alert):
+            alerts = self._alerts.setdefault(record.tool, {})
+            alerts[record.id] = record.model_copy(update={"trace": None, "cause": ""})
+            if len(alerts) > _ALERTS_KEPT:
+                del alerts[self.alerts(record.tool)[0].id]
         elif not (isinstance(record, CutRecord) and record.withdrawn):
             self._last_cuts[record.tool] = max(self._last_cuts.get(record.tool, 0), record.cut or 0)
 
     def forget(self, tool: str) -> None:
         """Frees what is kept of a tool, but for people's entries, which are few and hold its name."""
-        for by_tool in (self.records, self._last_cuts, self._last_cut_times):
+        for by_tool in (
+            self.records,
+            self._last_cuts,
+            self._last_cut_times,
+            self._alerts,
+            self._operations,
+            self._replaced,
+        ):
             by_tool.pop(tool, None)
 
     def record(self, tool: str) -> WearRecord | None:
@@ -74,6 +94,17 @@ class ShopFacts:
         """The entries that stand, in the order in which they were entered."""
         standing = (event for id, event in self._entries.get(tool, {}).items() if id not in self._undone)
         return sorted(standing, key=lambda event: (event.entered or event.time, event.id))
+
+    def alerts(self, tool: str) -> list[Alert]:
+        """The latest, oldest first, without their causes and traces."""
+        return sorted(self._alerts.get(tool, {}).values(), key=lambda alert: (alert.time, alert.episode))
+
+    def operations(self, tool: str) -> set[str]:
+        return {*self._operations.get(tool, ()), *(a.operation for a in self.alerts(tool) if a.operation)}
+
+    def only_replaced(self, tool: str) -> bool:
+        """Whether it was a control that retired the tool, on seeing another in its pocket, and no person."""
+        return tool in self._replaced and all(entry.kind != "retired" for entry in self.entries(tool))
 
     def knows(self, tool: str) -> bool:
         named = self.record(tool) is not None if tool in self.records else tool in self._last_cuts
@@ -103,6 +134,8 @@ class ShopFacts:
         if not retirements:
             return record.time if record and record.state == "retired" else None
         time = max((event.time for event in retirements if event.id not in self._undone), default=None)
+        if time is None and tool in self._replaced and record and record.state == "retired":
+            return self._replaced[tool]
         return None if time and record and record.state != "retired" and record.time > time else time
 
     def tool_in(self, machine: str, time: datetime = LATEST_TIME) -> str:
@@ -136,6 +169,8 @@ class ShopFacts:
             )
         if event.kind == "mounted" and not event.entered:  # a control's word, which nobody can undo
             self._last_cuts.setdefault(event.tool, 0)
+        elif event.kind == "retired" and event.entry and not event.entered:
+            self._replaced[event.tool] = max(event.time, self._replaced.get(event.tool, event.time))
         else:
             self._entries[event.tool][id] = event
 

@@ -1,10 +1,11 @@
-"""Which tool a photo belongs to, where a mounting was dated back or undone after it was taken."""
+"""Which tool a photo or an alarm belongs to, where a mounting was later dated back or undone."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from wearflow.force.mountings import Mountings, MountingsState
-from wearflow.life.inputs import LifeEntry, ToolEntry, read_entry, to_entry
+from wearflow.life.inputs import SOURCES, LifeEntry, ToolEntry, read_entry, to_entry
+from wearflow.records.alarms import Alarm
 from wearflow.records.events import ToolEvent
 from wearflow.records.results import InspectionRecord
 from wearflow.settings.catalogue import unidentified_tool
@@ -31,12 +32,8 @@ class PhotoOwnersState:
     photos: tuple[PlacedPhoto, ...]
 
 
-def bears_on_photos(event: ToolEvent) -> bool:
-    return event.changes_mounting
-
-
 class PhotoOwners:
-    """Passes one machine's photos on to their tools, by the rule that moves its cuts."""
+    """Passes one machine's photos and alarms on to their tools, by the rule that moves its cuts."""
 
     def __init__(self, stored: PhotoOwnersState | None = None) -> None:
         self._machine = stored.machine if stored else ""
@@ -47,7 +44,7 @@ class PhotoOwners:
     def state(self) -> PhotoOwnersState:
         return PhotoOwnersState(self._machine, self._mountings.state, tuple(self._photos.values()))
 
-    def push(self, item: InspectionRecord | ToolEvent) -> list[ToolEntry]:
+    def push(self, item: InspectionRecord | Alarm | ToolEvent) -> list[ToolEntry]:
         if not self._machine and item.machine:
             self._machine, self._mountings = item.machine, Mountings(item.machine)
         if isinstance(item, ToolEvent):
@@ -71,6 +68,7 @@ class PhotoOwners:
         yield ToolEntry(photo.tool, replace(entry, withdrawn=True, follows=0))
         if owner is None:
             yield ToolEntry(tool, entry)
-        elif tool != unidentified_tool(self._machine):  # the stamp's cut and type are another tool's
+        elif tool != unidentified_tool(self._machine) or SOURCES[entry.rank] == "alarm":
+            # the stamp's cut and type are another tool's
             facts = read_entry(entry).model_copy(update={"tool_type": owner.tool_type})
             yield ToolEntry(tool, replace(entry, data=facts.model_dump_json().encode(), follows=0))

@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 from wearflow.hmm.interface import Estimate
-from wearflow.life import fusion, usage
+from wearflow.life import fusion, retirements, usage
 from wearflow.life.remaining import remaining_cuts
+from wearflow.life.retirements import UsualLife
 from wearflow.life.state import RecordState
 from wearflow.life.usage import Count, Left, Used
 from wearflow.settings.catalogue import LifeRules
@@ -16,8 +17,8 @@ class Standing(NamedTuple):
     wear: Estimate | None
     limit_um: float | None
     used: Used
-    planned: Count | None
-    """Against the planned life, which serves only where no model gives an estimate."""
+    counted: Count | None
+    """Against the planned life or else the usual one, which serve only where no model gives an estimate."""
 
 
 def limit_of(state: RecordState, rules: LifeRules) -> float | None:
@@ -25,11 +26,14 @@ def limit_of(state: RecordState, rules: LifeRules) -> float | None:
     return rules.limits_um.pick(state.tool_type) or (outlook.limit_um if outlook else None)
 
 
-def standing_of(state: RecordState, rules: LifeRules) -> Standing:
+def standing_of(state: RecordState, rules: LifeRules, usual: UsualLife | None = None) -> Standing:
     used = usage.used(state.usage, state.continuity.last.cut, state.age)
     life = rules.lives.pick(state.tool_type) if state.last_cut.wear_um is None else None
     wear = fusion.current(state.evidence.belief)
-    return Standing(wear, limit_of(state, rules), used, usage.count(state.usage, used, life))
+    count, last = usage.count(state.usage, used, life), state.continuity.last
+    if usual and not count and last.estimate is None:
+        count = retirements.count(usual, used, last.cut, state.last_cut.health.load_growth)
+    return Standing(wear, limit_of(state, rules), used, count)
 
 
 def left_of(state: RecordState, standing: Standing) -> Left:
@@ -39,23 +43,27 @@ def left_of(state: RecordState, standing: Standing) -> Left:
     if wear and limit_um:
         rate = fusion.rate(state.evidence.belief)
         left = used.left(remaining_cuts(state.last_cut.outlook, state.cut, wear, limit_um, rate=rate))
-    if count and (_whole_count(state) or count.share >= 1):
+    if count and count.learned:  # this tool's own measurements say more than other tools' lives
+        left = count.left if _whole_count(state) and not any(left) else left
+    elif count and (_whole_count(state) or count.share >= 1):
         left = usage.least(left, count.left)
     if "breakage" in state.episodes.open:
         return Left(*(interval and (0.0, 0.0, 0.0) for interval in left))
     return Left() if state.age_unknown and "wear_limit" not in state.episodes.open else left
 
 
-def state_name(state: RecordState, standing: Standing) -> str:
-    """`ok` needs a known age, signals that can be believed, and a wear and its limit or a planned life."""
+def state_name(state: RecordState, standing: Standing, rules: LifeRules) -> str:
+    """`ok` needs a known age, signals that can be believed, and a wear and its limit or a life to count."""
     alerts = state.episodes.open
     blind = not standing.wear or not standing.limit_um or state.unmeasured or state.age_unknown
-    counted = standing.planned and _whole_count(state)
+    count = standing.counted
+    counted = count and _whole_count(state) and not 0 < count.learned < retirements.TRUSTED
+    overloaded = "load_growth" in alerts and rules.load_growths.pick(state.tool_type)
     states = {
         "retired": state.retired,
         "broken": "breakage" in alerts,
         "worn_out": "wear_limit" in alerts,
-        "warning": "wear_warning" in alerts or ("load_growth" in alerts and blind),
+        "warning": "wear_warning" in alerts or overloaded,
         "unknown": (blind and not counted) or "sensor_fault" in alerts or state.last_cut.out_of_range,
     }
     return next((name for name, applies in states.items() if applies), "ok")

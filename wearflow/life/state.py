@@ -41,6 +41,8 @@ class RecordState:
     machine: str | None = None
     tool_type: str | None = None
     retired: bool = False
+    retired_us: int | None = None
+    """When it was last retired."""
     cut_since_retired: bool = False
     last_cut: CutFacts = CutFacts()  # noqa: RUF009 (immutable)
     continuity: Continuity = Continuity()  # noqa: RUF009

@@ -78,11 +78,13 @@ class Used(NamedTuple):
 
 
 class Count(NamedTuple):
-    """The use so far against a planned life."""
+    """The use so far against a planned life, or against the usual one."""
 
     share: float
     left: Left
     words: str
+    learned: int = 0
+    """From how many retired tools; 0 for a planned life."""
 
 
 def after_cut(usage: Usage, part: tuple[str, int] | None, cutting_s: float | None) -> Usage:

@@ -31,11 +31,13 @@ class ToolEvent(Record):
     entry: Name | None = Field(
         None,
         description="Of undo and confirm: the `point` of the entry that is meant. "
-        "Of acknowledge and false_alert: the alert's `id`.",
+        "Of acknowledge and false_alert: the alert's `id`. "
+        "Of a control's retirement: the mounting that replaced the tool.",
     )
     replaces: Name | None = Field(
         None, description="Of a mounting: the tool that it takes the place of, and whose later cuts it gets."
     )
+    tool_number: Name | None = Field(None, description="Of a control's mounting: its number for the tool.")
     age_unknown: bool = Field(False, description="Of a mounting: it was found in its pocket, already in use.")
     used_cuts: int | None = Field(None, ge=0, le=MAX_CUT, description="Of an age: before it was first seen.")
     used_minutes: float | None = Field(None, ge=0, le=1e6, description="The same, in minutes of cutting.")
@@ -61,14 +63,6 @@ class ToolEvent(Record):
             raise ValueError("an age needs used_cuts, used_minutes or used_parts")
         return self
 
-    @model_validator(mode="after")
-    def _an_answer_names_its_alert(self) -> Self:
-        if self.kind in ANSWERS and not (self.entry and self.alert_kind):
-            raise ValueError(f"{self.kind} needs entry, which is the alert's id, and alert_kind")
-        if self.kind == "relearn" and not self.machine:
-            raise ValueError("relearn needs a machine")
-        return self
-
     @property
     def changes_mounting(self) -> bool:
         """A mounting, or its undo."""
@@ -77,15 +71,15 @@ class ToolEvent(Record):
     @property
     def changes_reference(self) -> bool:
         """A `relearn`, a `false_alert`, or the undo of one."""
-        undoes = self.kind == "undo" and self.alert_kind is not None
-        return self.machine is not None and (undoes or self.kind in ("false_alert", "relearn"))
+        about_alert = self.kind in ("false_alert", "undo") and self.alert_kind is not None
+        return self.machine is not None and (about_alert or self.kind == "relearn")
 
     @property
     def id(self) -> str:
         said = repr((self.cut, self.vb_um, self.machine))
         # A mounting that was undone may be entered again, dated back to the same time.
         entered = [self.entered.isoformat()] if self.entered else []
-        meant = [self.entry] if self.entry else []
+        meant = filter(None, (self.entry, self.operation))
         return derive_id(self.kind, self.tool, self.time.isoformat(), said, *entered, *meant)
 
 

@@ -157,6 +157,7 @@ class Alert(Record):
     cause: str = Field(description="In words.")
     time: Time = Field(description="When it happened, which on a backlog is long before it is sent.")
     cut: int
+    point: str | None = Field(None, description="Of the record on `wear` at which it was raised.")
     tool_type: Name | None = None
     operation: Name | None = Field(None, description="In which it was seen.")
     channels: tuple[str, ...] = Field((), description="In which it was seen.")

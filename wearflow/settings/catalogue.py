@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from wearflow.errors import InputError
 from wearflow.settings import KEEP_RETIRED_HOURS, Settings
+from wearflow.settings.load import ToolType
 from wearflow.storage.ledger import HORIZON
 from wearflow.storage.modelfile import read_model
 
@@ -16,6 +17,7 @@ T = TypeVar("T")
 UNIDENTIFIED = "unidentified"
 """The type of whatever cuts while nobody has said which tool it is. No model or limit serves it."""
 
+_DEFAULT_TYPE = ToolType()
 _MARGINS = {"low": 1.4, "normal": 1.0, "high": 0.75}
 
 KEEP_READINGS = timedelta(days=30)
@@ -53,6 +55,13 @@ class LifeRules:
     horizon: float = HORIZON
     lives: ByToolType[PlannedLife] = field(default_factory=ByToolType)
     keep_readings: timedelta = KEEP_READINGS
+    warning_shares: ByToolType[float] = field(default_factory=ByToolType)
+    load_growths: ByToolType[float] = field(default_factory=ByToolType)
+    """Where the user has set one, `load_growth` is a warning."""
+
+    def warning_share(self, tool_type: str | None) -> float:
+        """Of the limit or the life, at which `wear_warning` is raised."""
+        return self.warning_shares.pick(tool_type) or _DEFAULT_TYPE.wear_warning_share
 
     @property
     def keep_record(self) -> timedelta:
@@ -68,6 +77,8 @@ def life_rules(settings: Settings) -> LifeRules:
         ByToolType(settings.limit_um, limits_um),
         timedelta(hours=settings.keep_retired_hours),
         lives=ByToolType(None, lives),
+        warning_shares=ByToolType(None, {name: kind.wear_warning_share for name, kind in types}),
+        load_growths=watch_rules(settings).load_growths,
     )
 
 

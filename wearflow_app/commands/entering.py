@@ -10,9 +10,9 @@ from connectors.kafka.sink import send
 from wearflow.errors import InputError
 from wearflow.life.entries import Doubt, KnownTools, check_alone
 from wearflow.life.known import Known
-from wearflow.records.events import ToolEvent, record_message
+from wearflow.records.events import ANSWERS, ToolEvent, record_message
 from wearflow.records.heartbeats import EVERY_S, Heartbeat
-from wearflow.records.results import CutRecord, InspectionRecord, WearRecord
+from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
 from wearflow.records.samples import MeasuredCut, Stamp, decode_samples
 from wearflow.settings import KafkaSettings, Settings
 from wearflow_app.terminal import output
@@ -40,7 +40,8 @@ def look_up(event: ToolEvent, kafka: KafkaSettings) -> KnownTools:
     known, tool = KnownTools(), event.tool
 
     def search(topic: str, done: Callable[[Stretch], bool]) -> None:
-        whole = event.time != event.entered  # what is dated back needs all that has happened since
+        # What is dated back needs all that has happened since, and an operation may be in any record.
+        whole = event.time != event.entered or event.operation is not None
         try:
             for stretch in reader.read(topic):
                 for value in _wanted(topic, stretch, whole):
@@ -65,6 +66,8 @@ def look_up(event: ToolEvent, kafka: KafkaSettings) -> KnownTools:
     with closing(BackwardReader(kafka)) as reader:
         search("events", lambda _: False)
         search("wear", has_record)
+        if event.kind in ANSWERS or event.operation:
+            search("alerts", lambda stretch: stretch.read_bytes > _GLANCE_BYTES)
         if event.kind == "mounted":
             search("heartbeats", lambda stretch: stretch.complete_from_s < time.time() - 5 * EVERY_S)
             return known
@@ -77,7 +80,7 @@ def look_up(event: ToolEvent, kafka: KafkaSettings) -> KnownTools:
 
 def _wanted(topic: str, stretch: Stretch, whole: bool) -> Iterable[bytes]:
     """Decoding is the cost, so of a tool's many records and tool changes only the last are decoded."""
-    if whole or topic == "samples":
+    if whole or topic in ("samples", "alerts"):
         return (value for _, value in stretch.messages)
     if topic != "events":
         return {(key, b'"source":"cut"' in value): value for key, value in stretch.messages}.values()
@@ -95,6 +98,7 @@ def _stamp(value: bytes) -> Stamp:
 _DECODERS: dict[str, Callable[[bytes], Known]] = {
     "events": ToolEvent.model_validate_json,
     "wear": WearRecord.model_validate_json,
+    "alerts": Alert.model_validate_json,
     "heartbeats": Heartbeat.model_validate_json,
     "cuts": CutRecord.model_validate_json,
     "inspections": InspectionRecord.model_validate_json,

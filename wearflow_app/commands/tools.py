@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from wearflow.life.entries import KnownTools
     from wearflow.records.events import ToolEvent
 
-_anyway = click.option("--anyway", is_flag=True, help="Make an entry that looks like a mistake.")
+anyway_option = click.option("--anyway", is_flag=True, help="Make an entry that looks like a mistake.")
 
 
 def past_time(text: str) -> datetime:
@@ -35,7 +35,7 @@ def _event(at: datetime | None = None, **fields: Any) -> "ToolEvent":
     return ToolEvent(time=at or now, entered=now, **fields)
 
 
-def _enter(config: Path | None, as_json: bool, anyway: bool = False, **fields: Any) -> None:
+def enter(config: Path | None, as_json: bool, anyway: bool = False, **fields: Any) -> None:
     from wearflow.settings import load_settings
     from wearflow_app.commands.entering import enter
     from wearflow_app.terminal import entry_tables, output
@@ -64,12 +64,12 @@ def _known(config: Path | None, tool: str) -> "KnownTools":
     "--error-um", default=10.0, show_default=True, type=options.POSITIVE, help="How good the reading is."
 )
 @click.option("--cut", type=click.IntRange(min=1), help="The cut that it was taken after.  [default: now]")
-@_anyway
+@anyway_option
 @options.config
 @options.as_json
 def record(**given: Any) -> None:
     """Enter a microscope reading, which corrects the tool's estimate."""
-    _enter(kind="reading", **given)
+    enter(kind="reading", **given)
 
 
 @click.command(
@@ -81,22 +81,22 @@ def record(**given: Any) -> None:
 @click.argument("tool")
 @click.option("--tool-type", help="Picks the tool's model and wear limit in wearflow.toml.")
 @click.option("--at", type=past_time, metavar="TIME", help="When it went in. The cuts since then move to it.")
-@_anyway
+@anyway_option
 @options.config
 @options.as_json
 def mount(**given: Any) -> None:
     """Say which physical tool is in a machine."""
-    _enter(kind="mounted", **given)
+    enter(kind="mounted", **given)
 
 
 @click.command(epilog=options.example("wearflow retire T12-0042"))
 @click.argument("tool")
-@_anyway
+@anyway_option
 @options.config
 @options.as_json
 def retire(**given: Any) -> None:
     """Close the record of a tool that is scrapped or sent for regrinding."""
-    _enter(kind="retired", **given)
+    enter(kind="retired", **given)
 
 
 @click.command(epilog=options.example("wearflow age mill-1-T12 --parts 40", "wearflow age mill-1-T7 --new"))
@@ -111,7 +111,7 @@ def age(new: bool, **given: Any) -> None:
     """Say how much a tool had cut before wearflow first saw it."""
     if new == any(given[f"used_{unit}"] is not None for unit in ("minutes", "parts", "cuts")):
         raise click.UsageError("give --minutes, --parts or --cuts, or else --new")
-    _enter(kind="age", **{**given, "used_cuts": 0} if new else given)
+    enter(kind="age", **{**given, "used_cuts": 0} if new else given)
 
 
 @click.command(epilog=options.example("wearflow confirm T12-0042"))
@@ -120,7 +120,7 @@ def age(new: bool, **given: Any) -> None:
 @options.as_json
 def confirm(**given: Any) -> None:
     """Say that a held reading or photo, far below the tool's estimate, is right."""
-    _enter(kind="confirm", **given)
+    enter(kind="confirm", **given)
 
 
 @click.command(
@@ -138,7 +138,7 @@ def undo(tool: str, entry: str | None, only_list: bool, config: Path | None, as_
     from wearflow_app.terminal import entry_tables, output
 
     if not only_list:
-        _enter(config, as_json, kind="undo", tool=tool, entry=entry)
+        enter(config, as_json, kind="undo", tool=tool, entry=entry)
         return
     output.show(
         as_json,

@@ -33,7 +33,7 @@ from wearflow.force import model as force_model
 from wearflow.force.histories import load_histories
 from wearflow.records.events import record_message
 from wearflow.records.message import Rejection
-from wearflow.settings.catalogue import ByToolType, life_rules
+from wearflow.settings.catalogue import ByToolType, life_rules, watch_rules
 from wearflow.vision import model as image_model
 from wearflow_app.dashboard import Board, serve
 from wearflow_app.dashboard.board import TOPICS
@@ -119,11 +119,12 @@ def _flows(topics: MemoryTopics, scratch: Path) -> list[Dataflow]:
     # The paper's segmenter, because the default takes half a minute to train.
     photos = ByToolType(image_model.train(open_image_dataset(scratch / "photos"), "microtool", "otsu"))
     source, sink = topics.source, topics.sink
+    force_ends = source("samples"), source("events"), sink("cuts"), sink("rejected")
     life_inputs = source("cuts"), source("inspections"), source("events")
     return [
         force_flow(
-            signals, source("samples"), source("events"), sink("cuts"), sink("rejected"), rules.keep_retired
+            signals, *force_ends, rules.keep_retired, alarms_out=sink("alarms"), rules=watch_rules(SETTINGS)
         ),
         image_flow({"microtool": photos}, source("frames"), sink("inspections"), sink("rejected")),
-        life_flow(rules, *life_inputs, sink("wear"), sink("alerts"), sink("rejected")),
+        life_flow(rules, *life_inputs, sink("wear"), sink("alerts"), sink("rejected"), source("alarms")),
     ]

@@ -8,7 +8,7 @@ from wearflow.hmm.interface import Estimate
 from wearflow.life.entries import KnownTools, local_time
 from wearflow.life.evidence import implausible
 from wearflow.life.fusion import far_below
-from wearflow.records.events import ToolEvent
+from wearflow.records.events import ANSWERS, ToolEvent
 from wearflow.records.results import WearRecord
 from wearflow_app.terminal.tables import make_table, plain
 
@@ -34,6 +34,17 @@ def receipt(event: ToolEvent, known: KnownTools) -> str:
         moved = f" The cuts of {event.replaces} since then move to it." if since and event.replaces else ""
         used = f" Its record carries on from cut {record.cut}." if record and record.cut else ""
         return f"{tool} is in {event.machine}{since}.{moved}{used}"
+    if event.kind == "acknowledge":
+        return f"Acknowledged {_alert(event)} of {tool}."
+    if event.kind == "false_alert":
+        widens = " Its band there is widened." if event.alert_kind == "breakage" else ""
+        return f"Marked {_alert(event)} of {tool} as false.{widens}"
+    if event.kind == "relearn":
+        tools = f"tools of type {event.tool_type}" if event.tool_type else "tools of no type"
+        return (
+            f"{event.machine} learns {_operations(event)} again for {tools}. "
+            "Breakage is not seen there for the next few parts, so make sure that they are good."
+        )
     if event.kind == "undo":
         undone = (_named(entry) for entry in known.entries(tool) if entry.id == event.entry)
         return f"Undone for {tool}: {next(undone, 'the held photo')}."
@@ -45,12 +56,25 @@ def _named(entry: ToolEvent) -> str:
         return f"a reading of {entry.vb_um:g} µm" + (f" after cut {entry.cut}" if entry.cut else "")
     if entry.kind == "mounted":
         return f"a mounting in {entry.machine} at {local_time(entry.time)}"
+    if entry.kind in ANSWERS:
+        return f"{_alert(entry)} {'acknowledged' if entry.kind == 'acknowledge' else 'marked as false'}"
+    if entry.kind == "relearn":
+        return f"a relearning of {_operations(entry)}"
     if entry.kind == "age":
         given = {"minutes": entry.used_minutes, "parts": entry.used_parts, "cuts": entry.used_cuts}
         return "an age of " + ", ".join(
             f"{used:g} {unit}" for unit, used in given.items() if used is not None
         )
     return "the retirement" if entry.kind == "retired" else "a confirmation of the held measurement"
+
+
+def _alert(answer: ToolEvent) -> str:
+    where = f" in operation {answer.operation}" if answer.operation else ""
+    return f"the {answer.alert_kind} alert{where} from {local_time(answer.alert_time or answer.time)}"
+
+
+def _operations(relearning: ToolEvent) -> str:
+    return f"operation {relearning.operation}" if relearning.operation else "every operation"
 
 
 def _disagreement(reading: ToolEvent, record: WearRecord | None, entries: Sequence[ToolEvent]) -> str:

@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from operators.life import TOOL_RECORD, CompressingKeeper
+from operators.life import TOOL_RECORD, record_keeper
 from wearflow.errors import InputError
 from wearflow.life.keeper import RecordKeeper
 from wearflow.records.base import EARLIEST_TIME
@@ -59,12 +59,12 @@ def unmodelled(n, **fields):
 
 def run(inputs, limits=LIMITS, restarts=False, **options):
     rules = LifeRules(limits, **options)
-    keeper, results = CompressingKeeper(rules), []
+    keeper, results = record_keeper(rules), []
     for item in inputs:
         keeper.push(item)
         if restarts:
             stored = pickle.loads(pickle.dumps(TOOL_RECORD.encode(keeper.state)))
-            keeper = CompressingKeeper(rules, TOOL_RECORD.decode(stored))
+            keeper = record_keeper(rules, TOOL_RECORD.decode(stored))
         results += keeper.settle()
     return [r for r in results if isinstance(r, WearRecord)], [r for r in results if isinstance(r, Alert)]
 
@@ -197,6 +197,9 @@ def test_a_tool_shows_one_wear_alert_at_a_time():
     assert [r.open_alerts for r in records] == [(), ("wear_warning",), ("wear_limit",), ("wear_limit",)]
     assert [alert.kind for alert in alerts] == ["wear_warning", "wear_limit"]
     assert final([cut(1, 50), cut(2, 250)]).alerts == ("wear_limit",)
+    grown = SignalHealth(faults={"load_growth": "It has grown."})
+    records, _ = run([cut(n, wear_um, health=grown) for n, wear_um in enumerate([100, 170], 1)])
+    assert [r.open_alerts for r in records] == [("load_growth",), ("wear_warning",)]
 
 
 def test_further_damage_raises_a_further_alert():
@@ -235,13 +238,13 @@ def test_a_long_record_says_how_far_back_it_can_be_changed_and_takes_an_entry_th
 def test_a_retired_tool_is_held_compressed_and_takes_a_reading_for_any_cut():
     noise, rules = random.Random(0), LifeRules(LIMITS)
     life = [*(cut(n, n / 10 + noise.random()) for n in range(1, 1001)), event("retired", 2000)]
-    keeper, late = CompressingKeeper(rules), event("reading", 50_000, cut=700, vb_um=95)
+    keeper, late = record_keeper(rules), event("reading", 50_000, cut=700, vb_um=95)
     for item in life:
         keeper.push(item)
     keeper.settle()
     stored = pickle.dumps(TOOL_RECORD.encode(keeper.state))
     assert len(stored) < 60_000
-    keeper = CompressingKeeper(rules, TOOL_RECORD.decode(pickle.loads(stored)))
+    keeper = record_keeper(rules, TOOL_RECORD.decode(pickle.loads(stored)))
     assert keeper.retired
     keeper.push(late)
     assert keeper.settle()[-1] == final([*life, late])

@@ -20,6 +20,8 @@ Kind = Literal[
     "tool_record",
     "photo_owners",
     "outbox",
+    "type_member",
+    "type_history",
     "frame_parts",
     "tool_memory",
     "topic_position",

@@ -56,6 +56,7 @@ def _state(old: Plain) -> Plain:
             "open": open_alerts,
             "counts": old["episodes"],
             "faulty_channels": old["faulty_channels"],
+            "damage": {"judged": 0 if "breakage" in open_alerts else None},
         },
     }
 
