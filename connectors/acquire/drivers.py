@@ -9,11 +9,13 @@ from connectors.simulator import instruments as simulated
 from connectors.simulator.shop import Simulation
 from wearflow.errors import InputError
 from wearflow.settings import machines
+from wearflow.settings.ni import NiDaq
+from wearflow.settings.opcua import OpcUaControl
 
 
 def open_daq(machine: machines.Machine, simulation: Simulation, memory: Path) -> Daq:
     settings = machine.daq
-    if isinstance(settings, machines.NiDaq):
+    if isinstance(settings, NiDaq):
         from connectors.daq.ni import NiSource
 
         return NiSource(settings)
@@ -50,6 +52,10 @@ def open_control(settings: machines.ControlSettings, simulation: Simulation) -> 
         from connectors.mtconnect.client import MTConnectControl
 
         return MTConnectControl(settings)
+    if isinstance(settings, OpcUaControl):
+        from connectors.opcua.control import OpcUaSubscriber
+
+        return OpcUaSubscriber(settings)
     return simulated.SimulatedControl(simulation)
 
 

@@ -15,7 +15,7 @@ from wearflow.settings.catalogue import unidentified_tool
 
 SPINDLE = ""
 """The pocket in use while no control names one."""
-_NUMBER, _ASSET = "number ", "asset "
+_NUMBER, _ASSET, _WITH_ID = "number ", "asset ", "place "
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Change:
     """A mounting or a retirement, as it bears on this machine."""
 
     id: str
-    kind: Literal["mounted", "mounted_elsewhere", "retired"]
+    kind: Literal["mounted", "mounted_elsewhere", "retired", "reset"]
+    """`reset` is a retirement by the control's life counter."""
     time: datetime
     tool: str
     tool_type: str | None = None
@@ -48,6 +49,11 @@ def pocket_of(tool_number: str | None, tool_asset: str | None) -> str:
     return _ASSET + tool_asset if tool_asset else _NUMBER + tool_number if tool_number else SPINDLE
 
 
+def pocket_with_id(asset: str) -> str:
+    """A pocket that is named by an asset id which stays in this machine, whichever cutter is in it."""
+    return _WITH_ID + asset
+
+
 def pocket_named_in(machine: str, tool: str) -> str | None:
     """The numbered pocket that a tool of this name would be named for."""
     match = re.fullmatch(rf"{re.escape(machine)}-T([^-]+)(-\d+)?", tool)
@@ -57,9 +63,8 @@ def pocket_named_in(machine: str, tool: str) -> str | None:
 def tool_name(machine: str, pocket: str, occupant: Occupant) -> str:
     if occupant.name or pocket == SPINDLE:
         return occupant.name or unidentified_tool(machine)
-    first = (
-        pocket.removeprefix(_ASSET) if pocket.startswith(_ASSET) else f"{machine}-T{pocket[len(_NUMBER) :]}"
-    )
+    said = pocket.partition(" ")[2]
+    first = (f"{machine}-T{said}" if pocket.startswith(_NUMBER) else said)[:200]
     return first if occupant.generation == 1 else f"{first[:190]}-{occupant.generation}"
 
 
@@ -89,10 +94,11 @@ class Pockets:
     def _apply(self, change: Change) -> None:
         held_in, goes_to = self.holding(change.tool), self.holding(change.replaces) or change.pocket
         # An asset id is the control's word on the tool itself, which holds again when it comes back.
-        named_by_control = held_in == _ASSET + change.tool and change.kind != "retired"
+        named_by_control = held_in == _ASSET + change.tool and change.kind not in ("retired", "reset")
         if held_in is not None and held_in != goes_to and not named_by_control:
-            # Only retiring a numbered pocket's tool says that a new one has taken its place.
-            replaced = change.kind == "retired" and held_in.startswith(_NUMBER)
+            # A tool's own asset id that goes on cutting after its retirement may be any cutter.
+            emptied = change.kind == "retired" and held_in.startswith((_NUMBER, _WITH_ID))
+            replaced = emptied or change.kind == "reset"
             generation = self._occupants[held_in][-1].generation + 1
             self._put(held_in, Occupant(None, generation, None, not replaced, change.time))
         if goes_to is not None:

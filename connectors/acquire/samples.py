@@ -10,10 +10,13 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 
+from connectors.acquire.control_log import REPORT_LAG
 from connectors.acquire.timeline import Timeline
+from connectors.control.program import Place
 from connectors.instruments import Block, ControlState, Daq
 from wearflow.errors import InputError
 from wearflow.recordings.chunking import MAX_ENCODED_BYTES, valid_runs
@@ -22,8 +25,8 @@ from wearflow.records.roles import Role, roles_of
 from wearflow.records.samples import MAX_HEADER_BYTES, ChunkHeader, SampleChunk
 from wearflow.settings.machines import Machine
 
-HOLD_S = 1.0
-"""Samples wait this long for the control's word, which comes a little after the fact."""
+HOLD_S = REPORT_LAG.total_seconds() + 0.3
+"""Samples wait this long for the control's word, which comes after its adapter's poll and our own."""
 _CLOCK_CHECK_S = 30.0
 _CLOCK_STEP_S = 0.5
 _MOST_BACK_S = 0.1  # at each check, so that drift never moves the time back past a cut
@@ -150,8 +153,6 @@ class SampleStamper:
                         tool=situation.tool,
                         tool_type=situation.tool_type,
                         age_unknown=situation.age_unknown,
-                        operation=block.operation,
-                        part=block.part,
                         roles=stream.roles,
                         conditions=dict(situation.conditions),
                         first_sample=start + begin,
@@ -159,8 +160,8 @@ class SampleStamper:
                         sample_rate_hz=stream.rate_hz,
                         channels=tuple(stream.gating.channels),
                         flutes=self._machine.flutes,
-                        cutting=stretch.cutting,
                         clipped=tuple(name for name in block.clipped if name in stream.gating.channels),
+                        **_in_program(block, stretch.cutting, situation.place),
                     )
                     yield SampleChunk(stream.last, stretch.samples[:, begin:end])
 
@@ -172,3 +173,18 @@ class SampleStamper:
         borders = {min(math.ceil((at - began).total_seconds() * stream.rate_hz), count) for at in changes}
         most = (MAX_ENCODED_BYTES - MAX_HEADER_BYTES) // (4 * channels)
         return itertools.pairwise(sorted({*borders, *range(0, count, most), count}))
+
+
+def _in_program(block: Block, gate: bool | None, place: Place | None) -> dict[str, Any]:
+    """The header's fields that the control fills in, unless the DAQ knows better.
+
+    A gate may open several times under one sequence number, so its cuts are left to be recognised.
+    """
+    if place is None:
+        return {"cutting": gate, "operation": block.operation, "part": block.part}
+    return {
+        "cutting": place.operation is not None if gate is None else gate,
+        "operation": block.operation or (place.operation if gate is None else None),
+        "part": place.part if block.part is None else block.part,
+        "feed_hold": place.feed_hold,
+    }

@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any
 
 from connectors.acquire import drivers
+from connectors.acquire.control import ControlFollower
 from connectors.acquire.photos import PhotoStamper
 from connectors.acquire.samples import SampleStamper
 from connectors.acquire.timeline import Timeline
 from connectors.datasets import sample_message
-from connectors.instruments import Control, ControlState
 from connectors.simulator.shop import simulation_of
 from wearflow import metrics
 from wearflow.records.base import derive_id
@@ -56,7 +56,10 @@ class Station:
         self.instruments: list[Instrument] = []
         if machine.control:
             connect: Callable[[], Any] = partial(drivers.open_control, machine.control, simulation)
-            self.instruments.append(Instrument(f"{name} control", connect, self._hear, self._lose_control))
+            follower = ControlFollower(
+                name, machine, self.timeline, lambda c: put("samples", [sample_message(c)])
+            )
+            self.instruments.append(Instrument(f"{name} control", connect, follower.poll, follower.lose))
         if machine.daq:
             stamper = SampleStamper(
                 name, machine, self.timeline, lambda c: put("samples", list(map(sample_message, c)))
@@ -68,15 +71,6 @@ class Station:
             seen = memory(f"camera-{derive_id(str(getattr(camera, 'path', number)))}")
             connect = partial(drivers.open_camera, camera, simulation, seen)
             self.instruments.append(Instrument(f"{name} camera {number}", connect, photos.poll, idle_s=0.1))
-
-    def _hear(self, control: Control) -> bool:
-        states = control.read()
-        for state in states:
-            self.timeline.hear_control(state)
-        return bool(states)
-
-    def _lose_control(self) -> None:
-        self.timeline.hear_control(ControlState(datetime.now(UTC)))
 
     def heartbeat(self, behind_s: float) -> Heartbeat:
         labels = (instrument.label for instrument in self.instruments)

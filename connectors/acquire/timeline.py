@@ -7,9 +7,20 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any
 
-from connectors.acquire.control_log import ControlLog, Word
-from connectors.acquire.pockets import SPINDLE, Change, Occupant, pocket_named_in, pocket_of, tool_name
+from connectors.acquire.control_log import GRACE, ControlLog, Word
+from connectors.acquire.naming import Sightings, find_pocket, prefixed_pocket
+from connectors.acquire.pockets import (
+    SPINDLE,
+    Change,
+    Occupant,
+    pocket_named_in,
+    pocket_of,
+    pocket_with_id,
+    tool_name,
+)
 from connectors.acquire.tool_memory import Announcement, MemoryFile
+from connectors.control.program import Place
+from connectors.control.tool_ids import was_reset
 from connectors.instruments import ControlState
 from wearflow.records.base import EARLIEST_TIME
 from wearflow.records.events import ToolEvent
@@ -29,6 +40,8 @@ class Situation:
     """False while the last known tool is only assumed to be there."""
     age_unknown: bool = False
     """The tool was found in its pocket, already in use."""
+    place: Place | None = None
+    """None where no control says whether its program runs."""
 
 
 class Timeline:
@@ -38,7 +51,7 @@ class Timeline:
         self,
         name: str,
         machine: Machine,
-        memory: Path,
+        memory: Path | None,
         announce: Callable[[ToolEvent], None],
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
@@ -48,11 +61,18 @@ class Timeline:
         self._unknown = unidentified_tool(name)
         self._now = self._tried_saving = clock()
         self._control = ControlLog(self._now if self._controlled else EARLIEST_TIME)
-        self._memory = self._file.saved
+        self._memory, self._sightings = self._file.saved, Sightings()
+        self._life_read: datetime | None = None
+        """When the tool whose life counters were last heard came into the spindle."""
         self._pockets = self._memory.standing(name)
         self.changed_at = max((item.time for item in self._memory.announced[-1:]), default=EARLIEST_TIME)
         """When the tool in the spindle last changed."""
         self._put_back_to(self._now)
+
+    @property
+    def part(self) -> int:
+        """The last part that was begun, before a restart too."""
+        return self._memory.part
 
     def at(self, time: datetime) -> Situation:
         with self._lock:
@@ -64,9 +84,9 @@ class Timeline:
             tool = tool_name(self._name, word.pocket, occupant)
             conditions = {**self._machine.conditions, **word.speeds}
             if tool == self._unknown:
-                return Situation(tool, UNIDENTIFIED, conditions, sure=False)
+                return Situation(tool, UNIDENTIFIED, conditions, sure=False, place=word.place)
             tool_type = occupant.tool_type or self._usual_type(word)
-            return Situation(tool, tool_type, conditions, word.sure, occupant.age_unknown)
+            return Situation(tool, tool_type, conditions, word.sure, occupant.age_unknown, word.place)
 
     def fitted_since(self, tool_number: str, time: datetime) -> datetime:
         """When the tool that was then in that pocket had been put there."""
@@ -79,22 +99,47 @@ class Timeline:
             entered = [change.time for change in self._memory.changes if start < change.time < end]
             return sorted({*self._control.changes(start, end), *entered})
 
-    def hear_control(self, state: ControlState) -> None:
+    def hear_control(self, state: ControlState, place: Place | None = None) -> None:
         with self._lock:
             self._read_clock()
-            time = self._control.hear(state)
-            word = self._control.at(time)
-            if word.pocket not in self._memory.pockets:
-                self._meet(word.pocket, word.tool_number, state.tool_asset)
+            shared = self._machine.shared_asset_ids
+            pocket, self._memory = find_pocket(self._name, shared, state, self._memory, self._sightings)
+            time = self._control.hear(state, pocket, place)
+            if place and place.part != self._memory.part:
+                self._memory = replace(self._memory, part=place.part)
+            if first_seen := pocket not in self._memory.pockets:
+                self._meet(pocket, state.tool_number, state.tool_asset)
+            if state.tool_number and state.tool_asset:
+                self._follow_asset(state.tool_number + (state.tool_suffix or ""), pocket, time, first_seen)
             if (situation := self.at(time)).sure and situation.tool != self._memory.mounted:
                 self._say_mounted(time)
                 self._note_change(situation.tool, time)
             self._save()
 
+    def hear_life(self, time: datetime, counters: Mapping[str, float]) -> None:
+        """The life counters of the tool in the spindle. One that has been reset means a new cutter."""
+        with self._lock:
+            now, since = self.at(time), self._control.at(time).since
+            if not now.sure:
+                return
+            # Found so as the tool came into the spindle, it was reset while the tool was out.
+            reset_at, self._life_read = time if self._life_read == since else since, since
+            reset_at = max(reset_at, self._pockets.at(self._control.at(time).pocket, time).since)
+            if was_reset(self._memory.lives.get(now.tool, {}), counters):
+                retired = ToolEvent(kind="retired", tool=now.tool, machine=self._name, time=reset_at)
+                self._announce(retired)
+                self.hear_event(retired)
+            if self._memory.lives.get(tool := self.at(time).tool) != counters:
+                others = {name: life for name, life in self._memory.lives.items() if name != tool}
+                self._memory = replace(self._memory, lives={**others, tool: dict(counters)})
+                self._save()
+
     def hear_event(self, event: ToolEvent) -> None:
         """Takes the whole events topic, in any order and as often as it comes; our own announcements too."""
         with self._lock:
             self._read_clock()
+            if event.kind == "mounted" and event.machine:
+                self._note_sighting(event, event.machine)
             if event.kind == "undo":
                 self._undo(event)
             elif event.kind in ("mounted", "retired") and (change := self._as_change(event)):
@@ -103,14 +148,67 @@ class Timeline:
                 if change.kind != "mounted" and self.at(change.time).tool != before:
                     self._say_mounted(change.time, replaces=before)
                 self._correct_announcements(change.time)
+                if retirement := self._retirement(change):
+                    self._announce(retirement)
+
+    def _note_sighting(self, event: ToolEvent, machine: str) -> None:
+        self._sightings.note(event.tool, machine, event.time)
+        pocket = pocket_named_in(self._name, event.tool)
+        if pocket and machine == self._name and pocket not in self._memory.pockets:
+            self._meet(pocket, None, None)  # with the memory lost, it still tells which suffixes have names
+        shared = pocket_with_id(event.tool)
+        if (
+            self._memory.own_ids.get(event.tool) == shared
+            and self._sightings.first(event.tool) == machine != self._name
+            and event.time > self._control.start - GRACE
+            and not event.entered
+        ):
+            self._give_up_name(event.tool, shared)
+
+    def _give_up_name(self, asset: str, shared: str) -> None:
+        """Another machine has a pocket with this id, and named it a moment sooner."""
+        own, memory = prefixed_pocket(self._name, asset), self._memory
+        self._control.rename(shared, own)
+        self._revise(
+            own_ids={**memory.own_ids, asset: own},
+            pockets={own if pocket == shared else pocket: tool for pocket, tool in memory.pockets.items()},
+            announced=tuple(replace(a, pocket=own) if a.pocket == shared else a for a in memory.announced),
+        )
+        self._correct_announcements(EARLIEST_TIME)
+
+    def _follow_asset(self, number: str, pocket: str, time: datetime, first_seen: bool) -> None:
+        """A new asset under a number retires the one before it, unless that is in another machine by now."""
+        before = self._memory.last_assets.get(number)
+        if before == pocket:
+            return
+        self._memory = replace(self._memory, last_assets={**self._memory.last_assets, number: pocket})
+        if before and first_seen and before not in self._memory.last_assets.values():
+            tool = tool_name(self._name, before, self._pockets.at(before, time))
+            if self._sightings.last(tool) in (None, self._name):
+                mounting = ToolEvent(kind="mounted", tool=self.at(time).tool, machine=self._name, time=time)
+                self._announce(
+                    ToolEvent(kind="retired", tool=tool, machine=self._name, time=time, entry=mounting.id)
+                )
+
+    def _retirement(self, change: Change) -> ToolEvent | None:
+        """Of the cutter that a mounting took out of its pocket. With no pockets, it may be put back."""
+        if change.kind != "mounted" or change.pocket in (None, SPINDLE):
+            return None
+        tool = change.replaces or self.at(change.time - _TICK).tool
+        if tool in (change.tool, self._unknown):
+            return None
+        return ToolEvent(kind="retired", tool=tool, machine=self._name, time=change.time, entry=change.id)
 
     def _as_change(self, event: ToolEvent) -> Change | None:
         """None for one that is known, or is nothing to this machine."""
         here = event.kind == "mounted" and event.machine == self._name
         if (event.entered or event.time) <= self._memory.settled or (here and self._is_announcement(event)):
             return None
+        if event.kind == "retired" and event.entry:  # it follows from a mounting, and changes no pocket
+            return None
         if event.kind == "mounted" and not here and not event.entered:  # as at each tool change elsewhere
-            concerned = event.machine is not None and self._pockets.holding(event.tool) is not None
+            held_in = self._pockets.holding(event.tool)
+            concerned = event.machine is not None and held_in not in (None, pocket_with_id(event.tool))
         else:
             concerned = (
                 here or event.tool in self._pockets.tools or bool(pocket_named_in(self._name, event.tool))
@@ -121,10 +219,11 @@ class Timeline:
             if (pocket := pocket_named_in(self._name, tool)) and pocket not in self._memory.pockets:
                 self._meet(pocket, None, None)
         time = min(event.time, self._now)  # dated ahead, it would overrule all that is entered until then
+        if event.kind == "retired":
+            reset = event.machine == self._name and not event.entered
+            return Change(event.id, "reset" if reset else "retired", time, event.tool)
         if not here:
-            return Change(
-                event.id, "retired" if event.kind == "retired" else "mounted_elsewhere", time, event.tool
-            )
+            return Change(event.id, "mounted_elsewhere", time, event.tool)
         pocket = self._pockets.holding(event.replaces) or self._control.at(time).pocket
         return Change(event.id, "mounted", time, event.tool, event.tool_type, event.replaces, pocket)
 
@@ -140,6 +239,10 @@ class Timeline:
         # An undo has its entry's key, so it never comes first.
         change = next((change for change in self._memory.changes if change.id == event.entry), None)
         if change and change.id not in self._memory.undone:
+            if retirement := self._retirement(change):
+                self._announce(
+                    ToolEvent(kind="undo", tool=retirement.tool, time=self._now, entry=retirement.id)
+                )
             self._revise(undone=(*self._memory.undone, change.id))
             self._correct_announcements(change.time)
 
@@ -180,7 +283,7 @@ class Timeline:
 
     def _say_mounted(self, time: datetime, replaces: str | None = None) -> None:
         now, word = self.at(time), self._control.at(time)
-        item = Announcement(time, word.pocket, now.tool, self._usual_type(word))
+        item = Announcement(time, word.pocket, now.tool, self._usual_type(word), word.tool_number)
         self._send(item, now.tool_type, now.age_unknown, replaces)
         self._memory = replace(self._memory, announced=(*self._memory.announced, item))
 
@@ -191,7 +294,9 @@ class Timeline:
         self, item: Announcement, tool_type: str | None, age_unknown: bool, replaces: str | None = None
     ) -> None:
         if item.tool != self._unknown:
+            self._sightings.note(item.tool, self._name, item.time)
             said = {"tool_type": tool_type, "age_unknown": age_unknown, "replaces": replaces}
+            said["tool_number"] = item.tool_number
             self._announce(
                 ToolEvent(kind="mounted", tool=item.tool, machine=self._name, time=item.time, **said)
             )

@@ -6,10 +6,13 @@ import os
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
+from typing import TypeVar
 
 from connectors.acquire.pockets import SPINDLE, Change, Occupant, Pockets
 from wearflow.records.base import EARLIEST_TIME
 from wearflow.storage.codec import Format
+
+V = TypeVar("V")
 
 KEPT = 1_000
 """Of each kind of item. Older changes can no longer be undone, nor older announcements corrected."""
@@ -26,6 +29,7 @@ class Announcement:
     tool: str
     usual_type: str | None
     """The pocket's, by the settings."""
+    tool_number: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,16 @@ class ToolMemory:
     """The tool that the flows were last told is in the spindle."""
     first_assets: dict[str, str] = field(default_factory=dict)
     """By tool number. Any other asset under that number has replaced this one."""
+    last_assets: dict[str, str] = field(default_factory=dict)
+    """By tool number, the pocket of the latest asset under it."""
+    own_ids: dict[str, str] = field(default_factory=dict)
+    """The pocket of each asset id that means something in this machine only."""
+    first_suffixes: dict[str, str] = field(default_factory=dict)
+    """By pocket, the suffix of the cutter that has its plain name."""
+    lives: dict[str, dict[str, float]] = field(default_factory=dict)
+    """By tool, the control's life counters as last seen."""
+    part: int = 0
+    """Counts the runs of part programs."""
     ages_known: bool = False
     """The machine's tools were being counted from new before this memory began, and go on so."""
 
@@ -69,7 +83,16 @@ class ToolMemory:
             changes=changes,
             undone=self.undone[-KEPT:],
             announced=self.announced[-KEPT:],
+            first_assets=_newest(self.first_assets),
+            last_assets=_newest(self.last_assets),
+            own_ids=_newest(self.own_ids),
+            first_suffixes=_newest(self.first_suffixes),
+            lives=_newest(self.lives),
         )
+
+
+def _newest(known: dict[str, V]) -> dict[str, V]:
+    return dict(list(known.items())[-KEPT:]) if len(known) > KEPT else known
 
 
 _FORMAT = Format("tool_memory", ToolMemory)
@@ -78,12 +101,15 @@ _FORMAT = Format("tool_memory", ToolMemory)
 class MemoryFile:
     """On a full disk the memory lives on in the process, and is written once there is room."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | None) -> None:
         self._path, self._failing = path, False
-        self.saved = _FORMAT.decode(json.loads(path.read_text("utf-8"))) if path.exists() else ToolMemory()
+        self.saved = ToolMemory()
+        if path and path.exists():
+            self.saved = _FORMAT.decode(json.loads(path.read_text("utf-8")))
 
     def save(self, memory: ToolMemory) -> None:
-        if memory is self.saved:
+        if memory is self.saved or self._path is None:
+            self.saved = memory
             return
         draft = self._path.with_suffix(".part")
         try:

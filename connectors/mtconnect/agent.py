@@ -15,6 +15,7 @@ from wearflow.errors import InputError
 
 TIMEOUT_S = 2.0
 MAX_ANSWER_BYTES = 16 * 2**20
+_MOST_ASSETS = 1024  # as many as an agent keeps by default
 _CURE = "set `url` to the agent's address, such as http://HOST:5000"
 
 
@@ -59,6 +60,10 @@ class Agent:
     def probe(self) -> Element:
         return self._document("probe", "MTConnectDevices")
 
+    def cutting_tools(self) -> list[Element]:
+        assets = self._document(f"assets?type=CuttingTool&count={_MOST_ASSETS}", "MTConnectAssets")
+        return assets.findall("{*}Assets/{*}CuttingTool")
+
     def page(self, request: str, items: set[str]) -> Page:
         """The answer to a `current` or `sample` request, with the observations of these item ids."""
         root = self._document(request, "MTConnectStreams")
@@ -67,7 +72,7 @@ class Agent:
             observations = [_observation(seen) for seen in root.iter() if seen.get("dataItemId") in items]
             return Page(
                 instance=header["instanceId"],
-                created=_stamp(header.get("creationTime", "")),
+                created=parse_stamp(header.get("creationTime", "")),
                 buffer_size=int(header["bufferSize"]),
                 next_sequence=int(header["nextSequence"]),
                 last_sequence=int(header["lastSequence"]),
@@ -145,16 +150,19 @@ def _tag(element: Element) -> str:
 
 
 def _observation(element: Element) -> Observation:
-    value = (element.text or "").strip()
     return Observation(
         sequence=int(element.attrib["sequence"]),
         item=element.attrib["dataItemId"],
-        stamp=_stamp(element.get("timestamp", "")),
-        value=None if value.upper() in ("", "UNAVAILABLE") else value,
+        stamp=parse_stamp(element.get("timestamp", "")),
+        value=parse_value(element.text or ""),
     )
 
 
-def _stamp(text: str) -> datetime | None:
+def parse_value(text: str) -> str | None:
+    return None if text.strip().upper() in ("", "UNAVAILABLE") else text.strip()
+
+
+def parse_stamp(text: str) -> datetime | None:
     try:
         stamp = datetime.fromisoformat(text)
     except ValueError:

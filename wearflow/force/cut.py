@@ -1,5 +1,6 @@
 """A measured cut in the compact form that is judged, filtered and kept."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -50,12 +51,17 @@ class Cut:
     """The signal's size along the cut, over its mean; empty if there was no preview."""
     in_band: bool | None = None
     """If False, its length and profile are not its operation's."""
+    floors: Mapping[str, float] = field(default_factory=dict)
+    """By channel. A level under its floor is judged as the floor."""
+    too_coarse: bool = False
+    """It was recorded whole, but holds no signal that could show wear."""
 
     @classmethod
     def of(cls, cut: MeasuredCut) -> Self:
         # One that was found in the signal with no air before it still holds the amplifiers' offset.
         features = {} if cut.truncated and cut.cut is None else cut.features
         names = _shared(tuple(features))
+        under = [abs(features.get(f"{name}__mean", 0.0)) <= floor for name, floor in cut.floors.items()]
         return cls(
             cut.tool,
             cut.tool_type,
@@ -73,6 +79,8 @@ class Cut:
             cut.zeroed,
             _profile(cut),
             cut.in_band,
+            cut.floors,
+            not cut.truncated and (all(under) if under else not features),
         )
 
     @property
@@ -87,6 +95,9 @@ class Cut:
         sensors = tuple(channel for channel, role in roles.items() if role in ("force", "vibration"))
         measures = measure(found, self.values, among(found.channels, drives))
         measures, clipped = arranged(measures, found.channels, channels), among(channels, self.clipped)
+        if self.floors:
+            floors = [math.log(self.floors[name]) if name in self.floors else -math.inf for name in channels]
+            measures[LEVEL] = np.maximum(measures[LEVEL], floors)
         live = np.where(np.isfinite(measures[LEVEL]) & ~clipped, measures, np.nan)
         return Signals(
             channels, found.named, measures, live, among(channels, sensors), among(channels, drives), clipped

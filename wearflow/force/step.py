@@ -53,6 +53,8 @@ class Assessment:
     model_id: str | None = None
     estimate: Estimate | None = None
     outlook: Outlook | None = None
+    counting: bool = False
+    """Where there is no estimate to say so."""
 
     def fields(self) -> dict[str, Any]:
         """Those of a `CutRecord` that are not measured."""
@@ -61,6 +63,9 @@ class Assessment:
         return {name: value for name, value in vars(self).items() if name != "estimate"} | wear
 
 
+TOO_COARSE = "The load is too coarse or too unsteady here to show wear, so minutes and parts are counted."
+_NO_MODEL = "No model serves this tool, so the signals give load, not micrometres."
+_PARTLY = "This cut was only partly recorded; it counts, but its signal is not used."
 NEW = Age()
 USUAL = WatchRules()
 
@@ -91,11 +96,15 @@ def assess(
     said = Assessment(
         cut.number, judgement.operation, judgement.part, signal_health(judgement, load), clipping
     )
+    too_coarse = cut.too_coarse and judgement.verdict != "air"
     if model is None:
-        note = "No model serves this tool, so the signals give load, not micrometres."
-        return after, replace(said, notes=(note, *clipping))
+        note = TOO_COARSE if too_coarse else _NO_MODEL
+        return after, replace(said, notes=(note, *clipping), counting=too_coarse)
 
     baseline, before = (state.baseline, state.filter) if state.model_id == model.id else (None, None)
+    # A control's cut with no readable load does not tell whether the model is one of such signals.
+    if before is None and cut.sample_rate_hz is None and (too_coarse or not cut.names):
+        return after, replace(said, notes=(TOO_COARSE if too_coarse else _PARTLY,), counting=True)
     names, said = model.feature_names, replace(said, model_id=model.id)
     missing = len(names) - len(cut.only(names).names) if cut.names and not cut.clipped else 0
     if missing and missing == len(names) and before is None:
@@ -109,7 +118,8 @@ def assess(
     if other_rate := model.setup.other_rate(cut):
         estimate = replace(estimate, out_of_range=True)
     remarks = {
-        "This cut was only partly recorded; it counts, but its signal is not used.": not cut.names,
+        _PARTLY: not cut.names and not too_coarse,
+        TOO_COARSE: too_coarse,
         "This cut stands out from the others of its operation; it counts, but its signal is not used.": (
             judgement.verdict == "odd"
         ),

@@ -116,6 +116,11 @@ class MeasuredCut(Stamp):
         None, description="Whether it stayed inside its operation's band; null if it was not compared."
     )
     features: Features
+    floors: dict[Name, Annotated[float, Field(gt=0)]] = Field(
+        {},
+        max_length=MAX_CHANNELS,
+        description="By channel: the level below which it is too coarse to show wear, as in whole percent.",
+    )
     preview: Preview | None = None
 
 

@@ -7,8 +7,10 @@ from pydantic import Field, SecretStr, model_validator
 from wearflow.records.base import Conditions, Name
 from wearflow.records.frames import Kind
 from wearflow.records.roles import Role
-from wearflow.records.samples import MAX_CHANNELS, MAX_RATE_HZ
+from wearflow.records.samples import MAX_RATE_HZ
 from wearflow.settings.control import ControlItems
+from wearflow.settings.ni import NiDaq
+from wearflow.settings.opcua import OpcUaControl
 from wearflow.settings.section import FilePath, Section
 
 RateHz = Annotated[float, Field(ge=0.01, le=MAX_RATE_HZ)]
@@ -24,22 +26,6 @@ class Plugin(Section):
     """`module:Class`, where the module may lie beside the settings file."""
     options: dict[str, Any] = Field({}, repr=False)
     home: FilePath = Field(".", validate_default=True)
-
-
-class NiChannel(Section):
-    name: Name
-    physical: str
-    """Such as `Dev1/ai0`."""
-    range_v: float = Field(gt=0)
-    """It has no default, because the driver's ±5 V would clip a ±10 V amplifier."""
-    units_per_v: float = 1.0
-    terminal: Literal["default", "differential", "rse", "nrse", "pseudo_differential"] = "default"
-
-
-class NiDaq(Section):
-    driver: Literal["nidaqmx"]
-    sample_rate_hz: RateHz
-    channels: tuple[NiChannel, ...] = Field(min_length=1, max_length=MAX_CHANNELS)
 
 
 class RecordedDaq(Section):
@@ -101,7 +87,7 @@ DaqSettings = Annotated[Simulated | Plugin | NiDaq | RecordedDaq, Field(discrimi
 CameraSettings = Annotated[
     SimulatedCamera | GenicamCamera | OpenCvCamera | FolderCamera, Field(discriminator="driver")
 ]
-ControlSettings = Annotated[Simulated | MTConnect, Field(discriminator="driver")]
+ControlSettings = Annotated[Simulated | MTConnect | OpcUaControl, Field(discriminator="driver")]
 
 
 class Machine(Section):

@@ -25,7 +25,7 @@ from wearflow.settings import Settings, load_settings
 from wearflow.settings.machines import CameraSettings, Machine
 from wearflow.storage.modelfile import read_model
 from wearflow.vision import model as image_model
-from wearflow_app.terminal.tables import cell
+from wearflow_app.commands.checking_control import describe_control, without_cuts
 
 _PATIENCE_S = 5.0
 
@@ -58,11 +58,12 @@ def check_all(config: Path | None) -> Iterator[Finding]:
         for name, machine in settings.machines.items():
             simulation = simulation_of(name, machine, datetime.now(UTC), lambda _pocket, time: time)
             if machine.control:
-                yield _try(
-                    f"{name} control", _control, partial(drivers.open_control, machine.control, simulation)
-                )
+                connect: Any = partial(drivers.open_control, machine.control, simulation)
+                yield _try(f"{name} control", partial(_control, name, machine), connect)
+            elif not machine.daq:
+                yield _try(f"{name} cuts", partial(without_cuts, machine, "give it a `control` or a `daq`"))
             if machine.daq:
-                connect: Any = partial(drivers.open_daq, machine, simulation, Path(scratch, "daq"))
+                connect = partial(drivers.open_daq, machine, simulation, Path(scratch, "daq"))
                 yield _try(f"{name} DAQ", partial(_daq, settings, machine), connect)
             for number, camera in enumerate(machine.cameras, 1):
                 connect = partial(drivers.open_camera, camera, simulation, Path(scratch, "camera"))
@@ -97,11 +98,8 @@ def _first(read: Callable[[], Any]) -> Any:
     return got
 
 
-def _control(control: Any) -> str:
-    state = _first(lambda: control.read() or None)[-1]
-    tool = state.tool_asset or (state.tool_number and f"number {state.tool_number}, with no asset id")
-    speed, feed = (cell(value, "g") for value in (state.spindle_rpm, state.feed_mm_per_min))
-    return f"tool {tool or 'unknown just now'}; speed {speed} rpm, feed {feed} mm/min"
+def _control(name: str, machine: Machine, control: Any) -> str:
+    return describe_control(name, machine, control, _first(lambda: control.read() or None)[-1])
 
 
 def _daq(settings: Settings, machine: Machine, daq: Any) -> str:

@@ -67,7 +67,7 @@ def test_the_real_log_has_13_tool_changes(agent, connect, okuma, lines_per_poll)
     assert times == sorted(times)
 
 
-def test_the_real_model_needs_a_device_and_leaves_three_spindles_unknown(agent, connect, okuma, caplog):
+def test_the_real_model_needs_a_device_and_follows_the_spindle_that_turns(agent, connect, okuma, caplog):
     with pytest.raises(InputError, match=r'several devices; write device = "NAME".*OKUMA.*Mazak'):
         connect()
     with pytest.raises(InputError, match='no device "Haas"'):
@@ -75,19 +75,24 @@ def test_the_real_model_needs_a_device_and_leaves_three_spindles_unknown(agent, 
     connect(device="Mazak")
     assert not caplog.messages
     agent.feed(okuma[0])
-    assert values(connect(device="OKUMA").read()) == [("2206", "123456.2206", None, None)]
-    [line] = caplog.messages
-    assert all(word in line for word in ('spindle_rpm = "ID"', "LS1cmd", "LS2cmd", "LS6cmd"))
+    agent.say(S2speed=410, S2cmd=400, S6speed=0, S6cmd=2894, S1load=5, S6load=9)
+    control = connect(device="OKUMA")
+    assert values(control.read()) == [("2206", "123456.2206", 400, None)]
+    agent.say(S6speed=2890)
+    [state] = control.read()
+    assert (state.spindle_rpm, state.actual_rpm, state.spindle_load) == (2894, 2890, 9)
+    assert not caplog.messages
 
 
 def test_only_changes_are_given_and_unavailable_is_unknown(agent, connect):
     agent.say(tool=1, asset="A", rpm=-900, feed=2)
     control = connect(agent.url + "/current")
     assert values(control.read()) == [("1", "A", 900, 120)]
-    agent.say(sact=901, fact=2.1)
+    agent.say(rpm="-900.0", feed="2.00")
     assert control.read() == []
-    agent.say(rpm="UNAVAILABLE", feed="NaN", tool="")
-    assert values(control.read()) == [("1", "A", None, 120), ("1", "A", None, None), UNKNOWN]
+    agent.say(rpm="UNAVAILABLE")
+    agent.say(feed="NaN", tool="")
+    assert values(control.read()) == [("1", "A", None, 120), UNKNOWN]
 
 
 @pytest.mark.parametrize(
@@ -155,7 +160,7 @@ def test_it_pauses_between_polls_only_when_it_has_caught_up(agent, connect, monk
     control.read()
     for n in range(2500):
         agent.say(rpm=n)
-    assert [len(control.read()) for _ in range(4)] == [1000, 1000, 500, 0]
+    assert [len(control.read()) for _ in range(4)] == [999, 1000, 501, 0]
     assert [pause > 0 for pause in pauses[-3:]] == [False, False, True]
 
 

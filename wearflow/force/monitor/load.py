@@ -54,7 +54,7 @@ def follow_load(
 
     `limit` is the growth that raises the alert, such as 0.6, where the tool type sets one.
     """
-    if not cut.names:
+    if not cut.names or cut.too_coarse:
         return replace(state, trace=None) if state else None
     known = state.baseline.names if state else ()
     signals = cut.signals(known)
