@@ -35,6 +35,10 @@ class ForceModel:
     converted_id: str | None = None
     """The id that the model had in the release that trained it, if that stored it in an earlier form."""
 
+    def __post_init__(self) -> None:
+        if self.method != (self.hmm.method if isinstance(self.hmm, paper.PaperModel) else DEFAULT_METHOD):
+            raise ValueError("its filter is not of the method that it names")
+
     @property
     def feature_names(self) -> tuple[str, ...]:
         return tuple(self.hmm.feature_names)

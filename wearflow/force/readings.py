@@ -6,6 +6,7 @@ from statistics import median
 
 import numpy as np
 
+from wearflow.hmm.arrays import Floats
 from wearflow.hmm.interface import ToolHistory
 
 _SLIP = 4.0
@@ -33,16 +34,27 @@ class SuspectReading:
         )
 
 
+@dataclass(frozen=True)
+class _Others:
+    """The measured tools beside the one that is screened."""
+
+    tools: Sequence[ToolHistory]
+    last_um: Floats
+    life_cuts: Floats
+
+
 def screen_readings(histories: Sequence[ToolHistory]) -> tuple[list[ToolHistory], list[SuspectReading]]:
     """The tools without their suspect readings, and those readings. A sound tool is the same object."""
     measured = [history for history in histories if len(history.reading_cuts)]
+    ends = np.reshape([(_last_um(tool), _life_cuts(tool)) for tool in measured], (-1, 2))
     screened, suspects = [], []
     for history in histories:
-        others = [other for other in measured if other is not history]
+        rest = [at for at, other in enumerate(measured) if other is not history]
+        others = _Others([measured[at] for at in rest], *ends[rest].T)
         found = _suspects(history, others) if len(history.reading_cuts) else {}
-        kept = [at for at in range(len(history.reading_cuts)) if at not in found]
-        changes = {"reading_cuts": history.reading_cuts[kept], "readings_um": history.readings_um[kept]}
-        screened.append(replace(history, **changes) if found else history)
+        kept = np.delete(np.arange(len(history.reading_cuts)), list(found))
+        cuts, readings_um = history.reading_cuts[kept], history.readings_um[kept]
+        screened.append(replace(history, reading_cuts=cuts, readings_um=readings_um) if found else history)
         suspects += [
             SuspectReading(history.tool, int(history.reading_cuts[at]), float(history.worst_um[at]), reason)
             for at, reason in sorted(found.items())
@@ -50,13 +62,13 @@ def screen_readings(histories: Sequence[ToolHistory]) -> tuple[list[ToolHistory]
     return screened, suspects
 
 
-def _suspects(tool: ToolHistory, others: Sequence[ToolHistory]) -> dict[int, str]:
+def _suspects(tool: ToolHistory, others: _Others) -> dict[int, str]:
     """By place among the tool's readings."""
     cuts, wear_um = tool.reading_cuts, tool.worst_um
-    usual_last_um = median([_last_um(other) for other in others or [tool]])
+    usual_last_um = float(np.median(others.last_um)) if others.tools else _last_um(tool)
     found = _misplaced(tool, others, _NOISE * usual_last_um)
     kept = [at for at in range(len(cuts)) if at not in found]
-    while (at := _contradicted(tool, kept, others, _NOISE * usual_last_um)) is not None:
+    while (at := _contradicted(tool, kept, others.tools, _NOISE * usual_last_um)) is not None:
         near_um = [wear_um[other] for other in sorted(kept, key=lambda other: abs(other - at))[1:3]]
         found[at] = f"wear does not fall, and the tool's readings near it are about {median(near_um):g} µm"
         kept.remove(at)
@@ -66,24 +78,24 @@ def _suspects(tool: ToolHistory, others: Sequence[ToolHistory]) -> dict[int, str
         before, last = kept[-2:]
         earlier_um = max(wear_um[kept[-1 - _NEIGHBOURS : -1]])
         trend_um = earlier_um * cuts[last] / max(cuts[before], 1)
-        if wear_um[last] > max(_SLIP * trend_um, _FAR * usual_last_um * bool(others)) and earlier_um:
+        if wear_um[last] > max(_SLIP * trend_um, _FAR * usual_last_um * bool(others.tools)) and earlier_um:
             found[last] = f"the tool read {wear_um[before]:g} µm at cut {cuts[before]}"
-    if kept and len(others) > 1:
+    if kept and len(others.tools) > 1:
         last = kept[-1]
-        reach_um = median(_last_um(other) * max(cuts[last] / _life_cuts(other), 1) for other in others)
+        reach_um = np.median(others.last_um * np.maximum(cuts[last] / others.life_cuts, 1))
         alone = wear_um[last] > _SLIP * max(wear_um[kept[:-1]], default=0.0)
         if alone and wear_um[last] > _SLIP * reach_um > 0:
             found.setdefault(last, f"the other tools end near {usual_last_um:g} µm")
     return found
 
 
-def _misplaced(tool: ToolHistory, others: Sequence[ToolHistory], noise_um: float) -> dict[int, str]:
+def _misplaced(tool: ToolHistory, others: _Others, noise_um: float) -> dict[int, str]:
     """Readings long after the tool's last recorded cut, or after it and with less wear than it had."""
     if not len(tool.cuts):
         return {}
     last_cut, within = int(tool.cuts[-1]), tool.reading_cuts <= tool.cuts[-1]
     # Where all tools were recorded only for a while and read much later, that is the shop's way.
-    usual_cuts = median(map(_life_cuts, others)) if others else 0 if within.any() else np.inf
+    usual_cuts = float(np.median(others.life_cuts)) if others.tools else 0 if within.any() else np.inf
     far = tool.reading_cuts > _FAR * max(last_cut, usual_cuts)
     fell = tool.worst_um < (median(tool.worst_um[within][-_NEIGHBOURS:]) if within.any() else 0) - noise_um
     return dict.fromkeys(

@@ -55,7 +55,7 @@ def test_a_crafted_value_is_refused_or_harmless(trained):
                 opened[*parents, last, crafted] = unpack(replace(file, description=description), model.FORMAT)
     for change, loaded in opened.items():
         assert np.isfinite(estimates(loaded, short)).all(), change
-    assert 0 < len(opened) < len(list(places(file.description)))
+    assert opened and not any(change[0] == "method" or "states" in change for change in opened)
 
 
 def test_the_message_names_the_file_and_the_part(tmp_path, trained):

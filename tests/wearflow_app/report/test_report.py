@@ -125,7 +125,10 @@ def test_a_report_is_written_beside_json(kind, evaluation, monkeypatch, tmp_path
     result = CliRunner().invoke(training.evaluate, arguments, catch_exceptions=False)
     lines = [json.loads(line) for line in result.stdout.splitlines()]
     assert lines[0]["method"] == "default"
-    assert re.search(r"The default (method )?(beats|loses|ties|does not)", report.read_text(encoding="utf-8"))
+    assert re.search(
+        r"The default (method )?(beats|is ahead|is behind|loses|ties|does not)",
+        report.read_text(encoding="utf-8"),
+    )
 
 
 @pytest.mark.parametrize("kind", ["force", "insert", "microtool"])

@@ -80,7 +80,7 @@ def calibrate(
     splits = np.prod(_SPLITS ** (np.array(tuning.reading_prior) - 1), axis=1)
     if len(trials) < 2:
         # No tool can be left out to expose a drifting sensor, so only a near-certain trend earns trust.
-        trust = float(trusts @ _STEPS / trusts.sum()) * chance_of_a_trend**2
+        trust = float(trusts @ _STEPS / trusts.sum()) * chance_of_a_trend**3
         width = tuning.untested_width
         return Calibration(0.0, trust, splits @ _SPLITS / splits.sum(), width, (1 + tuning.widening) * width)
 

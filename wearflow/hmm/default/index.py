@@ -10,6 +10,7 @@ from wearflow.hmm.arrays import Floats, check_array, check_names
 from wearflow.hmm.default.tuning import Tuning
 
 _LEAST_RATIO = 1e-3
+_LARGEST_HEAD_START = 0.3  # of the grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +95,7 @@ class HealthIndex:
         grown = np.maximum(1.0 + worn / self._unit, 0.1)
         new = np.where(self.amplitude, reference / grown, reference - worn)
         low, high = self._log_range
-        size = np.log(np.abs(new) + 1e-300)
+        size = np.log(np.maximum(new * np.sign(self.usual), 1e-300))
         outside = np.maximum(np.maximum(low - size, size - high), 0.0)
         known = outside == outside
         distance = np.where(known, np.minimum(outside, 1.0), 0.0) @ self.weight
@@ -115,8 +116,10 @@ class HealthIndex:
         reads_um = moved * self._unit * self.um_per_unit + start.reads_um
         reads_um = np.fmin(np.fmax(reads_um, -self.top_um), self.expected_um[:, -1] + self.noise_um)
         read_um = (weight * reads_um).sum(axis=1)
-        above_um = (weight * np.where(known, start.reference - self.usual, 0.0)) @ self.um_per_unit
-        read_um += self.head_start * start.familiarity * above_um
+        above_um = np.where(known, start.reference - self.usual, 0.0) * self.um_per_unit
+        read_um += (
+            self.head_start * start.familiarity * (weight * head_start_um(above_um, self.top_um)).sum(1)
+        )
         return (read_um[:, None] - weight @ self.expected_um) / self.noise_um, seen
 
     def changes_and_levels(self, features: Floats, start: Start) -> tuple[Floats, Floats]:
@@ -142,3 +145,8 @@ class HealthIndex:
     @cached_property
     def _new_um(self) -> Floats:
         return self._expected_at(np.array([min(self.start_um, self.top_um)])) + self.offset_um
+
+
+def head_start_um(above_usual_um: Floats, top_um: float) -> Floats:
+    """Bounds each feature's say, so that one channel's gain is not taken for a tool that starts worn."""
+    return np.minimum(np.maximum(above_usual_um, -_LARGEST_HEAD_START * top_um), _LARGEST_HEAD_START * top_um)

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from tests.wearflow.hmm.default.shops import counted, estimates, rmse, with_readings
+from tests.wearflow.hmm.default.shops import counted, estimates, followed, rmse, seen, with_readings
 from wearflow.evaluation.force import evaluate
 from wearflow.evaluation.part_programs import deal_operations
 from wearflow.force.histories import load_histories
@@ -61,6 +61,17 @@ def test_useless_signals_leave_it_level_with_the_counter(real_data):
     )
     assert ours < 1.05 * counter
     assert 0.8 <= coverage <= 0.98
+
+
+def test_losing_any_channel_keeps_the_estimate(real_data):
+    tool, *others = real_tools(real_data / "force/phm2010_samples")
+    model = train(others)
+    cuts = seen(model, tool)
+    clean_um = followed(model, cuts)[150:, 0]
+    for channel in {name.partition("__")[0] for name in model.feature_names}:
+        left = [{name: x for name, x in cut.features.items() if not name.startswith(channel)} for cut in cuts]
+        lamed = cuts[:150] + [replace(cut, features=kept) for cut, kept in zip(cuts, left, strict=True)][150:]
+        assert rmse(followed(model, lamed)[150:, 0], clean_um) < 15, channel
 
 
 @pytest.mark.parametrize("gain", [0.3, 4])

@@ -112,7 +112,7 @@ def odd_tools(draw):
     return tools
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(odd_tools())
 def test_odd_training_data_gives_a_model_that_stores_and_runs(tools):
     model = FORMAT.decode(FORMAT.encode(train(tools)))

@@ -8,11 +8,10 @@ from wearflow.errors import InputError
 from wearflow.hmm.interface import ToolHistory
 from wearflow.hmm.paper import METHODS, PaperModel, train
 from wearflow.hmm.paper.training import mode_members
+from wearflow.storage.codec import Format
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
-
-NAMES = ("f0", "f1", "f2")from wearflow.storage.codec import Format
-
+NAMES = ("f0", "f1", "f2")
 STORED = Format("force_model", PaperModel)
 TOOLS = [tool(seed) for seed in range(3)]
 
