@@ -24,7 +24,12 @@ def program(*spellings):
         found = shutil.which(name, path=path)
         if found and not (rest and subprocess.run([found, *rest, "version"], capture_output=True).returncode):
             return [found, *rest]
-    return (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {' or '.join(spellings)}")
+    return absent(" or ".join(spellings))
+
+
+def absent(what):
+    """Skips the test, or fails it in CI, which installs everything."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
 
 
 def read_services():

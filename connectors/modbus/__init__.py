@@ -1,0 +1,1 @@
+"""Modbus TCP, through pymodbus: writing to a PLC."""

@@ -1,0 +1,1 @@
+"""OPC UA, through asyncua: reading a control, and writing to one."""

@@ -1,0 +1,17 @@
+"""asyncua, which is an extra. The other modules here import it from this one."""
+
+import logging
+
+from connectors.instruments import missing_library
+
+try:
+    from asyncua import Client, Node, ua
+    from asyncua.crypto import cert_gen, security_policies, uacrypto
+    from cryptography import x509
+except ImportError:
+    raise missing_library("asyncua", "opcua") from None
+
+# It logs a traceback for each fault that it also raises, and we report those in a line.
+logging.getLogger("asyncua").setLevel(logging.CRITICAL)
+
+__all__ = ["Client", "Node", "cert_gen", "security_policies", "ua", "uacrypto", "x509"]
