@@ -116,7 +116,14 @@ services:
     <<: *live
     command: wearflow acquire --metrics-port 9100
     ports: ["127.0.0.1:9104:9100"]
-    volumes: [*settings, *models, *cache, "spool:/data/spool"]
+    volumes: [*settings, *models, *cache, "spool:/data/spool", &opcua "opcua:/data/opcua"]
+
+  # It idles until the settings have [outputs] or [[notify]].
+  outputs:
+    <<: *live
+    command: wearflow outputs --metrics-port 9100
+    ports: ["127.0.0.1:9105:9100"]
+    volumes: [*settings, *cache, *opcua, "state:/data/state"]
 
   dashboard:
     <<: *live
@@ -132,5 +139,6 @@ volumes:
   models:
   state:
   spool:
+  opcua:
   dashboard:
   cache:

@@ -24,6 +24,7 @@ ACCESS = {
     "run image": Access(("frames",), ("inspections", "rejected", "heartbeats")),
     "run life": Access(("cuts", "inspections", "events"), ("wear", "alerts", "rejected", "heartbeats")),
     "dashboard": Access(("cuts", "inspections", "events", "wear", "alerts", "heartbeats"), ("events",)),
+    "outputs": Access(("events", "wear", "alerts", "heartbeats")),
     "record, mount, retire, age, confirm, undo": Access(("events",), ("events",)),
     "export": Access(("cuts", "inspections", "events")),
     "publish": Access(writes=("samples", "frames")),

@@ -18,16 +18,19 @@ def init(file: Path) -> None:
     click.echo(f"Wrote {file}. Edit it, then run: wearflow check")
 
 
-@click.command(epilog=options.example("wearflow check"))
+@click.command(epilog=options.example("wearflow check", "wearflow check --notify"))
+@click.option("--notify", is_flag=True, help="Also send a test message to each [[notify]] address.")
 @options.config
 @options.as_json
-def check(config: Path | None, as_json: bool) -> None:
-    """Try the settings, broker, topics, models and instruments, and say what to mend."""
-    from wearflow_app.commands import checking
+def check(notify: bool, config: Path | None, as_json: bool) -> None:
+    """Try the settings, broker, topics, models, instruments and outputs, and say what to mend."""
+    from itertools import chain
+
+    from wearflow_app.commands import checking, checking_outputs
     from wearflow_app.terminal import output
 
     failed = False
-    for finding in checking.check_all(config):
+    for finding in chain(checking.check_all(config), checking_outputs.check_outputs(config, notify)):
         failed |= not finding.ok
         sentence = f"{'ok  ' if finding.ok else 'FAIL'}  {finding.subject}: {finding.detail}"
         output.report(as_json, finding._asdict(), sentence)
