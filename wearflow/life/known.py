@@ -16,7 +16,6 @@ Known = WearRecord | ToolEvent | Alert | Heartbeat | Stamp | InspectionRecord
 
 MOVABLE_CUTS = 2_900
 """A mounting may be dated back over this many of its machine's cuts. The force flow keeps a few more."""
-_ALERTS_KEPT = 50  # of each tool
 _OPERATIONS_KEPT = 300
 _MOUNTINGS_KEPT = 5_000  # of each machine, whose control announces every tool change
 
@@ -69,8 +68,6 @@ class ShopFacts:
         elif isinstance(record, Alert):
             alerts = self._alerts.setdefault(record.tool, {})
             alerts[record.id] = record.model_copy(update={"trace": None, "cause": ""})
-            if len(alerts) > _ALERTS_KEPT:
-                del alerts[self.alerts(record.tool)[0].id]
         elif not (isinstance(record, CutRecord) and record.withdrawn):
             self._last_cuts[record.tool] = max(self._last_cuts.get(record.tool, 0), record.cut or 0)
 
@@ -80,11 +77,15 @@ class ShopFacts:
             self.records,
             self._last_cuts,
             self._last_cut_times,
-            self._alerts,
             self._operations,
             self._replaced,
         ):
             by_tool.pop(tool, None)
+
+    def forget_alert(self, tool: str, id: str) -> None:
+        self._alerts.get(tool, {}).pop(id, None)
+        if not self._alerts.get(tool):
+            self._alerts.pop(tool, None)
 
     def record(self, tool: str) -> WearRecord | None:
         record = self.records.get(tool)
@@ -96,7 +97,7 @@ class ShopFacts:
         return sorted(standing, key=lambda event: (event.entered or event.time, event.id))
 
     def alerts(self, tool: str) -> list[Alert]:
-        """The latest, oldest first, without their causes and traces."""
+        """Oldest first, without their causes and traces."""
         return sorted(self._alerts.get(tool, {}).values(), key=lambda alert: (alert.time, alert.episode))
 
     def operations(self, tool: str) -> set[str]:

@@ -149,7 +149,7 @@ class WearRecord(Record):
 class Alert(Record):
     """`wearflow.alerts`: sent once an episode, and never withdrawn."""
 
-    id: str = Field(description="Follows from the tool, the kind and the episode.")
+    id: Name = Field(description="Follows from the tool, the kind and the episode.")
     tool: Name
     machine: Name | None
     kind: AlertKind
@@ -157,8 +157,10 @@ class Alert(Record):
     cause: str = Field(description="In words.")
     time: Time = Field(description="When it happened, which on a backlog is long before it is sent.")
     cut: int
-    point: str | None = Field(None, description="Of the record on `wear` at which it was raised.")
+    point: Name | None = Field(None, description="Of the record on `wear` at which it was raised.")
     tool_type: Name | None = None
     operation: Name | None = Field(None, description="In which it was seen.")
-    channels: tuple[str, ...] = Field((), description="In which it was seen.")
+    channels: tuple[Annotated[str, Field(max_length=300)], ...] = Field(
+        (), max_length=128, description="In which it was seen."
+    )
     trace: Trace | None = Field(None, description="The signal against its band, where there is one.")

@@ -86,7 +86,7 @@ class Board:
         with self._lock:
             self._pipeline.clear()
             self._known, self._tools = KnownTools(), Tools()
-            self._alerts, self._entries = AlertLog(self._tools), EntryLog(self._tools)
+            self._alerts, self._entries = AlertLog(self._tools, self._known), EntryLog(self._tools)
             self._photos = MediaCache(PHOTOS_PER_TOOL, MAX_PHOTO_BYTES, self._tools.is_gone)
             self._signals = MediaCache(1, MAX_SIGNAL_BYTES, self._tools.is_gone)
 
@@ -158,6 +158,15 @@ class Board:
         """Newest first, by when they happened."""
         with self._lock:
             return self._alerts.rows()
+
+    def trace(self, alert: str) -> bytes | None:
+        """As JSON, for the alert of that id."""
+        with self._lock:
+            return self._alerts.trace(alert)
+
+    def operations(self, name: str) -> list[str]:
+        with self._lock:
+            return sorted(self._known.operations(name), key=lambda operation: (len(operation), operation))
 
     def tool(self, name: str) -> ToolDetail | None:
         with self._lock:

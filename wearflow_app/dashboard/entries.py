@@ -15,7 +15,8 @@ MAX_ENTRIES = 500
 _NAME = "takes 1 to 200 characters, on one line."
 _MISFIT = "A reading needs its wear in µm, an age needs its amount, and no other entry takes either."
 _ADVICE = {
-    "kind": "Say what kind of entry this is: reading, mounted, retired, age, confirm or undo.",
+    "kind": "Say what kind of entry this is: reading, mounted, retired, age, confirm, undo, acknowledge, "
+    "false_alert or relearn.",
     "tool": f"A tool's name {_NAME}",
     "machine": f"A machine's name {_NAME}",
     "tool_type": f"A tool type {_NAME}",
@@ -26,7 +27,8 @@ _ADVICE = {
     "used_cuts": "Give the cuts made as a whole number, from 0.",
     "used_parts": "Give the parts made as a whole number, from 0.",
     "used_minutes": "Give the minutes of cutting as a number, from 0 to a million.",
-    "entry": "Name the entry by its id, which is the point of its wear record.",
+    "entry": "Name the entry by its id, which is the point of its wear record, or an alert by its id.",
+    "operation": f"An operation's name {_NAME}",
 }
 
 

@@ -26,7 +26,7 @@ class Views:
     def __init__(self, board: Board, query: Mapping[str, str]) -> None:
         self._board, self._query, self._pieces = board, query, Pieces(query.get("have", ""))
         self._status, self._alerts = board.status(), board.alerts()
-        self._open = [alert for alert in self._alerts if alert.open]
+        self._open = sorted((a for a in self._alerts if a.open), key=lambda alert: bool(alert.answer))
         pages = query.get("pages", "")
         self._limit = ROWS_A_PAGE * (min(int(pages[:4]), _MAX_PAGES) if pages.isdecimal() else 1)
 
@@ -38,7 +38,7 @@ class Views:
             "overfull": status.overfull,
             "troubles": self._pieces.one(status.troubles),
             "open_alerts": len(self._open),
-            "newest_alerts_s": [alert.time_s for alert in self._open[:_ALERTS_AT_THE_SIDE]],
+            "newest_alerts_s": [a.time_s for a in self._open[:_ALERTS_AT_THE_SIDE] if not a.answer],
         }
 
     def shop(self) -> Json:
@@ -91,6 +91,8 @@ class Views:
             return {"tool": None, "entries": entries}
         points = [{key: getattr(p, key) for key in (*_CHARTED, "load_growth")} for p in found.points]
         in_spindle = self._board.in_spindle(found.row.record.machine) == name
+        alerts = [alert for alert in self._alerts if alert.tool == name]
+        shown = (alert for alert in alerts if alert.open or alert.id == self._query.get("alert"))
         return {
             "tool": one({**found.row.for_page(in_spindle), "notes": found.row.record.notes}),
             "entries": entries,
@@ -98,8 +100,13 @@ class Views:
             "thinned": found.thinned,
             "signal": found.signal and one(_signal(found.signal, self._query.get("channel", ""))),
             "photos": one([{**_facts(photo), "overlay": bool(photo.jpeg)} for photo in found.photos]),
-            "alerts": self._alert_pieces([alert for alert in self._alerts if alert.tool == name][:_LISTED]),
+            "alerts": self._alert_pieces(alerts[:_LISTED]),
+            "alerts_in_full": [one(self._with_trace(alert)) for alert in shown],
+            "operations": one(self._board.operations(name)),
         }
+
+    def _with_trace(self, alert: AlertRow) -> Json:
+        return {**alert._asdict(), "trace": from_json(self._board.trace(alert.id) or b"null")}
 
     def _alert_pieces(self, alerts: list[AlertRow]) -> list[Json]:
         return [self._pieces.one(alert._asdict()) for alert in alerts]

@@ -40,9 +40,9 @@ def wear(tool="T1", cut=1, ago_s=0.0, **changes):
     return "wear", _encoded(WearRecord, ago_s, **fields | changes)
 
 
-def alert(tool="T1", ago_s=0.0, kind="wear_warning", episode=1, cause="Wear is high."):
-    fields = {"tool": tool, "kind": kind, "episode": episode, "cause": cause}
-    return "alerts", _encoded(Alert, ago_s, id="x", machine="mill-1", cut=1, **fields)
+def alert(tool="T1", ago_s=0.0, kind="wear_warning", episode=1, cause="Wear is high.", **fields):
+    fields |= {"id": f"{episode}-{kind}", "tool": tool, "kind": kind, "episode": episode, "cause": cause}
+    return "alerts", _encoded(Alert, ago_s, machine="mill-1", cut=1, **fields)
 
 
 def cut(tool="T1", number=1, ago_s=0.0, revision=1):

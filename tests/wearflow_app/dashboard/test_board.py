@@ -138,3 +138,13 @@ def test_a_tool_at_its_limit_is_no_longer_near_it(board):
     assert [row.kind for row in board.alerts() if row.open] == ["wear_limit"]
     fill(board, wear(cut=2, state="warning", open_alerts=["wear_warning"]))
     assert [row.kind for row in board.alerts() if row.open] == ["wear_warning"]
+
+
+def test_a_breakage_ends_when_its_alarm_moves_to_another_tool_and_load_growth_gives_way(board):
+    broken = {"source": "alarm", "point": "a", "ago_s": 5, "state": "broken", "open_alerts": ["breakage"]}
+    fill(board, wear(ago_s=9), wear(**broken, revision=4), alert(kind="breakage", ago_s=4, point="a"))
+    assert [row.open for row in board.alerts()] == [True]
+    fill(board, wear(**broken, revision=5, withdrawn=True), wear(ago_s=9, revision=6))
+    assert [row.open for row in board.alerts()] == [False]
+    fill(board, alert("T2", 9, "load_growth"), alert("T2", 8))
+    assert [row.kind for row in board.alerts() if row.open] == ["wear_warning"]

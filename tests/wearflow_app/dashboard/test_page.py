@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from connectors.kafka.cluster import BrokerError
+from tests.wearflow.life.test_breakage import TRACE
 from tests.wearflow_app.dashboard.messages import (
     NOW_S,
     ODD_NAMES,
@@ -429,3 +430,33 @@ def test_signing_in_and_out(page, board):
         page.context.clear_cookies()
         page.context.add_cookies([copied])
         assert page.goto(f"{url}/api/tools").status == 401
+
+
+def test_an_operator_sees_an_alerts_trace_answers_it_undoes_that_and_relearns(page, board, url, sent):
+    seen = {"operation": "<b>slot", "channels": ["Fx"], "trace": TRACE}
+    fill(board, wear(state="broken", open_alerts=["breakage"]), alert(kind="breakage", **seen))
+    page.goto(f"{url}/#/alerts")
+    page.locator("a.alert").click()
+    card = page.locator(".in-full")
+    expect(card).to_contain_text("operation <b>slot · Fx")
+    expect(card.locator("canvas")).to_be_visible()
+    press(page, "Acknowledge")
+    expect(card.locator(".tag")).to_have_text("Acknowledged")
+    expect(page.locator("#alert-count")).to_have_text("1")
+    press(page, "Mark as false")
+    press(page, "It is false")
+    fill(board, wear(cut=2))
+    expect(card).to_have_attribute("data-state", "retired")
+    expect(card.get_by_role("button")).to_have_count(0)
+    expect(card.locator("canvas")).to_be_visible()
+    press(page, "Undo: Marked as false: breakage")
+    press(page, "Undo entry")
+    expect(card.get_by_role("button")).to_have_text(["Mark as false"])
+    press(page, "Relearn")
+    page.locator("dialog[open] select").select_option("<b>slot")
+    page.locator("dialog[open] .danger").click()
+    expect(page.locator("#entries li")).to_have_count(2)
+    expect(page.locator("#entries button")).to_have_count(1)
+    assert [(event.kind, event.machine, event.operation) for event in sent] == [
+        (kind, "mill-1", "<b>slot") for kind in ("acknowledge", "false_alert", "undo", "relearn")
+    ]

@@ -1,4 +1,4 @@
-// The wear curve, the load curve and the last cut's signal, on uPlot.
+// The wear curve, the load curve, the last cut's signal and an alert's trace, on uPlot.
 
 import { fill } from "./dom.js";
 import uPlot from "./vendor/uplot-1.6.32/uPlot.esm.js";
@@ -14,6 +14,7 @@ const plots = new Map();
 function plot(element, shown, build) {
   const size = { width: element.clientWidth, height: element.clientHeight };
   const drawn = JSON.stringify([shown, size, colour("ink")]);
+  for (const [gone, { chart }] of plots) if (!gone.isConnected && plots.delete(gone)) chart?.destroy();
   const old = plots.get(element);
   if (old?.drawn === drawn) return;
   old?.chart?.destroy();
@@ -186,5 +187,27 @@ export function showSignal(element, signal) {
       hooks: { draw: [borders] },
     };
     return [options, [low.map((_, step) => start_s + (step + 0.5) * step_s), high, low]];
+  });
+}
+
+/** One channel's level against its band, up to an alert. */
+export function showTrace(element, trace) {
+  const { along, at, level, low, high } = trace;
+  plot(element, at.length > 0 && [level, low, high].every((one) => one.length === at.length) && trace, () => {
+    const outside = level.map((value, n) => (value < low[n] || value > high[n] ? value : null));
+    const margin = 0.02 * (at.at(-1) - at[0]) || 1;
+    const marks = { show: true, size: 0.5 * rem(), width: 0, fill: colour("broken"), space: 0 };
+    const seconds = at[0] < 0 ? "Seconds before the alert" : "Seconds from the start of the cut";
+    const options = {
+      scales: {
+        x: { time: false, range: [at[0] - margin, at.at(-1) + margin] },
+        y: { range: (_, min, max) => uPlot.rangeNum(Math.min(min, 0), max, 0.05, true) },
+      },
+      axes: [along === "cuts" ? { ...cutAxis(), label: "Cuts of this operation before the alert" } : axis(seconds, 2), axis(undefined, 3.6)],
+      series: [{}, series(), series(), series({ stroke: colour("accent"), width: 2.5 }), series({ points: marks })],
+      bands: envelope(colour("band")),
+      cursor: { show: false },
+    };
+    return [options, [at, high, low, level, outside]];
   });
 }

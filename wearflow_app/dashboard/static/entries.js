@@ -2,12 +2,14 @@
 
 import { fill, h, sync } from "./dom.js";
 import { ask } from "./forms.js";
-import { count, moment, toolLink } from "./words.js";
+import { ALERTS, count, moment, toolLink } from "./words.js";
 
 function ageWords({ used_parts, used_minutes, used_cuts }) {
   const amounts = [[used_parts, "part"], [used_minutes, "minute"], [used_cuts, "cut"]];
   return amounts.filter(([number]) => number).map((amount) => count(...amount)).join(", ") || "new";
 }
+
+const alertWords = (entry) => ALERTS[entry.alert_kind]?.[0].toLowerCase() ?? "an alert";
 
 const WORDS = {
   reading: (entry) => `Reading of ${entry.vb_um} µm${entry.cut ? ` after cut ${entry.cut}` : ""}`,
@@ -15,13 +17,16 @@ const WORDS = {
   retired: () => "Retired",
   age: (entry) => `Age when first seen: ${ageWords(entry)}`,
   confirm: () => "Measurement confirmed",
+  acknowledge: (entry) => `Acknowledged: ${alertWords(entry)}`,
+  false_alert: (entry) => `Marked as false: ${alertWords(entry)}`,
+  relearn: (entry) => `Relearning of ${entry.operation ? `operation ${entry.operation}` : "every operation"}`,
   undo: () => "An entry undone",
 };
 
 function draw(element, entry) {
   const words = WORDS[entry.kind](entry);
   const datedBack = entry.entered_s - entry.time_s > 1;
-  const undo = entry.kind !== "undo" && Object.assign(h("button", "Undo"), { ariaLabel: `Undo: ${words}` });
+  const undo = !["undo", "relearn"].includes(entry.kind) && Object.assign(h("button", "Undo"), { ariaLabel: `Undo: ${words}` });
   if (undo) undo.onclick = () => ask("undo", { tool: entry.tool, entry: entry.id, words: `${words}, ${moment(entry.time_s)}.` });
   fill(
     element,

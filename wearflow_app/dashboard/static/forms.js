@@ -1,4 +1,4 @@
-// What an operator tells the flows: a reading, a mounting, a retirement, an age, and undoing one.
+// What an operator tells the flows: a reading, a mounting, a retirement, an age, an answer to an alert, and undoing one.
 
 import { $, fill, sync } from "./dom.js";
 
@@ -65,6 +65,12 @@ const KINDS = {
   retired: { said: (event) => `Sent: ${event.tool} is retired.` },
   age: { fields: age, said: (event) => `Sent the age of ${event.tool}.` },
   confirm: { said: (event) => `Sent: the measurement of ${event.tool} is right.` },
+  acknowledge: { said: (event) => `Sent: an alert of ${event.tool} is acknowledged.` },
+  false_alert: { said: (event) => `Sent: an alert of ${event.tool} is false.` },
+  relearn: {
+    fields: (typed) => ({ operation: typed.operation || null }),
+    said: (event) => `Sent: ${event.tool} learns ${event.operation ? `operation ${event.operation}` : "every operation"} again.`,
+  },
   undo: { said: (event) => `Sent: an entry of ${event.tool} is undone.` },
 };
 
@@ -84,7 +90,19 @@ function toast(words, failed = false) {
   toastTimer = setTimeout(() => fill($("#toast")), failed ? 20_000 : 6000);
 }
 
-/** `known` has the tool, and for an undo or a confirmation its `entry` and `words` for it. */
+/** For an entry that needs no question. */
+export async function send(kind, { tool, entry }, button) {
+  button.disabled = true;
+  try {
+    await post("api/events", { kind, tool, entry });
+    toast(KINDS[kind].said({ tool }));
+  } catch (error) {
+    toast(`${tool}: ${error.message}`, true);
+  }
+  button.disabled = false;
+}
+
+/** `known` has the tool, and for an undo, a confirmation or an alert its `entry` and `words` for it. */
 export function ask(kind, known) {
   const dialog = $(`#${kind}-dialog`);
   const form = $("form", dialog);

@@ -13,7 +13,7 @@ const OFFLINE_AFTER_MS = 6000;
 const SIGNED_OUT_S = 400 * 86_400; // the most that browsers allow; it must outlast the session
 const VIEWS = { shop, tool, alerts };
 
-let place; // the view, and the tool's name
+let place; // the view, the tool's name, and the alert that was chosen
 let data; // the last answer for this place
 let heardMs = Date.now();
 let failed = false;
@@ -36,7 +36,7 @@ function draw() {
 async function refresh() {
   const mine = ++turn;
   clearTimeout(timer);
-  const answer = await fetchView(`api/${place.view}`, VIEWS[place.view].query(place.name), OFFLINE_AFTER_MS);
+  const answer = await fetchView(`api/${place.view}`, VIEWS[place.view].query(place), OFFLINE_AFTER_MS);
   if (mine !== turn) return;
   timer = setTimeout(refresh, ASK_EVERY_MS);
   failed = answer.status !== 200 && answer.status !== 401;
@@ -66,7 +66,8 @@ const scrolled = {};
 async function navigate() {
   if (place?.view === "shop") scrolled.shop = scrollY;
   const [path, query] = location.hash.slice(2).split("?");
-  place = { view: Object.hasOwn(VIEWS, path) ? path : "shop", name: new URLSearchParams(query).get("name") ?? "" };
+  const given = new URLSearchParams(query);
+  place = { view: Object.hasOwn(VIEWS, path) ? path : "shop", name: given.get("name") ?? "", alert: given.get("alert") ?? "" };
   document.title = `${place.name || (place.view === "shop" ? "Shop" : "Alerts")} · wearflow`;
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.dataset.view === place.view ? "page" : null;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();

@@ -1,4 +1,4 @@
-import { showAlerts } from "./alerts.js";
+import { showAlerts, showInFull } from "./alerts.js";
 import { showCurve, showLoad, showSignal } from "./charts.js";
 import { $, fill, h, sync } from "./dom.js";
 import { showEntries } from "./entries.js";
@@ -86,7 +86,7 @@ function drawPhoto(button, photo) {
 }
 
 export const tool = {
-  query: (name) => ({ name, channel: $("#channel").value }),
+  query: ({ name, alert }) => ({ name, alert, channel: $("#channel").value }),
 
   show(data, context) {
     $("#tool-found").hidden = !data.tool;
@@ -103,6 +103,10 @@ export const tool = {
     $("#csv").href = `api/history.csv?${new URLSearchParams({ name: shown.tool })}`;
     $("#mount").disabled = $("#retire").disabled = shown.state === "retired";
     showFigures(shown, context);
+    $("#relearn").disabled = shown.state === "retired" || !shown.cut;
+    const operations = [{ value: "", text: "Every operation" }, ...data.operations.map((value) => ({ value, text: value }))];
+    sync($("#relearn-dialog select"), operations, "option", (option) => option.value, Object.assign);
+    showInFull($("#alerts-in-full"), data.alerts_in_full, context);
     fill($("#notes"), ...shown.notes.map((note) => h("li", note)));
     showQuestions(shown, points, data.entries);
     showEntries($("#entries"), data.entries.map((entry) => ({ ...entry, held: entry.id === shown.held })));
@@ -116,7 +120,7 @@ export const tool = {
   },
 
   start(refresh) {
-    for (const [button, kind] of [["#enter-reading", "reading"], ["#mount", "mounted"], ["#retire", "retired"], ["#give-age", "age"]]) {
+    for (const [button, kind] of [["#enter-reading", "reading"], ["#mount", "mounted"], ["#retire", "retired"], ["#give-age", "age"], ["#relearn", "relearn"]]) {
       $(button).addEventListener("click", () => ask(kind, shown));
     }
     $("#confirm-held").addEventListener("click", () => ask("confirm", held));

@@ -30,7 +30,7 @@ export function icon(state) {
 }
 
 export const badge = (state) => h("span.state", icon(state), STATES[state][0]);
-export const toolLink = (name) => `#/tool?${new URLSearchParams({ name })}`;
+export const toolLink = (name, more) => `#/tool?${new URLSearchParams({ name, ...more })}`;
 export const whole = (number) => (number == null ? "–" : String(Math.round(number)));
 export const count = (number, unit) => `${number} ${unit}${number === 1 ? "" : "s"}`;
 export const percent = (share) => `${share < -0.005 ? "" : "+"}${whole(100 * share)}%`;
@@ -98,10 +98,15 @@ export function reason(tool) {
   if (tool.age_unknown) return "Age not known";
   if (tool.out_of_range) return "Out of model range";
   if (tool.state === "unknown") {
+    if (kind) return ALERTS[kind][0];
     if (tool.wear_um == null) return tool.cut ? "No wear estimate" : "No cuts yet";
     return tool.limit_um == null ? "No limit set" : "Needs a measurement";
   }
   return kind ? ALERTS[kind][0] : "";
 }
 
-export const reasons = (tool) => [...new Set([reason(tool), tool.doubt, tool.counting && tool.state !== "retired" && "Counting only"])].filter(Boolean);
+export function reasons(tool) {
+  const seen = tool.open_alerts.length > 0 && tool.open_alerts.every((kind) => tool.acknowledged.includes(kind));
+  const inService = tool.state === "retired" ? [] : [seen && "Acknowledged", tool.counting && "Counting only"];
+  return [...new Set([reason(tool), tool.doubt, ...inService])].filter(Boolean);
+}
