@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from connectors.instruments import Block, missing_library
 from wearflow.errors import InputError
-from wearflow.settings.machines import NiDaq
+from wearflow.records.roles import Role
+from wearflow.settings.ni import NiDaq
 
 _BUFFER_S = 10.0
 _BLOCK_S = 0.1
@@ -17,14 +18,8 @@ _LONGEST_BLOCK_S = 1.0
 _WAIT_S = 0.5
 _SILENT_S = 5.0
 _RAIL = 0.999  # of the range, because a converter's last code lies just inside it
-_OVERRUNS = (-200279, -200361, -200010)  # of the driver's buffer, and two of the device's
-_TERMINALS = {
-    "default": "DEFAULT",
-    "differential": "DIFF",
-    "rse": "RSE",
-    "nrse": "NRSE",
-    "pseudo_differential": "PSEUDO_DIFF",
-}
+# Of the driver's buffers, of the device's, and of the transfer between them.
+_OVERRUNS = (-200279, -200222, -200283, -200613, -200010, -200361, -209829, -200714)
 
 
 class NiSource:
@@ -36,7 +31,9 @@ class NiSource:
             raise missing_library("nidaqmx", "ni") from None
         self.channels = tuple(channel.name for channel in settings.channels)
         self._place = ", ".join(channel.physical for channel in settings.channels)
-        self._units_per_v = np.array([[channel.units_per_v] for channel in settings.channels])
+        self.roles: dict[str, Role] = {
+            one.name: "vibration" for one in settings.channels if one.kind == "iepe"
+        }
         self._driver_error = errors.DaqError
         self._task: Any = None
         try:
@@ -58,22 +55,22 @@ class NiSource:
 
     def read(self) -> Block | None:
         try:
-            volts = self._read_volts()
+            raw = self._read_raw()
         except self._driver_error as error:
             if error.error_code not in _OVERRUNS:
                 raise self._explained(error) from None
             self._restart()
-            volts = None
-        if volts is None:
+            raw = None
+        if raw is None:
             if (silent_s := time.monotonic() - self._heard_s) > _SILENT_S + 2 / self.rate_hz:
                 raise InputError(
                     f"{self._place}: no samples for {silent_s:.0f} s; check the device in NI MAX"
                 )
             return None
-        at_rail = (volts.min(axis=1) <= self._low_v) | (volts.max(axis=1) >= self._high_v)
+        at_rail = (raw.min(axis=1) <= self._low) | (raw.max(axis=1) >= self._high)
         clipped = tuple(name for name, touched in zip(self.channels, at_rail, strict=True) if touched)
         lost, self._lost = self._lost, 0
-        return Block(volts * self._units_per_v, lost_before=lost, clipped=clipped)
+        return Block((raw - self._zeros) * self._scales, lost_before=lost, clipped=clipped)
 
     def close(self) -> None:
         task, self._task = self._task, None
@@ -81,18 +78,12 @@ class NiSource:
             task.close()
 
     def _configure(self, settings: NiDaq) -> None:
-        from nidaqmx.constants import AcquisitionType, TerminalConfiguration
+        from nidaqmx.constants import AcquisitionType
         from nidaqmx.stream_readers import AnalogMultiChannelReader
 
-        inputs = [
-            self._task.ai_channels.add_ai_voltage_chan(
-                channel.physical,
-                terminal_config=TerminalConfiguration[_TERMINALS[channel.terminal]],
-                min_val=-channel.range_v,
-                max_val=channel.range_v,
-            )
-            for channel in settings.channels
-        ]
+        from connectors.daq.ni_inputs import add_input
+
+        inputs = [add_input(self._task, channel) for channel in settings.channels]
         # The device may choose another rate and range than those asked for. The buffer follows the rate.
         self.rate_hz: float = settings.sample_rate_hz
         for _ in range(2):
@@ -106,12 +97,14 @@ class NiSource:
             raise InputError(
                 f"{self._place}: each channel's `physical` must name one input, such as Dev1/ai0"
             )
-        low_v, high_v = np.array([(channel.ai_min, channel.ai_max) for channel in inputs]).T
-        margin_v = (1 - _RAIL) * (high_v - low_v) / 2
-        self._low_v, self._high_v = low_v + margin_v, high_v - margin_v
+        low, high = np.array([(one.channel.ai_min, one.channel.ai_max) for one in inputs]).T
+        margin = (1 - _RAIL) * (high - low) / 2
+        self._low, self._high = np.maximum(low + margin, [one.floor for one in inputs]), high - margin
+        self._zeros = np.array([[one.zero] for one in inputs])
+        self._scales = np.array([[one.scale] for one in inputs])
         self._reader = AnalogMultiChannelReader(self._task.in_stream)
 
-    def _read_volts(self) -> NDArray[np.float64] | None:
+    def _read_raw(self) -> NDArray[np.float64] | None:
         """Asks only for what is there, so that no read times out with its array partly filled."""
         wanted, deadline_s = math.ceil(_BLOCK_S * self.rate_hz), time.monotonic() + _WAIT_S
         while True:
@@ -122,10 +115,10 @@ class NiSource:
         if not ready:
             return None
         count = min(ready, math.ceil(_LONGEST_BLOCK_S * self.rate_hz))
-        volts = np.empty((len(self.channels), count))
-        self._reader.read_many_sample(volts, count, timeout=_WAIT_S)
+        raw = np.empty((len(self.channels), count))
+        self._reader.read_many_sample(raw, count, timeout=_WAIT_S)
         self._heard_s, self._read_until_s = now_s, now_s - (ready - count) / self.rate_hz
-        return volts
+        return raw
 
     def _restart(self) -> None:
         try:

@@ -1,5 +1,6 @@
 """The real task and reader code of nidaqmx, over a fake of its driver. The seam is private to nidaqmx."""
 
+import inspect
 import sys
 from types import SimpleNamespace
 
@@ -8,9 +9,10 @@ import pytest
 
 from connectors.daq import ni
 from wearflow.errors import InputError
-from wearflow.settings.machines import NiDaq
+from wearflow.settings.ni import NiDaq
 
 nidaqmx = pytest.importorskip("nidaqmx")
+BaseInterpreter = pytest.importorskip("nidaqmx._base_interpreter").BaseInterpreter
 
 RATE_HZ = 51_200.0
 SETTINGS = NiDaq(
@@ -28,7 +30,7 @@ class Driver:
 
     def __init__(self):
         self.now_s, self.silent_from_s, self.open = 0.0, np.inf, False
-        self.inputs, self.fault, self.position = [], None, 0
+        self.inputs, self.asked, self.fault, self.position = [], {}, None, 0
         self.volts = lambda time_s: [time_s / 100, time_s * 0 + 1]
 
     def sleep(self, seconds):
@@ -49,11 +51,30 @@ class Driver:
             raise nidaqmx.DaqError("Device identifier is invalid.", -200220)
         self.inputs += [(physical, terminal, low_v, high_v)] * (2 if ":" in physical else 1)
 
+    def create_ai_accel_chan(self, task, physical, name, *arguments):
+        self._add("create_ai_accel_chan", task, physical, name, *arguments)
+
+    def create_ai_current_chan(self, task, physical, name, *arguments):
+        self._add("create_ai_current_chan", task, physical, name, *arguments)
+
+    def create_ai_bridge_chan(self, task, physical, name, *arguments):
+        self._add("create_ai_bridge_chan", task, physical, name, *arguments)
+
+    def _add(self, call, *arguments):
+        """Keeps the arguments under the names that nidaqmx's own interface to the driver gives them."""
+        named = inspect.signature(getattr(BaseInterpreter, call)).bind(self, *arguments).arguments
+        self.asked[named["physical_channel"]] = named
+        self.inputs.append((named["physical_channel"],))
+
+    def set_chan_attribute_int32(self, task, channel, attribute, value):
+        self.asked[channel][{0x64: "coupling"}[attribute]] = value
+
     def internal_get_last_created_chan(self):
         return self.inputs[-1][0]
 
     def get_chan_attribute_double(self, task, channel, attribute):
-        return {0x17DD: 10.0, 0x17DE: -10.0}[attribute]
+        most = self.asked[channel]["max_val"] if channel in self.asked else 10.0
+        return {0x17DD: most, 0x17DE: -most}[attribute]
 
     def cfg_samp_clk_timing(self, task, rate_hz, source, edge, mode, samples):
         self.mode, self.buffer = mode, samples
@@ -119,7 +140,7 @@ def test_clipping_is_judged_by_the_range_that_the_device_chose(driver, source, f
     assert source.read().clipped == clipped
 
 
-@pytest.mark.parametrize(("pause_s", "fault"), [(12, None), (0, -200361)])
+@pytest.mark.parametrize(("pause_s", "fault"), [(12, None), (0, -200361), (0, -200714)])
 def test_an_overrun_is_a_gap_of_the_right_length(driver, source, pause_s, fault):
     driver.sleep(3)  # so that the gap begins within a backlog
     before = source.read()
@@ -165,3 +186,53 @@ def test_a_missing_driver_or_library_says_what_to_install(driver, monkeypatch):
     monkeypatch.setitem(sys.modules, "nidaqmx", None)
     with pytest.raises(InputError, match=r"pip install.*\[ni\]"):
         ni.NiSource(SETTINGS)
+
+
+def sensors(*channels):
+    named = [{"name": f"ch{n}", "physical": f"Dev1/ai{n}", **given} for n, given in enumerate(channels)]
+    return NiDaq(driver="nidaqmx", sample_rate_hz=50_000, channels=named)
+
+
+def steady(*readings):
+    return lambda time_s: np.outer(readings, np.ones_like(time_s))
+
+
+def test_an_accelerometer_is_powered_ac_coupled_and_read_in_g(driver):
+    source = ni.NiSource(sensors({"kind": "iepe", "sensitivity_mv_per_g": 102.5, "range_g": 48}))
+    wanted = {
+        "current_excit_source": nidaqmx.constants.ExcitationSource.INTERNAL.value,
+        "current_excit_val": 0.002,
+        "coupling": nidaqmx.constants.Coupling.AC.value,
+        "units": nidaqmx.constants.AccelUnits.G.value,
+        "sensitivity": 102.5,
+        "sensitivity_units": nidaqmx.constants.AccelSensitivityUnits.MILLIVOLTS_PER_G.value,
+        "min_val": -48,
+    }
+    assert wanted.items() <= driver.asked["Dev1/ai0"].items() and source.roles == {"ch0": "vibration"}
+    driver.volts = steady(30)
+    assert ((block := source.read()).samples == 30).all() and not block.clipped
+    driver.volts = steady(-48)
+    assert source.read().clipped == ("ch0",)
+    source.close()
+
+
+def test_currents_and_bridges_are_asked_for_in_the_drivers_units_and_given_in_the_users(driver):
+    loop = {"kind": "current", "zero_ma": 4, "units_per_ma": 625}  # 10 kW at 20 mA
+    cell = {"kind": "bridge", "range_mv_per_v": 2, "units_per_mv_per_v": 500, "bridge": "half"}
+    source = ni.NiSource(sensors(loop, {"kind": "current", "shunt_ohm": 250}, cell))
+    own, shunted, bridge = driver.asked.values()
+    assert (own["max_val"], own["shunt_resistor_loc"]) == (0.02, -1)
+    assert (shunted["shunt_resistor_loc"], shunted["ext_shunt_resistor_val"]) == (10167, 250)
+    assert (bridge["max_val"], bridge["units"], bridge["bridge_config"]) == (2, 15897, 10187)
+    assert (bridge["voltage_excit_val"], bridge["nominal_bridge_resistance"]) == (2.5, 350)
+    driver.volts = steady(0.012, -0.003, 1.5)
+    block = source.read()
+    assert block.samples[:, 0] == pytest.approx([5000, -3, 750]) and not block.clipped
+    driver.volts = steady(0, 0, 0)  # a cut wire, which only a loop with a live zero can tell
+    assert source.read().clipped == ("ch0",)
+    source.close()
+
+
+def test_an_accelerometer_needs_its_sensitivity():
+    with pytest.raises(ValueError, match="sensitivity_mv_per_g"):
+        sensors({"kind": "iepe", "range_g": 50})
