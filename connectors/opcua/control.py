@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from connectors.control.values import control_state
 from connectors.instruments import ControlState
-from connectors.opcua.library import ua
+from connectors.opcua.library import DataChangeEvent, ua
 from connectors.opcua.session import Session
 from wearflow.settings.opcua import OpcUaControl
 
@@ -58,7 +58,7 @@ class OpcUaSubscriber:
         nodes = list(map(session.client.get_node, self._keys))
         results = session.call(
             self._subscription.subscribe_data_change(
-                nodes, queuesize=_SERVER_QUEUE, sampling_interval=sampling_ms
+                nodes, queuesize=_SERVER_QUEUE, sampling_interval=ua.Double(sampling_ms)
             )
         )
         for (key, *_), result in zip(self._keys.values(), results, strict=True):
@@ -67,9 +67,9 @@ class OpcUaSubscriber:
 
     async def _changes(self) -> list[_Change]:
         """All that have come. A lost connection raises, as it would otherwise look like a steady machine."""
-        changes = []
+        changes: list[_Change] = []
         while len(changes) < _OWN_QUEUE and (event := await self._subscription.next_event(_QUIET_S)):
-            if not hasattr(event, "data"):
+            if not isinstance(event, DataChangeEvent):
                 raise ConnectionError("the connection was lost")
             data = event.data.monitored_item.Value
             good = data.StatusCode is None or data.StatusCode.is_good()

@@ -5,8 +5,12 @@ import logging
 from connectors.instruments import missing_library
 
 try:
-    from asyncua import Client, Node, ua
+    from asyncua import ua
+    from asyncua.client.client import Client
+    from asyncua.common.node import Node
+    from asyncua.common.subscription import DataChangeEvent
     from asyncua.crypto import cert_gen, security_policies, uacrypto
+    from asyncua.ua.uaerrors import UaStatusCodeError
     from cryptography import x509
 except ImportError:
     raise missing_library("asyncua", "opcua") from None
@@ -14,4 +18,14 @@ except ImportError:
 # It logs a traceback for each fault that it also raises, and we report those in a line.
 logging.getLogger("asyncua").setLevel(logging.CRITICAL)
 
-__all__ = ["Client", "Node", "cert_gen", "security_policies", "ua", "uacrypto", "x509"]
+__all__ = [
+    "Client",
+    "DataChangeEvent",
+    "Node",
+    "UaStatusCodeError",
+    "cert_gen",
+    "security_policies",
+    "ua",
+    "uacrypto",
+    "x509",
+]

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
-from connectors.opcua.library import Client, Node, ua
+from connectors.opcua.library import Client, Node, UaStatusCodeError, ua
 from connectors.opcua.trust import secure
 from wearflow.errors import InputError
 from wearflow.settings.opcua import OpcUaServer
@@ -50,7 +50,7 @@ class Session:
         """Waits for the result. Every fault becomes an `InputError` that names the server and `about`."""
         try:
             return asyncio.run_coroutine_threadsafe(work, self._loop).result(4 * _ANSWER_S)
-        except ua.UaStatusCodeError as error:
+        except UaStatusCodeError as error:
             raise self.refusal(ua.StatusCode(error.code), about) from None
         except TimeoutError:
             raise self.fault("no answer", about) from None
@@ -94,7 +94,7 @@ class Session:
         # Only the first separators count: a control's own names may hold `;` and `=`.
         namespace, _, identifier = text.partition(";") if text.startswith("ns=") else ("ns=0", "", text)
         if identifier.startswith("s="):
-            return self.client.get_node(ua.NodeId(identifier[2:], int(namespace[3:]), ua.NodeIdType.String))
+            return self.client.get_node(ua.NodeId(ua.String(identifier[2:]), ua.Int16(namespace[3:])))
         return self.client.get_node(text)
 
     async def _disconnect(self) -> None:

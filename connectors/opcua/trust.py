@@ -83,7 +83,7 @@ def make_certificate(certificate: Path, private_key: Path) -> None:
         key, host, draft = cert_gen.generate_private_key(), socket.gethostname(), _draft(certificate)
         names = [x509.UniformResourceIdentifier(f"urn:{host}:wearflow"), x509.DNSName(host)]
         made = cert_gen.generate_self_signed_app_certificate(
-            key, "wearflow", {}, names, [x509.ExtendedKeyUsageOID.CLIENT_AUTH], _VALID_DAYS
+            key, "wearflow", {}, names, [x509.oid.ExtendedKeyUsageOID.CLIENT_AUTH], _VALID_DAYS
         )
         draft.write_bytes(uacrypto.der_from_x509(made))
         private_key.touch(0o600)

@@ -45,7 +45,8 @@ def resumed_notice(name: str, now: datetime) -> Notice:
 def summary(notices: Sequence[Notice], overflow: Mapping[str, int]) -> Notice:
     """How many there are of each kind, and the newest of the most urgent in full."""
     counts = Counter(notice.title for notice in notices) + Counter(overflow)
-    shown = sorted(notices[::-1], key=lambda notice: _urgency(notice.title))[:SUMMARY_LINES]
+    newest_first = notices[::-1]
+    shown = sorted(newest_first, key=lambda notice: _urgency(notice.title))[:SUMMARY_LINES]
     lines = [
         "; ".join(f"{title}: {counts[title]}" for title in sorted(counts, key=_urgency)) + ".",
         *(notice.text for notice in shown),
