@@ -71,4 +71,4 @@ def _alert(raised: Raised, entry: LifeEntry, record: WearRecord) -> Alert:
     if isinstance(alarm := read_entry(entry), AlarmFacts):
         where |= {"time": alarm.time, "cut": max(record.cut + 1, alarm.cut or 0)}
     evidence = dict(raised.evidence or Evidence())
-    return Alert(id="", kind=raised.kind, episode=0, cause=raised.cause, **where, **evidence)
+    return Alert(id="unsent", kind=raised.kind, episode=0, cause=raised.cause, **where, **evidence)
