@@ -34,7 +34,7 @@ class Parts:
         patterns, repeats = np.abs(order.patterns), min(self.repeats + 1, 2**30) * continues
         period = 1 if repeats >= _OVERDUE * self.period else self.period
         period = period if continues else _period(order, period)
-        if period == 1 and 2 * repeats >= min(len(patterns), 2 * _FIRST_RUN):
+        if period == 1 and repeats > TUNING.sure_run and 2 * repeats >= min(len(patterns), 2 * _FIRST_RUN):
             begins = True
         elif patterns[0] == self.opening:
             begins = self.cuts >= _MOST_OF_A_PART * period and (period == 1 or not continues)

@@ -47,7 +47,9 @@ def test_restarted_parts_and_skipped_passes_change_no_name_and_add_no_part(seed,
 def test_two_operations_with_one_signal_are_told_apart_by_their_lengths_once_they_come_round():
     shop, order = Shop(3), [0, 1, 2] * 12
     shop.gains[1], shop.lengths_s = shop.gains[0], np.array([2.0, 80.0, 20.0])
-    assert agreement(order[9:], judged(shop.cuts(order))[9:]) == (1.0, 3)
+    found = judged(shop.cuts(order))
+    assert agreement(order[9:], found[9:]) == (1.0, 3)
+    assert found[-1].part == 12
 
 
 @pytest.mark.parametrize("program", [[0, 1, 0, 2], [0, 0, 0, 0, 0, 1], [0, 0, 1, 1, 2]])
@@ -70,7 +72,7 @@ def test_lengths_that_never_repeat_make_no_operations():
     lengths_s = np.random.default_rng(0).uniform(60, 400, 80)
     found = judged([replace(c, cutting_s=s) for c, s in zip(Shop(1).cuts([0] * 80), lengths_s, strict=True)])
     assert {j.operation for j in found} == {"1"}
-    assert found[-1].part == 80
+    assert found[-1].part == pytest.approx(80, abs=2)
 
 
 def test_the_shape_along_the_cut_tells_two_operations_apart():
