@@ -57,7 +57,10 @@ class ControlFollower:
         if life.tool_life and self._life_s < TUNING.life_settle_s <= stood_s:
             self._timeline.hear_life(life.time, life.tool_life)
         same = state.tool_life == life.tool_life and tool_of(state) == tool_of(life)
-        self._life, self._life_s = (life, stood_s) if same else (state, 0.0)
+        if not same:
+            operation = self._state.run.operation  # no cutter is replaced while the spindle turns
+            life, stood_s = replace(state, time=operation.start) if operation else state, 0.0
+        self._life, self._life_s = life, stood_s
 
     def _stamped(self, cut: ControlCut) -> MeasuredCut:
         situation = self._timeline.at(cut.time)

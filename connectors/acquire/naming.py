@@ -1,12 +1,14 @@
 """Which pocket a control's words for a tool mean, so that two machines never share a tool by accident."""
 
+import re
 from dataclasses import replace
 from datetime import datetime
 
-from connectors.acquire.pockets import SPINDLE, pocket_of, pocket_with_id
+from connectors.acquire.pockets import SPINDLE, pocket_named_in, pocket_of, pocket_with_id
 from connectors.acquire.tool_memory import ToolMemory
 from connectors.control.tool_ids import names_its_pocket, plain_number
 from connectors.instruments import ControlState
+from wearflow.records.events import ToolEvent
 
 _REMEMBERED = 50_000
 
@@ -54,7 +56,29 @@ def find_pocket(
     return pocket if memory.first_suffixes.get(pocket) == suffix else with_suffix, memory
 
 
-def prefixed_pocket(machine: str, asset: str) -> str:
+def announced_pocket(machine: str, event: ToolEvent) -> str | None:
+    """The pocket that one of this machine's mountings was named for, if its name tells."""
+    asset = re.sub(r"-\d+$", "", event.tool)
+    return (
+        pocket_with_id(asset)
+        if names_its_pocket(asset, event.tool_number)
+        else pocket_named_in(machine, event.tool)
+    )
+
+
+def with_own_name(memory: ToolMemory, machine: str, asset: str) -> ToolMemory:
+    """With the machine's name before an id that has proved to be another machine's too."""
+    shared, own = pocket_with_id(asset), _prefixed_pocket(machine, asset)
+    return replace(
+        memory,
+        own_ids={**memory.own_ids, asset: own},
+        pockets={own if pocket == shared else pocket: tool for pocket, tool in memory.pockets.items()},
+        last_assets={number: own if held == shared else held for number, held in memory.last_assets.items()},
+        announced=tuple(replace(a, pocket=own) if a.pocket == shared else a for a in memory.announced),
+    )
+
+
+def _prefixed_pocket(machine: str, asset: str) -> str:
     return pocket_with_id(f"{machine[:40]}-{asset}")
 
 
@@ -65,4 +89,4 @@ def _own_pocket(machine: str, own: bool, asset: str, number: str | None, first: 
         return None
     if first == machine or not (first or plain):  # a record that has this name already keeps it
         return pocket_with_id(asset)
-    return pocket_of(plain, None) if plain and number in (None, plain) else prefixed_pocket(machine, asset)
+    return pocket_of(plain, None) if plain and number in (None, plain) else _prefixed_pocket(machine, asset)

@@ -35,8 +35,8 @@ class Change:
     """A mounting or a retirement, as it bears on this machine."""
 
     id: str
-    kind: Literal["mounted", "mounted_elsewhere", "retired", "reset"]
-    """`reset` is a retirement by the control's life counter."""
+    kind: Literal["mounted", "mounted_elsewhere", "named_elsewhere", "retired", "reset"]
+    """`named_elsewhere` is by another control, and `reset` a retirement by this one's life counter."""
     time: datetime
     tool: str
     tool_type: str | None = None
@@ -95,6 +95,7 @@ class Pockets:
         held_in, goes_to = self.holding(change.tool), self.holding(change.replaces) or change.pocket
         # An asset id is the control's word on the tool itself, which holds again when it comes back.
         named_by_control = held_in == _ASSET + change.tool and change.kind not in ("retired", "reset")
+        named_by_control |= held_in == _WITH_ID + change.tool and change.kind == "named_elsewhere"
         if held_in is not None and held_in != goes_to and not named_by_control:
             # A tool's own asset id that goes on cutting after its retirement may be any cutter.
             emptied = change.kind == "retired" and held_in.startswith((_NUMBER, _WITH_ID))

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from connectors.acquire.control_log import GRACE, ControlLog, Word
-from connectors.acquire.naming import Sightings, find_pocket, prefixed_pocket
+from connectors.acquire.naming import Sightings, announced_pocket, find_pocket, with_own_name
 from connectors.acquire.pockets import (
     SPINDLE,
     Change,
@@ -18,9 +18,9 @@ from connectors.acquire.pockets import (
     pocket_with_id,
     tool_name,
 )
+from connectors.acquire.replacements import follow_asset, follow_life
 from connectors.acquire.tool_memory import Announcement, MemoryFile
 from connectors.control.program import Place
-from connectors.control.tool_ids import was_reset
 from connectors.instruments import ControlState
 from wearflow.records.base import EARLIEST_TIME
 from wearflow.records.events import ToolEvent
@@ -107,10 +107,13 @@ class Timeline:
             time = self._control.hear(state, pocket, place)
             if place and place.part != self._memory.part:
                 self._memory = replace(self._memory, part=place.part)
-            if first_seen := pocket not in self._memory.pockets:
-                self._meet(pocket, state.tool_number, state.tool_asset)
-            if state.tool_number and state.tool_asset:
-                self._follow_asset(state.tool_number + (state.tool_suffix or ""), pocket, time, first_seen)
+            number, replaced = state.tool_number and state.tool_number + (state.tool_suffix or ""), None
+            if number and state.tool_asset:
+                self._memory, replaced = follow_asset(self._memory, number, pocket)
+            if pocket not in self._memory.pockets:
+                self._meet(pocket, number, state.tool_asset)
+            if replaced:
+                self._retire_asset(replaced, time)
             if (situation := self.at(time)).sure and situation.tool != self._memory.mounted:
                 self._say_mounted(time)
                 self._note_change(situation.tool, time)
@@ -119,20 +122,18 @@ class Timeline:
     def hear_life(self, time: datetime, counters: Mapping[str, float]) -> None:
         """The life counters of the tool in the spindle. One that has been reset means a new cutter."""
         with self._lock:
-            now, since = self.at(time), self._control.at(time).since
+            now, word = self.at(time), self._control.at(time)
             if not now.sure:
                 return
-            # Found so as the tool came into the spindle, it was reset while the tool was out.
-            reset_at, self._life_read = time if self._life_read == since else since, since
-            reset_at = max(reset_at, self._pockets.at(self._control.at(time).pocket, time).since)
-            if was_reset(self._memory.lives.get(now.tool, {}), counters):
+            self._memory, reset = follow_life(self._memory, word.pocket, now.tool, counters)
+            if reset:  # found so as the tool came into the spindle, it was reset while the tool was out
+                reset_at = time if self._life_read == word.since else word.since
+                reset_at = max(reset_at, self._pockets.at(word.pocket, time).since)
                 retired = ToolEvent(kind="retired", tool=now.tool, machine=self._name, time=reset_at)
                 self._announce(retired)
                 self.hear_event(retired)
-            if self._memory.lives.get(tool := self.at(time).tool) != counters:
-                others = {name: life for name, life in self._memory.lives.items() if name != tool}
-                self._memory = replace(self._memory, lives={**others, tool: dict(counters)})
-                self._save()
+            self._life_read = word.since
+            self._save()
 
     def hear_event(self, event: ToolEvent) -> None:
         """Takes the whole events topic, in any order and as often as it comes; our own announcements too."""
@@ -153,42 +154,28 @@ class Timeline:
 
     def _note_sighting(self, event: ToolEvent, machine: str) -> None:
         self._sightings.note(event.tool, machine, event.time)
-        pocket = pocket_named_in(self._name, event.tool)
-        if pocket and machine == self._name and pocket not in self._memory.pockets:
-            self._meet(pocket, None, None)  # with the memory lost, it still tells which suffixes have names
-        shared = pocket_with_id(event.tool)
-        if (
-            self._memory.own_ids.get(event.tool) == shared
-            and self._sightings.first(event.tool) == machine != self._name
+        if machine == self._name:  # if the memory was lost, this tells the pockets again
+            pocket = None if self._machine.shared_asset_ids else announced_pocket(machine, event)
+            if pocket and pocket not in self._memory.pockets:
+                self._meet(pocket, None, None)
+        elif (
+            self._memory.own_ids.get(event.tool) == pocket_with_id(event.tool)
+            and self._sightings.first(event.tool) == machine
             and event.time > self._control.start - GRACE
             and not event.entered
-        ):
-            self._give_up_name(event.tool, shared)
+        ):  # another machine has a pocket with this id, and named it a moment sooner
+            self._memory = with_own_name(self._memory, self._name, event.tool)
+            self._revise()
+            self._control.rename(pocket_with_id(event.tool), self._memory.own_ids[event.tool])
+            self._correct_announcements(EARLIEST_TIME)
 
-    def _give_up_name(self, asset: str, shared: str) -> None:
-        """Another machine has a pocket with this id, and named it a moment sooner."""
-        own, memory = prefixed_pocket(self._name, asset), self._memory
-        self._control.rename(shared, own)
-        self._revise(
-            own_ids={**memory.own_ids, asset: own},
-            pockets={own if pocket == shared else pocket: tool for pocket, tool in memory.pockets.items()},
-            announced=tuple(replace(a, pocket=own) if a.pocket == shared else a for a in memory.announced),
-        )
-        self._correct_announcements(EARLIEST_TIME)
-
-    def _follow_asset(self, number: str, pocket: str, time: datetime, first_seen: bool) -> None:
-        """A new asset under a number retires the one before it, unless that is in another machine by now."""
-        before = self._memory.last_assets.get(number)
-        if before == pocket:
-            return
-        self._memory = replace(self._memory, last_assets={**self._memory.last_assets, number: pocket})
-        if before and first_seen and before not in self._memory.last_assets.values():
-            tool = tool_name(self._name, before, self._pockets.at(before, time))
-            if self._sightings.last(tool) in (None, self._name):
-                mounting = ToolEvent(kind="mounted", tool=self.at(time).tool, machine=self._name, time=time)
-                self._announce(
-                    ToolEvent(kind="retired", tool=tool, machine=self._name, time=time, entry=mounting.id)
-                )
+    def _retire_asset(self, pocket: str, time: datetime) -> None:
+        """Unless it is in another machine by now."""
+        tool = tool_name(self._name, pocket, self._pockets.at(pocket, time))
+        if self._sightings.last(tool) in (None, self._name):
+            here = {"machine": self._name, "time": time}
+            mounting = ToolEvent(kind="mounted", tool=self.at(time).tool, **here)
+            self._announce(ToolEvent(kind="retired", tool=tool, entry=mounting.id, **here))
 
     def _retirement(self, change: Change) -> ToolEvent | None:
         """Of the cutter that a mounting took out of its pocket. With no pockets, it may be put back."""
@@ -223,7 +210,9 @@ class Timeline:
             reset = event.machine == self._name and not event.entered
             return Change(event.id, "reset" if reset else "retired", time, event.tool)
         if not here:
-            return Change(event.id, "mounted_elsewhere", time, event.tool)
+            return Change(
+                event.id, "mounted_elsewhere" if event.entered else "named_elsewhere", time, event.tool
+            )
         pocket = self._pockets.holding(event.replaces) or self._control.at(time).pocket
         return Change(event.id, "mounted", time, event.tool, event.tool_type, event.replaces, pocket)
 

@@ -33,6 +33,14 @@ class Announcement:
 
 
 @dataclass(frozen=True)
+class Life:
+    """The control's life counters, and the tool under which they last moved."""
+
+    tool: str
+    counters: dict[str, float]
+
+
+@dataclass(frozen=True)
 class ToolMemory:
     pockets: dict[str, Occupant] = field(default_factory=lambda: {SPINDLE: Occupant()})
     """What each held before `changes`."""
@@ -52,8 +60,8 @@ class ToolMemory:
     """The pocket of each asset id that means something in this machine only."""
     first_suffixes: dict[str, str] = field(default_factory=dict)
     """By pocket, the suffix of the cutter that has its plain name."""
-    lives: dict[str, dict[str, float]] = field(default_factory=dict)
-    """By tool, the control's life counters as last seen."""
+    lives: dict[str, Life] = field(default_factory=dict)
+    """By pocket."""
     part: int = 0
     """Counts the runs of part programs."""
     ages_known: bool = False

@@ -16,7 +16,7 @@ class ControlCut:
 
     tool: ToolId
     time: datetime
-    operation: str
+    operation: str | None
     part: int | None
     cutting_s: float
     truncated: bool
@@ -72,11 +72,12 @@ def _cut(run: Run, operation: Operation, tally: Tally, load_step: float, broken_
     cutting_s, conditions, loads = measured(tally)
     judged = [SPINDLE_LOAD] if SPINDLE_LOAD in loads else list(loads)
     features = {f"{name}__mean": load.mean for name, load in loads.items()}
+    has_parts = run.state.execution is not None or run.counts_parts  # without, names cannot count repeats
     return ControlCut(
         tool=operation.section.tool,
         time=operation.start,
-        operation=operation.name,
-        part=run.part if run.state.execution or run.counts_parts else None,
+        operation=operation.name if has_parts else None,
+        part=run.part if has_parts else None,
         cutting_s=cutting_s,
         truncated=broken_off or not operation.whole,
         conditions=conditions,

@@ -41,7 +41,7 @@ def read_log(
     keys, names = _keys(device), names_of(device)
     others = {key: known for key, known in keys.items() if key.partition(":")[0] in names and ":" in key}
     in_force, converts = keys, True
-    stamp: datetime | None = None
+    said = ""
     numbered = enumerate(lines, 1)
     for number, text in numbered:
         line = text.strip().lstrip("\ufeff")
@@ -57,13 +57,13 @@ def read_log(
             body = "|".join(fields[4:])
             yield from _life(fields[2], _until(body, numbered, f"{source}, line {number}"))
             continue
-        at, stamped = 1, False
+        said = fields[0] if fields[0] and len(fields) > 1 else said
+        at, stamp = 1, None
         while at < len(fields) - 1:
             key = in_force.get(fields[at].strip())
             at += 1 + (key.fields if key else 1)
             if key and key.id in wanted:
-                if not stamped:
-                    stamp, stamped = _stamp(fields[0], stamp, f"{source}, line {number}"), True
+                stamp = stamp or _stamp(said, f"{source}, line {number}")
                 value = _converted(fields[min(at, len(fields)) - 1], key.factor if converts else 1.0)
                 yield Observation(number, key.id, stamp, parse_value(value))
 
@@ -105,9 +105,9 @@ def _split(line: str) -> list[str]:
     return [plain or quoted.replace("\\|", "|") for quoted, plain in pairs]
 
 
-def _stamp(text: str, before: datetime | None, place: str) -> datetime:
+def _stamp(text: str, place: str) -> datetime:
     said = text.partition("@")[0].strip()  # a duration may follow
-    stamp = parse_stamp(said) if said else before
+    stamp = parse_stamp(said)
     if stamp is None or not EARLIEST_TIME <= stamp < LATEST_TIME:
         raise InputError(
             f"{place}: {said[:40]!r} is not a time from 2000 to 2099, such as 2026-03-02T06:30:00.1Z"

@@ -7,6 +7,13 @@ from urllib.parse import parse_qs, urlsplit
 from xml.etree.ElementTree import fromstring
 from xml.sax.saxutils import escape
 
+CONVERSIONS = {("MILLIMETER/MINUTE", "MILLIMETER/SECOND"): 1 / 60, ("FOOT/MINUTE", "MILLIMETER/SECOND"): 5.08}
+
+
+def cutting_tool(asset, count, direction="UP"):
+    life = f'<ToolLife type="MINUTES" countDirection="{direction}">{count}</ToolLife>'
+    return f'<CuttingTool assetId="{asset}"><CuttingToolLifeCycle>{life}</CuttingToolLifeCycle></CuttingTool>'
+
 
 def devices(*components):
     """A device model. Each component is a list of items: `id TYPE [SUBTYPE [UNITS]]`."""
@@ -37,7 +44,7 @@ class LoopbackAgent:
         self.buffer_size, self.old_errors = buffer_size, old_errors
         self.instead = None
         """A function of the request's handler, which answers in the agent's place."""
-        self.requests = []
+        self.requests, self.assets = [], {}
         self._instance, self._lock = 0, threading.RLock()
         self.restart(model)
         agent = self
@@ -92,8 +99,8 @@ class LoopbackAgent:
 
     def _observe(self, item, stamp, value):
         units = (item.get("nativeUnits"), item.get("units"))
-        if units == ("MILLIMETER/MINUTE", "MILLIMETER/SECOND") and value not in ("", "UNAVAILABLE"):
-            value = str(float(value) / 60)
+        if units in CONVERSIONS and value not in ("", "UNAVAILABLE"):
+            value = str(float(value) * CONVERSIONS[units])
         id_ = item.get("id")
         if id_ not in self._latest or self._latest[id_][3] != value:
             self._latest[id_] = (id_, len(self._log) + 1, stamp, value)
@@ -107,6 +114,9 @@ class LoopbackAgent:
                 return 200, self._model
             if url.path == "/current":
                 return 200, self._streams(self._latest.values(), last + 1)
+            if url.path == "/assets":
+                tools = "".join(self.assets.values())
+                return 200, f'<MTConnectAssets xmlns="urn:a"><Assets>{tools}</Assets></MTConnectAssets>'
             if url.path != "/sample":
                 return 404, "Not found"
             start, count = (int(parse_qs(url.query)[key][0]) for key in ("from", "count"))
