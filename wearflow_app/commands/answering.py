@@ -33,7 +33,7 @@ def acknowledge(**given: Any) -> None:
 @options.config
 @options.as_json
 def false_alert(**given: Any) -> None:
-    """End an alert that was wrong, and make it less likely to come again.
+    """End an alert that was wrong. A false breakage widens its operation's band.
 
     ALERT is a kind or an id. Without it, the tool's one open alert is meant.
     """

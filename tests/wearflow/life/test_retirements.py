@@ -13,11 +13,14 @@ from flows.life import life_flow
 from operators.life import TOOL_RECORD, TYPE_HISTORY, TYPE_MEMBER, record_keeper
 from operators.per_tool import Packing
 from tests.wearflow.life.test_keeper import at, cut, event, final, history, unmodelled
+from wearflow.datasets.force import open_force_dataset
 from wearflow.life.retirements import Retirement, usual_life
 from wearflow.life.type_history import Member, TypeHistory
 from wearflow.records.condition import SignalHealth
 from wearflow.records.message import Message
 from wearflow.records.results import WearRecord
+from wearflow.replays.engine import ReplaySettings
+from wearflow.replays.steps import through_steps
 from wearflow.settings.catalogue import ByToolType, LifeRules, PlannedLife
 
 RULES = LifeRules()
@@ -170,3 +173,15 @@ def test_the_flow_hands_a_retirement_to_the_next_tool():
     [alert] = (json.loads(m.value) for m in alerts if m.key == "new")
     assert "such tools were retired at about" in alert["cause"]
     assert last["time"] == at(317).isoformat().replace("+00:00", "Z")
+
+
+def test_real_cutters_with_no_model_spend_under_three_tenths_of_their_cuts_in_warning(real_data):
+    """The PHM 2010 cutters one after another, each retired at its end. The first has none before it."""
+    dataset, inputs = open_force_dataset(real_data / "force" / "phm2010_features"), []
+    for tool in ("c1", "c2", "c3", "c4"):
+        for made in through_steps(dataset.messages(tool), ReplaySettings()).cuts:
+            inputs.append(made.model_copy(update={"tool_type": "ball", "time": at(len(inputs))}))
+        inputs.append(event("retired", len(inputs)).model_copy(update={"tool": tool}))
+    for tool, records in shop(inputs).items():
+        warned = [record.state == "warning" for record in records if record.source == "cut"]
+        assert (0.1 < np.mean(warned) < 0.3 and warned[-1]) if tool != "c1" else not any(warned)

@@ -11,7 +11,11 @@ let pages = 1;
 export const isNew = (time_s, now_s) => Math.abs(now_s - time_s) < NEW_FOR_S;
 
 const ANSWERS = { acknowledge: "Acknowledged", false_alert: "Marked as false" };
-const MAY_BE_FALSE = ["breakage", "sensor_fault", "load_growth"];
+const IF_FALSE = {
+  breakage: "Look at the tool first. It will no longer be Broken, and this operation's band is widened.",
+  sensor_fault: "What these channels give from now on is taken as usual, even if that is nothing.",
+  load_growth: "The alert ends for this tool, and the figure stays.",
+};
 
 const keyOf = (alert) => `${alert.kind} ${alert.episode} ${alert.tool}`;
 const dated = (alert, now_s) => ({ ...alert, age: age(alert.time_s, now_s), fresh: alert.open && isNew(alert.time_s, now_s) });
@@ -48,7 +52,7 @@ export function showInFull(list, alerts, { now_s }) {
 
 function drawInFull(element, alert) {
   const where = [`Cut ${alert.cut}`, alert.operation && `operation ${alert.operation}`, alert.channels.join(", ")].filter(Boolean);
-  const known = { tool: alert.tool, entry: alert.id, words: `${ALERTS[alert.kind][0]}, ${moment(alert.time_s)}. ${alert.cause}` };
+  const known = { tool: alert.tool, entry: alert.id, words: `${ALERTS[alert.kind][0]}, ${moment(alert.time_s)}. ${IF_FALSE[alert.kind]}` };
   const button = (words, onclick) => Object.assign(h("button", words), { onclick });
   const said = h(
     "div.said",
@@ -59,7 +63,7 @@ function drawInFull(element, alert) {
     h(
       "div.actions",
       alert.open && !alert.answer && button("Acknowledge", ({ target }) => send("acknowledge", known, target)),
-      MAY_BE_FALSE.includes(alert.kind) && alert.answer !== "false_alert" && button("Mark as false", () => ask("false_alert", known)),
+      IF_FALSE[alert.kind] && alert.answer !== "false_alert" && button("Mark as false", () => ask("false_alert", known)),
     ),
   );
   element.dataset.state = paint(alert);
