@@ -60,6 +60,7 @@ def flow(settings: Settings | None = None) -> Dataflow:
     settings = settings or load_settings()
     models = load_models(settings, "force", model.load)
     own = load_functions(settings.own_features, live=True)
+    model.require_own_features(models, own)
     kafka, keep_retired = Topics(settings, "force"), life_rules(settings).keep_retired
     inputs = kafka.source("samples"), kafka.source("events")
     earlier_cuts = partial(read_records, settings.kafka, "cuts", CutRecord)

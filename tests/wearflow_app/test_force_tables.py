@@ -8,7 +8,8 @@ from rich.console import Console
 
 from tests.wearflow.hmm.paper.made_up import tool
 from wearflow.evaluation.force import evaluate
-from wearflow_app.terminal.force_tables import evaluation_lines, print_evaluation, verdicts
+from wearflow.evaluation.force_lines import evaluation_lines
+from wearflow_app.terminal.force_tables import print_evaluation, verdicts
 
 LONGEST_METHOD = "m2hmm-snph-hard-windowed-printed-flutes"
 

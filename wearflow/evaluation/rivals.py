@@ -1,6 +1,7 @@
 """What our methods are scored beside: the two counters, and a researcher's own regressors."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import FunctionType
 from typing import Any, Protocol
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from wearflow.errors import InputError
 from wearflow.evaluation.force_scores import Curve
+from wearflow.force.own_functions import import_named
 from wearflow.hmm.arrays import Floats
 from wearflow.hmm.interface import ToolHistory
 
@@ -18,6 +20,34 @@ class Regressor(Protocol):
     def fit(self, X: Any, y: Any) -> Any: ...
 
     def predict(self, X: Any) -> Any: ...
+
+
+def by_name(given: Any) -> dict[str, Regressor]:
+    """One regressor, a list of them, or a mapping that names them already.
+
+    Each may be given as `module:name`, of an object, or of a class or function that makes one.
+    """
+    if isinstance(given, Mapping):
+        return {name: _made(one) for name, one in given.items()}
+    named: dict[str, Regressor] = {}
+    for one in [] if given is None else given if isinstance(given, list | tuple) else [given]:
+        name = (
+            one.rpartition(":")[2] if isinstance(one, str) else getattr(one, "__name__", type(one).__name__)
+        )
+        if name in named:
+            raise InputError(f"two regressors are named {name}; give each a name of its own")
+        named[name] = _made(one)
+    return named
+
+
+def _made(given: Any) -> Regressor:
+    found = import_named(given) if isinstance(given, str) else given
+    if not isinstance(found, type | FunctionType):
+        return found
+    try:
+        return found()
+    except TypeError as error:
+        raise InputError(f"{found.__name__}() makes no regressor: {error}") from error
 
 
 def count_cuts(training: Sequence[ToolHistory], cuts: NDArray[np.int64]) -> Floats:

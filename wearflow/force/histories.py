@@ -11,6 +11,7 @@ from wearflow.datasets.force import ForceDataset
 from wearflow.datasets.measured import open_measured_dataset
 from wearflow.errors import InputError
 from wearflow.force.cut import Cut
+from wearflow.force.own_functions import NONE, OwnFunctions
 from wearflow.force.recorded import RecordedTool
 from wearflow.force.windows import measure_cuts
 from wearflow.hmm.interface import ToolHistory
@@ -19,7 +20,10 @@ from wearflow.tables.table import column_key
 
 
 def load_histories(
-    path: Path, progress: Callable[[int, int], None] | None = None, encoding: str | None = None
+    path: Path,
+    progress: Callable[[int, int], None] | None = None,
+    encoding: str | None = None,
+    own: OwnFunctions = NONE,
 ) -> list[ToolHistory]:
     """All tools, with readings or without. `progress` gets the cuts done and their total."""
     dataset, readings = open_measured_dataset(path, encoding)
@@ -33,7 +37,7 @@ def load_histories(
     features: dict[str, dict[int | None, dict[str, float]]] = {tool: {} for tool in dataset.tools}
     recorded: dict[str, dict[int, Cut]] = {tool: {} for tool in dataset.tools}
     for tool in dataset.tools:
-        for measured in _measured_cuts(dataset, tool):
+        for measured in _measured_cuts(dataset, tool, own):
             features[tool][measured.cut] = measured.features
             recorded[tool][measured.cut or 0] = Cut.of(measured).only(())
             done += 1
@@ -84,9 +88,9 @@ def _check_shared_features(path: Path, names: dict[str, set[str]]) -> None:
                 )
 
 
-def _measured_cuts(dataset: ForceDataset, tool: str) -> Iterable[MeasuredCut]:
+def _measured_cuts(dataset: ForceDataset, tool: str, own: OwnFunctions) -> Iterable[MeasuredCut]:
     """Signals take the way of the live flow, so that training sees the very same features."""
     messages = dataset.messages(tool)
     if isinstance(dataset.sources[tool], FeatureRows):
         return cast(Iterator[MeasuredCut], messages)
-    return measure_cuts(cast(Iterator[SampleChunk], messages))
+    return measure_cuts(cast(Iterator[SampleChunk], messages), own)

@@ -9,12 +9,14 @@ from typing import Any
 from wearflow.errors import InputError
 from wearflow.force.features.paper import paper_features
 from wearflow.force.outlook import AHEAD_LIVES, TypicalLife, typical_life
+from wearflow.force.own_functions import OwnFunctions
 from wearflow.force.readings import screen_readings
 from wearflow.force.recorded import as_recorded, relative_history, setup_of
 from wearflow.force.setup import SignalSetup
 from wearflow.hmm import default, paper
 from wearflow.hmm.interface import Estimate, Observation, ToolHistory
 from wearflow.records.outlook import Outlook
+from wearflow.settings.catalogue import ByToolType
 from wearflow.storage.codec import Format
 from wearflow.storage.modelfile import load_model, pack, write_model
 
@@ -34,6 +36,8 @@ class ForceModel:
     """How the training signals were measured. It is unknown for a model of version 1."""
     converted_id: str | None = None
     """The id that the model had in the release that trained it, if that stored it in an earlier form."""
+    own_features: tuple[str, ...] = ()
+    """The user's functions behind features that it reads, as module:function. Never import them from here."""
 
     def __post_init__(self) -> None:
         if self.method != (self.hmm.method if isinstance(self.hmm, paper.PaperModel) else DEFAULT_METHOD):
@@ -51,6 +55,9 @@ class ForceModel:
     @cached_property
     def id(self) -> str:
         return self.converted_id or pack("force", FORMAT, self).id
+
+    def save(self, path: str | Path) -> None:
+        save(self, Path(path))
 
 
 FORMAT = Format("force_model", ForceModel)
@@ -122,6 +129,11 @@ def _known(names: Sequence[str], features: Sequence[str]) -> tuple[str, ...]:
             f"its {len(names)} features are named like {', '.join(map(repr, names[:3]))}"
         )
     return tuple(dict.fromkeys(features))
+
+
+def require_own_features(models: ByToolType[ForceModel], own: OwnFunctions) -> None:
+    served = filter(None, (models.fallback, *models.by_type.values()))
+    own.require(reference for model in served for reference in model.own_features)
 
 
 def save(model: ForceModel, path: Path) -> None:

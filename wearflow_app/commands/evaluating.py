@@ -14,18 +14,23 @@ def evaluate_cuts(
     as_json: bool,
     report: Path | None,
     encoding: str | None = None,
+    regressors: tuple[str, ...] = (),
+    own_features: tuple[str, ...] = (),
 ) -> None:
     from wearflow.evaluation.force import evaluate
-    from wearflow.force.histories import load_histories
+    from wearflow.evaluation.force_lines import evaluation_lines
+    from wearflow.evaluation.rivals import by_name
+    from wearflow.force.from_datasets import MeasuredTools
     from wearflow_app.terminal import force_tables
 
     if report:
         check_writable(report)
+    rivals = by_name(regressors)
     with output.progress("Reading cuts") as bar:
-        histories = load_histories(folder, bar.update, encoding)
+        histories = MeasuredTools.read(folder, encoding, own_features, bar.update).histories
     with output.progress("Scoring") as bar:
-        scores = evaluate(histories, features, methods or None, not methods, bar.update, limit_um)
-    output.show(as_json, scores, force_tables.evaluation_lines, force_tables.print_evaluation)
+        scores = evaluate(histories, features, methods or None, not methods, bar.update, limit_um, rivals)
+    output.show(as_json, scores, evaluation_lines, force_tables.print_evaluation)
     if report:
         from wearflow_app.report.force import force_page
 

@@ -43,26 +43,29 @@ def evaluate() -> None:
     help="Or one of the paper's: pshmco, m2hmm-bh, m2hmm-dh, m2hmm-snph, with -hard, -windowed or -flutes.",
 )
 @_features
+@options.own_features
 @options.encoding
 @options.as_json
 def train_force(
-    folder: Path, out: Path, method: str, features: list[str] | None, encoding: str | None, as_json: bool
+    folder: Path,
+    out: Path,
+    method: str,
+    features: list[str] | None,
+    own_features: tuple[str, ...],
+    encoding: str | None,
+    as_json: bool,
 ) -> None:
     """Fit a wear filter to a force dataset."""
-    from wearflow.force import model
-    from wearflow.force.histories import load_histories
-    from wearflow.force.readings import screen_readings
+    from wearflow.force.from_datasets import MeasuredTools
     from wearflow_app.terminal import output
 
     with output.progress("Reading cuts") as bar:
-        histories = load_histories(folder, bar.update, encoding)
-    trained = model.train(histories, method, features)
-    histories, suspects = screen_readings(histories)
-    for suspect in suspects:
+        tools = MeasuredTools.read(folder, encoding, own_features, bar.update)
+    trained = tools.train(method, features)
+    for suspect in trained.suspects:
         output.say(str(suspect))
-    model.save(trained, out)
-    measured = [history.tool for history in histories if len(history.reading_cuts)]
-    names = trained.feature_names
+    trained.model.save(out)
+    names, measured = trained.model.feature_names, trained.tools
     listed = f" ({', '.join(names)})" if len(names) <= 16 else ""
     basis = f", on {len(names)} features{listed}" if names else ". No feature follows wear, so it only counts"
     output.report(
@@ -72,7 +75,7 @@ def train_force(
             "method": method,
             "tools": measured,
             "features": names,
-            "suspects": [asdict(suspect) for suspect in suspects],
+            "suspects": [asdict(suspect) for suspect in trained.suspects],
         },
         f"Wrote {out}: method {method}, from {len(measured)} measured tools{basis}.",
     )
@@ -81,7 +84,15 @@ def train_force(
 @evaluate.command("force", epilog=options.example("wearflow evaluate force shop/force --report force.html"))
 @dataset_argument
 @methods_option
+@click.option(
+    "--regressor",
+    "regressors",
+    multiple=True,
+    metavar="MODULE:NAME",
+    help="Also score this scikit-learn regressor, such as sklearn.svm:SVR. May be repeated.",
+)
 @_features
+@options.own_features
 @click.option(
     "--limit-um", type=options.POSITIVE, help="For remaining life.  [default: one that most tools reach]"
 )
@@ -91,7 +102,9 @@ def train_force(
 def evaluate_force(
     folder: Path,
     methods: tuple[str, ...],
+    regressors: tuple[str, ...],
     features: list[str] | None,
+    own_features: tuple[str, ...],
     limit_um: float | None,
     report: Path | None,
     encoding: str | None,
@@ -100,4 +113,4 @@ def evaluate_force(
     """Compare the wear filters with counting cuts and minutes."""
     from wearflow_app.commands.evaluating import evaluate_cuts
 
-    evaluate_cuts(folder, methods, features, limit_um, as_json, report, encoding)
+    evaluate_cuts(folder, methods, features, limit_um, as_json, report, encoding, regressors, own_features)

@@ -1,15 +1,14 @@
-"""An evaluation of force methods, as tables for people and as lines for programs."""
+"""An evaluation of force methods as tables for people."""
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from typing import Any
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from wearflow.evaluation.force_lines import of_the_paper
 from wearflow.evaluation.force_scores import (
     CHANCE,
     COUNTER,
@@ -41,56 +40,6 @@ _LEGEND = (
     "the same method with soft switching. Trials share tools, so these flatter. "
     f"The verdict tests each tool's RMSE as a ratio, and takes p under {CHANCE:g} as more than chance."
 )
-
-
-def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
-    """Lines of the kinds `score`, `life`, `corrected`, `sweep`, `failure` and `suspect`, in that order."""
-    for result in evaluation.results:
-        yield {
-            "kind": "score",
-            "method": result.method,
-            "split": result.split,
-            **asdict(result.score),
-            "trials": result.trials,
-            "tools": {tool: asdict(score) for tool, score in result.tools.items()},
-            "tests": {rival: asdict(test) for rival, test in result.tests.items()},
-            "features": list(evaluation.paper_columns) if _of_the_paper(evaluation, result) else None,
-            "verdicts": {
-                said.rival: {"outcome": said.outcome, "p": said.p, "wins": said.wins}
-                for said in evaluation.comparisons
-                if (said.method, LEAVE_ONE_OUT) == (result.method, result.split)
-            },
-        }
-    if life := evaluation.life:
-        rules = {"limit_um": life.limit_um, "change_um": life.change_um, "change_cuts": life.change_cuts}
-        lives = {tool.tool: tool.life_cuts for tool in life.tools}
-        for scored in life.results:
-            yield {"kind": "life", **asdict(scored), **rules, "life_cuts": lives}
-    for corrected in evaluation.corrected:
-        yield {
-            "kind": "corrected",
-            "method": corrected.method,
-            "noise_um": corrected.noise_um,
-            **asdict(corrected.score),
-            "tools": {tool: asdict(score) for tool, score in corrected.tools.items()},
-        }
-    for point in evaluation.sweeps:
-        setting = {"parameter": point.parameter, "value": point.value}
-        yield {
-            "kind": "sweep",
-            "method": point.method,
-            "split": point.split,
-            **setting,
-            **asdict(point.score),
-        }
-    for failure in evaluation.failures:
-        yield {"kind": "failure", **asdict(failure)}
-    for suspect in evaluation.suspects:
-        yield {"kind": "suspect", **asdict(suspect)}
-
-
-def _of_the_paper(evaluation: Evaluation, result: MethodResult) -> bool:
-    return result.method not in ("default", *_COUNTING, *evaluation.regressors)
 
 
 def contenders(evaluation: Evaluation) -> tuple[MethodResult | None, MethodResult]:
@@ -156,7 +105,7 @@ def legend(evaluation: Evaluation) -> Iterator[Text]:
     columns = evaluation.paper_columns
     more = f" and {len(columns) - _COLUMNS_LISTED} more" if len(columns) > _COLUMNS_LISTED else ""
     yield Text(_LEGEND)
-    if any(_of_the_paper(evaluation, result) for result in evaluation.results):
+    if any(of_the_paper(evaluation, result) for result in evaluation.results):
         yield plain(f"Columns for the paper's methods: {', '.join(columns[:_COLUMNS_LISTED])}{more}.")
 
 
