@@ -2,31 +2,63 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from wearflow.force.model import ForceModel
+from pydantic import ValidationError
+
+from wearflow.errors import InputError, explain
+from wearflow.force.model import ForceModel, load
 from wearflow.force.own_functions import NONE, OwnFunctions
 from wearflow.records.events import ToolEvent
 from wearflow.records.results import Alert, CutRecord, WearRecord
 from wearflow.records.samples import MeasuredCut, SampleChunk
-from wearflow.settings.catalogue import ByToolType, LifeRules, PlannedLife
+from wearflow.settings import Settings
+from wearflow.settings.catalogue import (
+    ByToolType,
+    LifeRules,
+    WatchRules,
+    life_rules,
+    load_models,
+    watch_rules,
+)
+from wearflow.settings.load import ToolType
 
 Input = SampleChunk | MeasuredCut | ToolEvent
 
 
 @dataclass(frozen=True)
 class ReplaySettings:
-    """What stands in for a plant's settings. It holds for every tool."""
+    """What the flows would take from a plant's settings."""
 
-    model: ForceModel | None = None
-    limit_um: float | None = None
-    life: PlannedLife = field(default_factory=PlannedLife)
-    own: OwnFunctions = NONE
+    models: ByToolType[ForceModel]
+    life: LifeRules
+    watch: WatchRules
+    own: OwnFunctions
+    given_model: ForceModel | None = None
+    """One that the user gave for this replay, and that therefore has to fit."""
 
-    @property
-    def life_rules(self) -> LifeRules:
+    @classmethod
+    def of(
+        cls,
+        model: ForceModel | None = None,
+        own: OwnFunctions = NONE,
+        plant: Settings | None = None,
+        **tool_type: Any,
+    ) -> Self:
+        """The model and the given settings of a `ToolType` hold for every tool, over the `plant`'s."""
+        given = {name: value for name, value in tool_type.items() if value is not None}
+        plant = plant or Settings.model_construct()  # no file and no variables
+        try:
+            untyped = ToolType(**given)
+        except ValidationError as error:
+            raise InputError(explain(error)) from None
+        types = {name: kind.model_copy(update=given) for name, kind in plant.tool_types.items()}
+        # `ByToolType` looks a tool with no type up under the empty name.
+        plant = plant.model_copy(update={"tool_types": types | {"": untyped}})
+        models = ByToolType(model) if model else load_models(plant, "force", load)
         # All the inputs are at hand, so none can come too late.
-        return LifeRules(ByToolType(self.limit_um), horizon=math.inf, lives=ByToolType(self.life))
+        return cls(models, replace(life_rules(plant), horizon=math.inf), watch_rules(plant), own, model)
 
 
 @dataclass(frozen=True)

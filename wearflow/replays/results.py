@@ -41,6 +41,16 @@ class ToolReplay:
     tool: str
     lines: list[Line]
     raised: list[Raised]
+    retired: bool = False
+
+
+def in_order(tools: Iterable[ToolReplay]) -> list[Line]:
+    """A recording's lines as they happened, or a dataset's tool by tool."""
+    return sorted((line for tool in tools for line in tool.lines), key=lambda line: line.start_s or 0.0)
+
+
+def all_raised(tools: Iterable[ToolReplay]) -> list[Raised]:
+    return sorted((one for tool in tools for one in tool.raised), key=lambda one: one.time_s or 0.0)
 
 
 def clock(seconds: float) -> str:
@@ -66,16 +76,22 @@ def by_tool(sent: Sent, start: datetime | None = None) -> Iterator[ToolReplay]:
     for tool in dict.fromkeys(cut.tool for cut in sorted(sent.cuts, key=lambda cut: cut.time)):
         lines = [Line(line, *spans.get((tool, line.cut), ())) for line in _line_a_cut(records[tool])]
         alerts = sorted((alert for alert in sent.alerts if alert.tool == tool), key=lambda alert: alert.time)
-        yield ToolReplay(tool, lines, [Raised(alert, seconds(alert.time)) for alert in alerts])
+        retired = max(records[tool], key=lambda record: record.revision).state == "retired"
+        yield ToolReplay(tool, lines, [Raised(alert, seconds(alert.time)) for alert in alerts], retired)
 
 
 def _line_a_cut(records: Iterable[WearRecord]) -> list[WearRecord]:
-    """A reading shows in the line of its cut. One for a cut that was not recorded shows in the next."""
+    """A reading shows in the line of its cut. One for a cut that was not recorded shows in the next.
+
+    An alarm follows the last finished cut, so it shows in the next, or in the last if no other came.
+    """
     latest = {record.point: record for record in sorted(records, key=lambda record: record.revision)}
     lines: list[WearRecord] = []
     carried: tuple[str, ...] = ()
+    last_cut = max((record.cut for record in latest.values() if record.source == "cut"), default=0)
     for record in sorted(latest.values(), key=lambda record: (record.cut, record.source != "cut")):
-        if record.source != "cut" and not (lines and lines[-1].cut == record.cut):
+        amends = record.source == "reading" or (record.source == "alarm" and record.cut == last_cut)
+        if record.source != "cut" and not (amends and lines and lines[-1].cut == record.cut):
             carried += record.alerts
             continue
         earlier = carried if record.source == "cut" else lines.pop().alerts

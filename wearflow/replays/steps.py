@@ -7,31 +7,30 @@ from typing import TypeVar
 from wearflow.errors import InputError
 from wearflow.force.machine_history import MachineHistory
 from wearflow.force.tracking import ToolTracker
-from wearflow.force.windows import CutWindower
+from wearflow.force.watching import MachineWatcher
 from wearflow.life.keeper import RecordKeeper
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Refusal
 from wearflow.records.results import Alert, CutRecord, WearRecord
 from wearflow.records.samples import MeasuredCut
 from wearflow.replays.engine import Input, ReplaySettings, Sent
-from wearflow.settings.catalogue import ByToolType
 
 X = TypeVar("X")
 
 
 def through_steps(inputs: Iterable[Input], settings: ReplaySettings) -> Sent:
-    """An `Engine`."""
-    models = ByToolType(settings.model)
-    windower, machine = CutWindower(), MachineHistory(models)
-    trackers: dict[str, ToolTracker] = defaultdict(lambda: ToolTracker(models))
-    keepers: dict[str, RecordKeeper] = defaultdict(lambda: RecordKeeper(settings.life_rules))
+    """An `Engine` for recordings and datasets, whose only events are readings."""
+    models, rules = settings.models, settings.watch
+    watcher, machine = MachineWatcher(rules, own=settings.own), MachineHistory(models, rules=rules)
+    trackers: dict[str, ToolTracker] = defaultdict(lambda: ToolTracker(models, rules=rules))
+    keepers: dict[str, RecordKeeper] = defaultdict(lambda: RecordKeeper(settings.life))
     cuts: list[CutRecord] = []
     for item in inputs:
-        if isinstance(item, ToolEvent):
-            keepers[item.tool].push(item)
-            continue
-        for measured in [item] if isinstance(item, MeasuredCut) else windower.push(item):
-            machine.push(measured)
+        for seen in [item] if isinstance(item, ToolEvent) else watcher.push(item):
+            if not isinstance(seen, MeasuredCut):
+                keepers[seen.tool].push(seen)
+                continue
+            machine.push(seen)
             for judged in _accepted(machine.settle()):
                 trackers[judged.tool].push(judged)
                 cuts += _accepted(trackers[judged.tool].settle())

@@ -1,7 +1,10 @@
 """A replay through the same flows that run on Kafka."""
 
 import sys
+from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from typing import Any
 
 from bytewax.testing import run_main
 
@@ -14,23 +17,30 @@ from wearflow.records.events import ToolEvent, record_message
 from wearflow.records.message import Message, Rejection
 from wearflow.records.results import Alert, CutRecord, WearRecord
 from wearflow.replays.engine import Input, ReplaySettings, Sent
-from wearflow.settings.catalogue import ByToolType
 
 
 def through_flows(inputs: Iterable[Input], settings: ReplaySettings) -> Sent:
     """An `Engine`. The force flow runs to its end, and then the life flow."""
-    topics: dict[str, list[Message]] = {
-        name: [] for name in ("events", "cuts", "inspections", "wear", "alerts", "rejected")
-    }
+    topics: dict[str, list[Message]] = defaultdict(list)
+    waiting: deque[Message] = deque()
+    reading = True
 
     def samples() -> Iterator[Message]:
-        for item in inputs:
-            if topics["rejected"]:
-                return
-            if isinstance(item, ToolEvent):
-                topics["events"].append(record_message(item))
-            else:
-                yield sample_message(item)
+        nonlocal reading
+        try:
+            for item in takewhile(lambda _: not topics["rejected"], inputs):
+                if isinstance(item, ToolEvent):
+                    waiting.append(record_message(item))
+                else:
+                    yield sample_message(item)
+        finally:
+            reading = False
+
+    def events() -> Iterator[Message | None]:
+        while reading or waiting:
+            if waiting:
+                topics["events"].append(waiting[0])
+            yield waiting.popleft() if waiting else None
 
     def source(topic: str) -> MemorySource:
         return MemorySource(topic, topics[topic], batch=sys.maxsize)
@@ -38,11 +48,13 @@ def through_flows(inputs: Iterable[Input], settings: ReplaySettings) -> Sent:
     def sink(topic: str) -> MemorySink[Message]:
         return MemorySink(topics[topic].append)
 
-    samples_in, no_events = MemorySource("samples", samples()), MemorySource("events", ())
-    run_main(force_flow(ByToolType(settings.model), samples_in, no_events, sink("cuts"), sink("rejected")))
+    samples_in, events_in = MemorySource("samples", samples()), MemorySource("events", events())
+    watching: dict[str, Any] = {"alarms_out": sink("alarms"), "rules": settings.watch, "own": settings.own}
+    run_main(force_flow(settings.models, samples_in, events_in, sink("cuts"), sink("rejected"), **watching))
     samples_in.raise_error()
     sources = source("cuts"), source("inspections"), source("events")
-    run_main(life_flow(settings.life_rules, *sources, sink("wear"), sink("alerts"), sink("rejected")))
+    sinks = sink("wear"), sink("alerts"), sink("rejected")
+    run_main(life_flow(settings.life, *sources, *sinks, alarms_in=source("alarms")))
     for message in topics["rejected"]:
         rejection = Rejection.model_validate_json(message.value)
         raise InputError(f"{rejection.key}: {rejection.reason}")

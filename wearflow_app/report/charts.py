@@ -1,4 +1,4 @@
-"""Charts as inline SVG. They hold no text of the user's: names stand in the captions around them."""
+"""Charts as inline SVG, whose marks differ in form as well as in colour."""
 
 import io
 from collections.abc import Sequence
@@ -12,11 +12,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from wearflow.evaluation.force_scores import COUNTER, ToolCurves, ToolLife
+from wearflow.plots.look import BLUE, INK, PALE_BLUE, RED
 
-# From Okabe and Ito's colour-blind safe palette, as in report.css. The marks differ in form too.
-_ESTIMATE, _BAND, _COUNTER, _INK = "#0072b2", "#c4def0", "#d55e00", "#1c2430"
+_RASTER_DPI = 160  # of the parts of a chart that have too many points to keep as shapes
 _BAND_STEPS = 200
-_LOOK: dict[Any, Any] = {
+LOOK: dict[Any, Any] = {
     "svg.fonttype": "none",
     "svg.hashsalt": "wearflow",
     "font.size": 8,
@@ -33,7 +33,7 @@ _LOOK: dict[Any, Any] = {
 }
 
 
-@style.context(_LOOK, after_reset=True)
+@style.context(LOOK, after_reset=True)
 def wear_chart(tool: ToolCurves, method: str) -> Markup:
     axes = _axes("cut", "wear, µm")
     if method != COUNTER:
@@ -43,45 +43,45 @@ def wear_chart(tool: ToolCurves, method: str) -> Markup:
             starts = np.unique(np.linspace(0, len(curve.cuts) - 1, _BAND_STEPS).round().astype(int))
             low_um = np.minimum.reduceat(curve.wear_low_um, starts)
             high_um = np.maximum.reduceat(curve.wear_high_um, starts)
-            axes.fill_between(curve.cuts[starts], low_um, high_um, color=_BAND, linewidth=0)
-        axes.plot(curve.cuts, curve.wear_um, color=_ESTIMATE, linewidth=1.5, zorder=3)
+            axes.fill_between(curve.cuts[starts], low_um, high_um, color=PALE_BLUE, linewidth=0)
+        axes.plot(curve.cuts, curve.wear_um, color=BLUE, linewidth=1.5, zorder=3)
     counter = tool.curves[COUNTER]
-    axes.plot(counter.cuts, counter.wear_um, "--", color=_COUNTER, linewidth=1.2)
+    axes.plot(counter.cuts, counter.wear_um, "--", color=RED, linewidth=1.2)
     size, layer = (3.0, 4) if len(tool.reading_cuts) < 60 else (1.5, 2.5)
-    axes.plot(tool.reading_cuts, tool.readings_um, "o", color=_INK, markersize=size, mew=0, zorder=layer)
+    axes.plot(tool.reading_cuts, tool.readings_um, "o", color=INK, markersize=size, mew=0, zorder=layer)
     axes.set_xlim(left=0)
     axes.set_ylim(bottom=0)
-    return _svg(axes)
+    return svg(axes)
 
 
-@style.context(_LOOK, after_reset=True)
+@style.context(LOOK, after_reset=True)
 def coverage_chart(coverages: Sequence[float]) -> Markup:
     axes = _axes("tools, from the least covered", "readings inside the interval", width_in=8.0)
     places, shares = np.arange(len(coverages)) + 1, sorted(coverages)
-    axes.vlines(places, shares, 0.9, color=_BAND, linewidth=2)
-    axes.plot(places, shares, "o", color=_ESTIMATE, markersize=6 if len(shares) < 60 else 2.5, clip_on=False)
-    axes.axhline(0.9, color=_INK, linestyle=":", linewidth=1.2)
+    axes.vlines(places, shares, 0.9, color=PALE_BLUE, linewidth=2)
+    axes.plot(places, shares, "o", color=BLUE, markersize=6 if len(shares) < 60 else 2.5, clip_on=False)
+    axes.axhline(0.9, color=INK, linestyle=":", linewidth=1.2)
     axes.set(xlim=(0.4, len(coverages) + 0.6), ylim=(0, 1))
     axes.yaxis.set_major_formatter(PercentFormatter(1))
-    return _svg(axes)
+    return svg(axes)
 
 
-@style.context(_LOOK, after_reset=True)
+@style.context(LOOK, after_reset=True)
 def life_charts(tools: Sequence[ToolLife]) -> list[Markup]:
     """The default's, then the counter's, on one scale."""
     longest = max(tool.life_cuts for tool in tools)
     ours, counted = [tool.remaining[:, 0] for tool in tools], [tool.counter_remaining for tool in tools]
     top = 1.05 * max(longest, *(float(said.max()) for said in ours + counted))
     charts = []
-    for answers, colour, dashes in ((ours, _ESTIMATE, "-"), (counted, _COUNTER, "--")):
+    for answers, colour, dashes in ((ours, BLUE, "-"), (counted, RED, "--")):
         axes = _axes("cuts truly left", "cuts said to be left")
         for tool, said in zip(tools, answers, strict=True):
             alive = tool.cuts <= tool.life_cuts
             left = tool.life_cuts - tool.cuts[alive]
             axes.plot(left, said[alive], dashes, color=colour, lw=1, alpha=0.9 if len(tools) < 20 else 0.3)
-        axes.plot([0, longest], [0, longest], ":", color=_INK, linewidth=1.2)
+        axes.plot([0, longest], [0, longest], ":", color=INK, linewidth=1.2)
         axes.set(xlim=(longest, 0), ylim=(0, top))
-        charts.append(_svg(axes))
+        charts.append(svg(axes))
     return charts
 
 
@@ -94,9 +94,11 @@ def _axes(x_label: str, y_label: str, width_in: float = 4.0) -> Axes:
     return axes
 
 
-def _svg(axes: Axes) -> Markup:
+def svg(axes: Axes) -> Markup:
     text, figure = io.StringIO(), axes.get_figure(root=True)
     assert figure
-    figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    svg = text.getvalue()
-    return Markup(" ".join(svg[svg.index("<svg") :].split()))
+    figure.savefig(
+        text, format="svg", dpi=_RASTER_DPI, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    )
+    drawn = text.getvalue()
+    return Markup(" ".join(drawn[drawn.index("<svg") :].split()))

@@ -1,27 +1,40 @@
 """A replay for people and for programs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-
-from rich.text import Text
 
 from wearflow.datasets.force import ForceDataset
 from wearflow.records.samples import MeasuredCut, SampleChunk
 from wearflow.replays.engine import Input
-from wearflow.replays.results import Raised, ToolReplay, clock
+from wearflow.replays.results import ToolReplay, all_raised, clock, in_order
 from wearflow_app.terminal import output
 from wearflow_app.terminal.tables import history_table, plain
 
 
-def show(tool: ToolReplay, as_json: bool) -> None:
+def show(tools: Sequence[ToolReplay], as_json: bool) -> None:
+    """A table for each tool and then all the alerts, or a line for each cut in the order of time."""
     if as_json:
-        for line in tool.lines:
+        for line in in_order(tools):
             output.print_json(line.fields())
         return
-    starts = [clock(line.start_s) for line in tool.lines if line.start_s is not None]
-    output.console.print(history_table(tool.tool, [line.record for line in tool.lines], starts))
-    for raised in tool.raised:
-        output.console.print(_sentence(raised), soft_wrap=True)
+    for tool in tools:
+        starts = [clock(line.start_s) for line in tool.lines if line.start_s is not None]
+        output.console.print(history_table(tool.tool, [line.record for line in tool.lines], starts))
+    _show_alerts(tools)
+
+
+def show_log(tools: Sequence[ToolReplay], as_json: bool) -> None:
+    """A control's log covers days, so people get a row for each tool."""
+    from wearflow_app.terminal.log_summary import summary_table
+
+    if not tools:
+        output.say("The log shows no cut.")
+    elif as_json:
+        show(tools, as_json)
+    else:
+        retired = [tool.tool for tool in tools if tool.retired]
+        output.console.print(summary_table([line.record for line in in_order(tools)], retired))
+        _show_alerts(tools)
 
 
 def counting_cuts(dataset: ForceDataset, tool: str, inputs: Iterable[Input]) -> Iterator[Input]:
@@ -40,6 +53,8 @@ def counting_seconds(path: Path, inputs: Iterable[Input]) -> Iterator[Input]:
                 bar.advance(item.samples.shape[1] / item.header.sample_rate_hz)
 
 
-def _sentence(raised: Raised) -> Text:
-    alert, when = raised.alert, "" if raised.time_s is None else f", {clock(raised.time_s)}"
-    return plain(f"{alert.kind.upper()} at cut {alert.cut}{when}: {alert.cause}")
+def _show_alerts(tools: Sequence[ToolReplay]) -> None:
+    for raised in all_raised(tools):
+        alert, when = raised.alert, "" if raised.time_s is None else f", {clock(raised.time_s)}"
+        sentence = f"{alert.tool}: {alert.kind.upper()} at cut {alert.cut}{when}: {alert.cause}"
+        output.console.print(plain(sentence), soft_wrap=True)
