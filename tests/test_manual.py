@@ -85,30 +85,74 @@ def any_path(monkeypatch):
     monkeypatch.setattr(click.Path, "convert", lambda self, value, param, ctx: value)
 
 
-def test_the_tutorials_run_as_written(tmp_path):
-    env = {name: value for name, value in os.environ.items() if not name.startswith("WEARFLOW_")}
+def follow(pages, folder):
+    """Saves each file and runs each command that the pages show, and gives what each command printed."""
     printed = {}
-    for fence in (block for page in TUTORIALS for block in blocks(page) if block.type == "fence"):
+    for fence in (block for page in pages for block in blocks(page) if block.type == "fence"):
         language, _, file = fence.info.partition(" ")
         if file:  # "Save this as…"
-            (tmp_path / file).write_text(fence.content, "utf-8")
+            (folder / file).write_text(fence.content, "utf-8")
         for line in fence.content.splitlines() if language == "sh" else ():
             program, *words = shlex.split(line, comments=True)
             assert program in ("wearflow", "make"), f"nothing checks {line}"
             if program == "wearflow" and (key := " ".join(words)).startswith(QUICK) and key not in printed:
-                done = subprocess.run(
-                    [*WEARFLOW, *words], cwd=tmp_path, env=env, capture_output=True, encoding="utf-8"
-                )
-                assert done.returncode == 0, f"{line}\n{done.stderr}"
-                printed[key] = done.stdout
+                printed[key] = run([*WEARFLOW, *words], folder)
+    return printed
 
-    assert "Cut 3" in next(text for key, text in printed.items() if key.startswith("features"))
-    no_model, modelled, corrected = (text for key, text in printed.items() if key.startswith("replay"))
+
+def run(command, folder):
+    env = {name: value for name, value in os.environ.items() if not name.startswith("WEARFLOW_")}
+    env |= {"MPLBACKEND": "agg", "COLUMNS": "200"}
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, encoding="utf-8")
+    assert done.returncode == 0, f"{command[-8:]}\n{done.stderr}"
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def tutorials(tmp_path_factory):
+    """The folder of a reader who has followed them all, and what each command printed."""
+    folder = tmp_path_factory.mktemp("tutorials")
+    return folder, follow(TUTORIALS, folder)
+
+
+def test_the_tutorials_run_as_written(tutorials):
+    folder, printed = tutorials
+
+    def after(start):
+        return [text for key, text in printed.items() if key.startswith(start)]
+
+    assert "Cut 3" in after("features")[0]
+    no_model, modelled, corrected = after("replay today/force")
     assert "limit" not in no_model.splitlines()[0]
     assert "limit" in modelled.splitlines()[0]
-    assert corrected != modelled
-    assert "counter" in (tmp_path / "force.html").read_text("utf-8")
-    assert len(list((tmp_path / "overlays").iterdir())) == 5
+    assert "cuts left" in modelled and "minutes left" in modelled
+    assert "read 123 µm" in corrected
+    assert "counter" in (folder / "force.html").read_text("utf-8")
+    assert "shift-T1: BREAKAGE at cut 29" in after("replay today/shift")[0]
+    assert "<b>breakage</b> of shift-T1" in (folder / "shift.html").read_text("utf-8")
+    assert all(word in after("replay today/program")[0] for word in ("pocket", "parts left", "minutes left"))
+    assert len(list((folder / "overlays").iterdir())) == 5
+
+
+def test_the_python_page_runs_as_written(tutorials):
+    folder, printed = tutorials
+    fences = [block for block in blocks(DOCS / "python.md") if block.type == "fence"]
+    needed = commands("\n".join(fence.content for fence in fences if fence.info == "sh"), "wearflow")
+    assert {" ".join(words) for words in needed} <= printed.keys()
+    for fence in fences:
+        if file := fence.info.partition(" ")[2]:
+            (folder / file).write_text(fence.content, "utf-8")
+    checks = """
+assert len(cuts) == len(same_cuts) == 3 and len(one_cut) == 1
+assert "breakage" in set(shift.raised["kind"])
+assert from_table.feature_names and model.own_features == ("mine:roughness",)
+assert wear["wear_um"].iloc[-1] > 2 * wear["wear_um"].iloc[0]
+assert {"default", "counter", "ridge"} <= set(scores["method"])
+assert len(found) == 5 and mask.any()
+"""
+    page = "\n".join(fence.content for fence in fences if fence.info == "python")
+    run([sys.executable, "-c", page + checks], folder)
+    assert (folder / "cuts.png").stat().st_size > 10_000
 
 
 @each_page
