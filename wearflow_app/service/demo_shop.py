@@ -1,4 +1,4 @@
-"""The demo's shop floor: its machines, and an operator who changes worn-out tools."""
+"""The demo's shop floor: its machines, and an operator who changes worn-out and broken tools."""
 
 import contextlib
 import queue
@@ -19,6 +19,7 @@ from wearflow.settings.machines import Machine
 
 _LIMIT_UM = 180.0
 _CHANGED_AT_UM = 240.0  # well past the limit, which leaves the user time to change the tool first
+_BROKEN_FOR = timedelta(seconds=75)  # which leaves time to answer the alert
 _HEAD_STARTS_S = {"mill-1": 150, "mill-2": 15, "mill-3": 110, "mill-4": 60}
 """How long each machine has been cutting already, so that there is something to see at once."""
 _MACHINE = Machine.model_validate(
@@ -57,6 +58,8 @@ class ShopFloor:
         self._events: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._records: dict[str, WearRecord] = {}
         self._changed: set[str] = set()
+        self._broken_at: dict[str, datetime] = {}
+        """Until the tool cuts well again. One that has snapped is changed even if its alert is called false."""
         topics.listen("events", self._events.put)
         topics.listen("wear", self._hear_record)
         self.stations = [self._start(name, folder) for name in _HEAD_STARTS_S]
@@ -87,16 +90,26 @@ class ShopFloor:
         if record.withdrawn or record.state == "retired":
             self._records.pop(record.tool, None)
             self._changed.discard(record.tool)
+            self._broken_at.pop(record.tool, None)
             return
         self._records[record.tool] = record
+        if record.state == "broken":
+            self._broken_at.setdefault(record.tool, record.time)
+        elif record.source == "cut" and record.time > self._broken_at.get(record.tool, record.time):
+            del self._broken_at[record.tool]
         if record.source == "cut":
             self._change_worn_tools(record)
 
     def _change_worn_tools(self, cutting: WearRecord) -> None:
-        """Retires this machine's worn-out tools while another is in the spindle."""
+        """Retires this machine's worn-out and broken tools while another is in the spindle."""
         for record in self._records.values():
             waits = record.machine == cutting.machine and record.time < cutting.time
-            if waits and (record.wear_um or 0) > _CHANGED_AT_UM and record.tool not in self._changed:
+            broken = cutting.time - self._broken_at.get(record.tool, cutting.time) > _BROKEN_FOR
+            if (
+                waits
+                and (broken or (record.wear_um or 0) > _CHANGED_AT_UM)
+                and record.tool not in self._changed
+            ):
                 self._changed.add(record.tool)
                 now = datetime.now(UTC)
                 self._enter(ToolEvent(kind="retired", tool=record.tool, time=now, entered=now))

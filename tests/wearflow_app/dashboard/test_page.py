@@ -201,7 +201,7 @@ def test_a_planned_life_fills_the_bar_and_a_source_without_heartbeats_is_told(pa
     planned = {"wear_um": None, "counting": True, "used_parts": 30, "remaining_parts": 10}
     with serve(fill(Plant(("force", "life")).run().board, wear(ago_s=7300, **planned)), print, port=0) as url:
         page.goto(url)
-        expect(page.locator(".wear")).to_have_text("By planned life")
+        expect(page.locator(".wear")).to_have_text("By its type's life")
         expect(page.locator(".facts")).to_have_text("last event 2 h ago · its source sends no heartbeat")
         start, limit = (page.locator(f".bar .{part}").bounding_box() for part in ("used", "limit"))
         assert start["width"] / (limit["x"] - start["x"]) == pytest.approx(0.75, abs=0.01)

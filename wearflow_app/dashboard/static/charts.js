@@ -197,13 +197,12 @@ export function showTrace(element, trace) {
     const outside = level.map((value, n) => (value < low[n] || value > high[n] ? value : null));
     const margin = 0.02 * (at.at(-1) - at[0]) || 1;
     const marks = { show: true, size: 0.5 * rem(), width: 0, fill: colour("broken"), space: 0 };
-    const seconds = at[0] < 0 ? "Seconds before the alert" : "Seconds from the start of the cut";
     const options = {
       scales: {
         x: { time: false, range: [at[0] - margin, at.at(-1) + margin] },
         y: { range: (_, min, max) => uPlot.rangeNum(Math.min(min, 0), max, 0.05, true) },
       },
-      axes: [along === "cuts" ? { ...cutAxis(), label: "Cuts of this operation before the alert" } : axis(seconds, 2), axis(undefined, 3.6)],
+      axes: [along === "cuts" ? { ...cutAxis(), label: "Cuts before the alert" } : axis("Seconds from the start of the cut", 2), axis(undefined, 3.6)],
       series: [{}, series(), series(), series({ stroke: colour("accent"), width: 2.5 }), series({ points: marks })],
       bands: envelope(colour("band")),
       cursor: { show: false },

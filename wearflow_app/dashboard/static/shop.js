@@ -28,7 +28,7 @@ function gauge(tool) {
   }
   const unit = ["parts", "minutes"].find((one) => tool[`remaining_${one}`] != null);
   const done = tool[`used_${unit}`];
-  if (done > 0) return [h("span.numbers.soft", "By planned life"), bar(done + tool[`remaining_${unit}`], { wear: done })];
+  if (done > 0) return [h("span.numbers.soft", "By its type's life"), bar(done + tool[`remaining_${unit}`], { wear: done })];
   const known = [tool.load_growth != null && `load ${percent(tool.load_growth)}`, tool.wear_class && `photo: ${tool.wear_class}`];
   return [h("span.numbers.soft", ["Wear not known", ...known.filter(Boolean)].join(" · ")), blind];
 }

@@ -92,6 +92,7 @@ export function reason(tool) {
   if (tool.state === "broken") return "Check the tool now";
   if (tool.state === "worn_out") return "Change the tool";
   const kind = ["wear_warning", "load_growth"].find((open) => tool.open_alerts.includes(open));
+  if (kind === "wear_warning" && tool.wear_um == null && tool.counting) return "Near its life's end";
   if (tool.state === "warning" && kind) return ALERTS[kind][0];
   if (tool.doubt) return tool.doubt;
   if (tool.open_alerts.includes("sensor_fault")) return "Sensor fault";
