@@ -59,7 +59,7 @@ class ShopFloor:
         self._records: dict[str, WearRecord] = {}
         self._changed: set[str] = set()
         self._broken_at: dict[str, datetime] = {}
-        """Until the tool cuts well again. One that has snapped is changed even if its alert is called false."""
+        """Until the tool cuts well again, so one that has snapped is changed whatever is answered."""
         topics.listen("events", self._events.put)
         topics.listen("wear", self._hear_record)
         self.stations = [self._start(name, folder) for name in _HEAD_STARTS_S]

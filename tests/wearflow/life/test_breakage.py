@@ -103,6 +103,11 @@ def test_a_judged_alert_carries_its_evidence():
     assert (alert.operation, alert.channels, alert.trace) == ("slot", ("Fx", "Fy"), TRACE)
 
 
+def test_a_break_that_seems_to_be_a_later_alarms_is_sent_when_it_proves_its_own_even_after_a_restart():
+    _, alerts = run([alarm(9), *cuts("..11....x.")], restarts=True)
+    assert [alert.cause for alert in alerts] == ["Fell in cut 9.", "Judged 1."]
+
+
 def random_shift(draws):
     """Cuts, alarms, and the cuts in which each break may first be seen."""
     pattern, alarms, breaks, judged = "", [], [], 0
