@@ -79,7 +79,8 @@ def fuse(model: ImageModel, edges: list[Edge]) -> Finding:
         area_px=int(mask.sum()),
         outline=[polygon for measure in measures for polygon in measure.outline],
     )
-    error = model.width_error and model.width_error.deviation_px(measure.vb_max_px, max(edges[0].mask.shape))
+    side_px = max(edges[0].mask.shape)
+    error = model.width_error.deviation_px(measure.vb_max_px, side_px) if model.width_error else None
     if (classifier := model.classifier) is None:
         return Finding(mask, measure, None, None, error)
     verdicts = [(classifier.decide(p), p) for p in (classifier.fuse(edge.descriptors) for edge in edges)]

@@ -1,4 +1,4 @@
-"""The default segmenter: boosted trees that find the worn region, then redraw it in close-up."""
+"""The default segmenter: boosted trees find the worn region, and with a small U-Net redraw it in close-up."""
 
 from wearflow.vision.learned.segmenter import LearnedSegmenter
 from wearflow.vision.learned.training import train, train_and_try

@@ -1,4 +1,4 @@
-"""What the trees see of each cell of a window. Stored trees index these maps, so their order is fixed."""
+"""What the learners see of each cell of a window. Stored models index these maps, so their order is fixed."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from wearflow.recordings.photo import Photo, grey
 from wearflow.vision.learned.trees import Floats
-from wearflow.vision.learned.windows import Belief, Window, redraw
+from wearflow.vision.learned.windows import BACKWARDS, Belief, Window, redraw
 
 Map = NDArray[Any]
 
@@ -20,6 +20,8 @@ class Picture:
     grey: NDArray[np.uint8]
     level: float
     """The mean brightness, bright pixels counting for more so that a black surround does not count."""
+    hues: Map | None = None
+    """Log blue and log red against green, at a quarter of the size. None for a grey photo."""
 
     @classmethod
     def of(cls, photo: Photo, long_side_px: int) -> "Picture":
@@ -30,26 +32,62 @@ class Picture:
             size = [max(1, round(side * scale)) for side in levels.shape[::-1]]
             levels = cv2.resize(levels, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
         roots = np.sqrt(levels[::4, ::4].astype(np.float32))
-        return cls(levels, max(1.0, float((roots**2).sum() / max(roots.sum(), 1)) ** 2))
+        level = max(1.0, float((roots**2).sum() / max(roots.sum(), 1)) ** 2)
+        if photo.ndim == 2:
+            return cls(levels, level)
+        logs = np.log(cv2.resize(photo, roots.shape[::-1], interpolation=cv2.INTER_AREA) + np.float32(10))
+        return cls(levels, level, np.ascontiguousarray(logs[..., ::2] - logs[..., 1:2]))
 
 
 def describe(
     picture: Picture, window: Window, belief: Belief, gain: float = 1.0, gamma: float = 1.0
 ) -> Floats:
     """One row a feature and one column a cell. `gain` and `gamma` mimic other light, for training."""
-    light = np.minimum(np.arange(256) * gain, 255) / (picture.level * gain)
-    fine = cv2.LUT(window.cut(picture.grey), (gamma * np.log(light + 0.1)).astype(np.float32))
-    tone = window.shrink(fine)
-    grain = window.shrink(cv2.absdiff(fine, cv2.blur(fine, (5, 5))))
+    tone, grain = _tone_and_grain(picture, window, gain, gamma)
     maps = [*_filters(tone, grain), *_surroundings(tone, grain)]
     if belief:
         maps += _against_region(redraw(belief, window), tone, grain)
     else:
         maps += _place(picture, window)
-    stack = np.empty((len(maps), *tone.shape), np.float32)
+    return _stacked(maps, window).reshape(len(maps), -1)
+
+
+def channels(picture: Picture, window: Window, gain: float = 1.0, gamma: float = 1.0) -> Floats:
+    """The U-Net's input maps, each of about unit spread."""
+    tone, grain = _tone_and_grain(picture, window, gain, gamma)
+    maps = [
+        1.5 * (tone - np.median(tone[::4, ::4]) / 2),
+        np.arcsinh(10 * (tone - cv2.blur(tone, (9, 9)))),
+        np.log(grain + 0.01) + 3.3,
+        *_hues(picture, window),
+        np.linspace(-1, 1, window.rows)[:, None],
+        np.abs(np.linspace(-1, 1, window.columns)),
+    ]
+    return _stacked(maps, window)
+
+
+def _tone_and_grain(picture: Picture, window: Window, gain: float, gamma: float) -> tuple[Map, Map]:
+    light = np.minimum(np.arange(256) * gain, 255) / (picture.level * gain)
+    fine = cv2.LUT(window.cut(picture.grey), (gamma * np.log(light + 0.1)).astype(np.float32))
+    return window.shrink(fine), window.shrink(cv2.absdiff(fine, cv2.blur(fine, (5, 5))))
+
+
+def _hues(picture: Picture, window: Window) -> Map:
+    """Against the window's usual hue, so that the white balance does not matter."""
+    if picture.hues is None:
+        return np.zeros(2)
+    to_hues = np.array([[1, 0, -1.5], [0, 1, -1.5]]) / 4 @ window.to_photo
+    hues = cv2.warpAffine(
+        picture.hues, to_hues, (window.columns, window.rows), flags=BACKWARDS, borderMode=cv2.BORDER_REPLICATE
+    ).transpose(2, 0, 1)
+    return np.arcsinh(15 * (hues - np.median(hues[:, ::4, ::4], axis=(1, 2), keepdims=True)))
+
+
+def _stacked(maps: Sequence[Map], window: Window) -> Floats:
+    stack = np.empty((len(maps), window.rows, window.columns), np.float32)
     for index, one in enumerate(maps):
         stack[index] = one
-    return stack.reshape(len(maps), -1)
+    return stack
 
 
 def _filters(tone: Map, grain: Map) -> Iterator[Map]:

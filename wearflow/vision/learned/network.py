@@ -45,9 +45,17 @@ def fit_network(rows: Floats, worn: NDArray[np.bool_], seed: int) -> Network:
     warnings.filterwarnings("ignore", f".*Maximum iterations \\({_EPOCHS}\\)", ConvergenceWarning)
     low, median, high = np.quantile(rows[::11], (0.3, 0.5, 0.7), axis=0).astype(np.float32)
     deviation = high - low + 0.05 * rows.std(axis=0) + np.float32(1e-4)
+    # Shuffled once, since scikit-learn takes nearly as long to pick out a batch as to learn from it.
+    order = np.random.default_rng(seed).permutation(len(rows))
     fitted = MLPClassifier(
-        _UNITS, alpha=0.05, batch_size=256, learning_rate_init=2e-3, max_iter=_EPOCHS, random_state=seed
-    ).fit(_standardised(rows, median, deviation), worn)
+        _UNITS,
+        alpha=0.05,
+        batch_size=256,
+        learning_rate_init=2e-3,
+        max_iter=_EPOCHS,
+        shuffle=False,
+        random_state=seed,
+    ).fit(_standardised(rows[order], median, deviation), worn[order])
     return Network(median, deviation, *map(np.vstack, zip(fitted.coefs_, fitted.intercepts_, strict=True)))
 
 

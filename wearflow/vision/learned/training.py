@@ -27,6 +27,8 @@ from wearflow.vision.learned.segmenter import (
     windows_of,
 )
 from wearflow.vision.learned.trees import Floats, fit_trees
+from wearflow.vision.learned.unet import CELLS_MULTIPLE
+from wearflow.vision.learned.unet_training import fit_unet
 from wearflow.vision.learned.windows import MAX_LONG_SIDE_PX, Belief, Framing, Window, redraw, regions, whole
 
 # For each stage, over all the photos together. They bound the time and the memory.
@@ -43,9 +45,6 @@ class _Marked:
     fold: int
     belief: Belief = ()
 
-    def coverage(self, window: Window) -> Floats:
-        return window.shrink(window.cut(self.mask)).astype(np.float32) / np.float32(255)
-
 
 def train(
     examples: Sequence[Example], progress: Callable[[int, int], None] | None = None
@@ -56,14 +55,14 @@ def train(
 def train_and_try(
     examples: Sequence[Example], progress: Callable[[int, int], None] | None = None
 ) -> tuple[LearnedSegmenter, list[Example]]:
-    """Also gives the examples with the masks that were found for them while they were held out."""
+    """Also gives the examples with the masks that the trees found for them while they were held out."""
     report = progress or (lambda done, total: None)
     report(0, STAGES + 1)
     # scikit-learn swaps the warning filters as it works, and from two threads it leaves them changed.
     with warnings.catch_warnings(), threadpool_limits(1, "blas"), ThreadPoolExecutor(2) as pool:
         long_side_px, photos = _read(examples, pool)
         grids = [(photo, whole(photo.mask.shape, 100_000)) for photo in photos if photo.mask.any()]
-        marked = [found for photo, grid in grids if (found := regions(grid, photo.coverage(grid)))]
+        marked = [found for photo, grid in grids if (found := regions(grid, grid.coverage(photo.mask)))]
         if not marked:
             raise InputError(
                 f"none of the {len(examples)} training masks marks any wear; paint the worn region white"
@@ -72,6 +71,13 @@ def train_and_try(
         # Where the wear is always about as wide, that width is a clue that stretched views would blur.
         widths = [found[0].extent_px(framing.angle)[1] for found in marked]
         variety = float(np.clip(np.std(np.log(widths)) / 0.75, 0.5, 1)) ** 2
+        fine = framing.in_multiples_of(CELLS_MULTIPLE)
+        close_ups = [
+            (photo.picture, photo.mask, window)
+            for photo, grid in grids
+            for window in fine.close_ups([(grid, grid.coverage(photo.mask))])
+        ]
+        unet = pool.submit(fit_unet, close_ups, variety)
         stages = []
         for stage in range(STAGES):
             report(stage + 1, STAGES + 1)
@@ -87,10 +93,12 @@ def train_and_try(
         _best_threshold(photos),
         _least_peak(photos),
         min(0.02, faintest / 4),
+        unet.result(),
     )
 
     def held_out(example: Example, photo: _Marked) -> Mask:
-        return segmenter.decide(photo.belief, photo.mask.shape, example.mask().shape)
+        mask = segmenter.decide([photo.belief], photo.mask.shape, example.mask().shape)
+        return mask & (peak(photo.belief) >= segmenter.least_peak)
 
     return segmenter, [
         replace(e, mask=partial(held_out, e, photo)) for e, photo in zip(examples, photos, strict=True)
@@ -159,16 +167,8 @@ def _sample(
     belief = [(replace(seen, x=seen.x + dx, y=seen.y + dy), found**power) for seen, found in photo.belief]
     shift = random.normal(0, 0.03 * min(window.length_px, window.width_px), 2)
     spread = 0.22 * variety if close_up else 0.1
-    mirror = -1 if close_up and random.random() < 0.4 else 1
-    window = replace(
-        window,
-        x=window.x + shift[0],
-        y=window.y + shift[1],
-        angle=window.angle + random.normal(0, spread) * min(1, window.width_px / window.length_px),
-        length_px=window.length_px * random.lognormal(0, spread) * mirror,
-        width_px=window.width_px * random.lognormal(0, spread),
-    )
-    coverage = photo.coverage(window)
+    window = window.varied(shift[0], shift[1], spread, 0.4 if close_up else 0, random)
+    coverage = window.coverage(photo.mask)
     # In an overview, a thin band may fill no cell by half.
     worn = coverage > (0.5 if close_up else 0.4 * coverage.max())
     suspect = worn | (redraw(belief, window) > 0.2)
@@ -185,7 +185,7 @@ def _best_threshold(photos: Sequence[_Marked]) -> float:
     scores = np.zeros(len(thresholds))
     for photo in photos:
         window, probability = photo.belief[0]
-        coverage = photo.coverage(window)
+        coverage = window.coverage(photo.mask)
         found = probability > thresholds[:, None, None]
         scores += (found * coverage).sum(axis=(1, 2)) / (found.sum(axis=(1, 2)) + coverage.sum() + 1e-6)
     return float(thresholds[scores.argmax()])

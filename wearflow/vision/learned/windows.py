@@ -14,7 +14,7 @@ MAX_LONG_SIDE_PX = 1280
 _OVERVIEW_CELLS = 12_000
 _CLOSE_UP_CELLS = 6_000
 _MAX_CLOSE_UPS = 6
-_BACKWARDS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+BACKWARDS = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,33 @@ class Window:
         )
         size = fine.columns, fine.rows
         return cv2.warpAffine(
-            image, fine.to_photo[:2], size, flags=_BACKWARDS, borderMode=cv2.BORDER_REPLICATE
+            image, fine.to_photo[:2], size, flags=BACKWARDS, borderMode=cv2.BORDER_REPLICATE
         )
 
     def shrink(self, cut: NDArray[Any]) -> NDArray[Any]:
         return cv2.resize(cut, (self.columns, self.rows), interpolation=cv2.INTER_AREA)
+
+    def coverage(self, mask: NDArray[np.uint8]) -> Floats:
+        """The worn share of each cell, from a mask in which 255 is wholly worn."""
+        return self.shrink(self.cut(mask)).astype(np.float32) / np.float32(255)
+
+    @property
+    def mirrored(self) -> "Window":
+        return replace(self, length_px=-self.length_px)
+
+    def varied(
+        self, dx: float, dy: float, spread: float, mirrored_share: float, random: np.random.Generator
+    ) -> "Window":
+        """Moved, and turned, stretched and mirrored at random, for training."""
+        window = replace(
+            self,
+            x=self.x + dx,
+            y=self.y + dy,
+            angle=self.angle + random.normal(0, spread) * min(1, self.width_px / self.length_px),
+            length_px=self.length_px * random.lognormal(0, spread),
+            width_px=self.width_px * random.lognormal(0, spread),
+        )
+        return window.mirrored if random.random() < mirrored_share else window
 
     def holds(self, x: float, y: float) -> bool:
         column, row, _ = np.linalg.solve(self.to_photo, (x, y, 1))
@@ -70,7 +92,7 @@ def redraw(belief: Belief, window: Window) -> Floats:
     for source, probability in belief:
         to_source = np.linalg.solve(source.to_photo, window.to_photo)[:2]
         np.maximum(
-            drawn, cv2.warpAffine(probability, to_source, drawn.shape[::-1], flags=_BACKWARDS), out=drawn
+            drawn, cv2.warpAffine(probability, to_source, drawn.shape[::-1], flags=BACKWARDS), out=drawn
         )
     return drawn
 
@@ -159,6 +181,11 @@ class Framing:
         angle, agreement = float(np.angle(direction)) / 2, min(1.0, float(abs(direction)))
         return cls(
             angle, agreement, float(length), float(width), _CLOSE_UP_CELLS // min(rows, 64), rows, most
+        )
+
+    def in_multiples_of(self, cells: int) -> "Framing":
+        return replace(
+            self, columns=cells * round(self.columns / cells), rows=cells * round(self.rows / cells)
         )
 
     def close_ups(self, belief: Belief) -> list[Window]:

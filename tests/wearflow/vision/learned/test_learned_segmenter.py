@@ -6,7 +6,7 @@ from wearflow.datasets.example import Example
 from wearflow.datasets.images import open_image_dataset
 from wearflow.errors import InputError
 from wearflow.storage.codec import Format
-from wearflow.vision.learned import LearnedSegmenter, train, training
+from wearflow.vision.learned import LearnedSegmenter, train, training, unet_training
 
 FORMAT = Format("image_model", LearnedSegmenter)
 
@@ -33,6 +33,7 @@ def short_training():
         patch.setattr(training, "_VIEWS", (12,) * 4)
         patch.setattr(training, "_CELLS", (4000,) * 4)
         patch.setattr(training, "_TREES", (10,) * 4)
+        patch.setattr(unet_training, "_STEPS", 50)
         yield
 
 
@@ -94,6 +95,7 @@ def test_the_stored_form_gives_the_same_mask(segmenter):
         lambda value: value.update(long_side_px=10**9),
         lambda value: value.update(threshold=7),
         lambda value: value.update(stages=value["stages"][1:]),
+        lambda value: value["unet"].update(weights=value["unet"]["weights"][2:]),
         lambda value: value["framing"].update(angle=float("nan")),
         lambda value: value["stages"][0][0][0]["feature"].fill(500),
         lambda value: value["stages"][1][0][0].update(leaf=np.zeros((10, 5))),
