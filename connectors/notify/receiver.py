@@ -28,6 +28,8 @@ class Receiver:
                 "json://HOST/PATH, or jsons:// for HTTPS. A few services need a Python package of their own"
             )
         service.socket_read_timeout = max(service.socket_read_timeout, _ANSWER_S)
+        if service.overflow_mode == apprise.OverflowMode.UPSTREAM:  # one that is refused would block the rest
+            service.overflow_mode = apprise.OverflowMode.TRUNCATE
         self.service_name = str(service.service_name)
         self._apprise = apprise.Apprise(service, asset=asset)
 

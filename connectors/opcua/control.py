@@ -1,5 +1,6 @@
 """A control that is read through an OPC UA subscription."""
 
+import time
 from collections import defaultdict
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from wearflow.settings.opcua import OpcUaControl
 _SERVER_QUEUE = 100  # of each node, so that a change that is over within one interval still comes
 _OWN_QUEUE = 100_000
 _QUIET_S = 0.01
+_LONGEST_READ_S = 0.5
 
 
 class _Change(NamedTuple):
@@ -68,7 +70,8 @@ class OpcUaSubscriber:
     async def _changes(self) -> list[_Change]:
         """All that have come. A lost connection raises, as it would otherwise look like a steady machine."""
         changes: list[_Change] = []
-        while len(changes) < _OWN_QUEUE and (event := await self._subscription.next_event(_QUIET_S)):
+        end_s = time.monotonic() + _LONGEST_READ_S
+        while time.monotonic() < end_s and (event := await self._subscription.next_event(_QUIET_S)):
             if not isinstance(event, DataChangeEvent):
                 raise ConnectionError("the connection was lost")
             data = event.data.monitored_item.Value
@@ -100,8 +103,8 @@ class OpcUaSubscriber:
     def _take(self, changes: list[_Change]) -> None:
         self._raw |= {key: change.value for change in changes for key in self._keys[change.node]}
 
-    def _state(self, time: datetime, stamp: datetime | None) -> ControlState:
-        self._time = max(time, self._time or time)
+    def _state(self, at: datetime, stamp: datetime | None) -> ControlState:
+        self._time = max(at, self._time or at)
         return control_state(self._time, self._items, self._raw, stamp)
 
 

@@ -1,5 +1,6 @@
 """`wearflow check` on the outputs. It reads each node and register, and writes none."""
 
+import contextlib
 import threading
 import time
 from collections.abc import Iterator
@@ -45,7 +46,7 @@ def _look(settings: Settings, named: set[str]) -> tuple[dict[str, Verdict], set[
     if not settings.outputs and named <= settings.machines.keys():
         return {}, set()
     present, stop = Present(settings.machines), threading.Event()
-    follower = threading.Thread(target=follow_present, args=(present, settings, stop), daemon=True)
+    follower = threading.Thread(target=_follow, args=(present, settings, stop), daemon=True)
     follower.start()
     end_s = time.monotonic() + _PATIENCE_S
     while True:
@@ -56,6 +57,11 @@ def _look(settings: Settings, named: set[str]) -> tuple[dict[str, Verdict], set[
             follower.join()
             return snapshot.verdicts, named - present.machines() if live else set()
         time.sleep(0.05)
+
+
+def _follow(present: Present, settings: Settings, stop: threading.Event) -> None:
+    with contextlib.suppress(InputError):  # the finding on the broker has said so
+        follow_present(present, settings, stop)
 
 
 def _connect(output: Output) -> Writer:

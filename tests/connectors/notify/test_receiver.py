@@ -34,6 +34,12 @@ def test_a_name_stays_text(hook, options, name, arrives_as):
     ]
 
 
+def test_a_message_is_cut_to_what_the_service_takes(hook, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_maxlen", 100)
+    Receiver(SecretStr(hook.url)).send("title", "x" * 500)
+    assert [message["message"] for message in hook.messages] == ["x" * 100]
+
+
 def test_no_failure_shows_the_address(hook, caplog, capfd, monkeypatch):
     caplog.set_level(logging.DEBUG)
     monkeypatch.setattr(logging.root, "handlers", [logging.StreamHandler()])
