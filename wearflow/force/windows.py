@@ -11,6 +11,7 @@ from wearflow.force.cuts.events import Event, Piece
 from wearflow.force.cuts.found import FoundCuts
 from wearflow.force.cuts.gated import GatedCuts
 from wearflow.force.cuts.numbered import NumberedCuts
+from wearflow.force.cuts.observer import CutObserver
 from wearflow.force.cuts.stream import CLOCK_TOLERANCE_S, Labels, Stream
 from wearflow.force.own_functions import NONE, OwnFunctions
 from wearflow.records.base import LATEST_TIME
@@ -42,11 +43,15 @@ class CutWindower:
         cuts = [cut for chunk in chunks for cut in windower.push(chunk)] + windower.close()
     """
 
-    def __init__(self, state: WindowState | None = None, own: OwnFunctions = NONE) -> None:
+    def __init__(
+        self, state: WindowState | None = None, own: OwnFunctions = NONE, observer: CutObserver | None = None
+    ) -> None:
         state = state or WindowState()
         self._stream, self._earlier, self._delimiter = state.stream, dict(state.earlier), state.delimiter
-        self._own = own
-        self._assembler = CutAssembler(state.stream, state.assembly, own) if state.stream else None
+        self._own, self._observer = own, observer or CutObserver()
+        self._assembler = (
+            CutAssembler(state.stream, state.assembly, own, self._observer) if state.stream else None
+        )
 
     @property
     def state(self) -> WindowState:
@@ -118,7 +123,8 @@ class CutWindower:
             header.machine, header.stream, header.sample_rate_hz, header.channels, next_sample, ()
         )
         self._stream, self._delimiter = stream, None
-        self._assembler = CutAssembler(stream, self._assembler.state if self._assembler else None, self._own)
+        assembly = self._assembler.state if self._assembler else None
+        self._assembler = CutAssembler(stream, assembly, self._own, self._observer)
         return stream
 
     def _take(self, before: Stream, header: ChunkHeader, first: int, samples: Samples) -> list[MeasuredCut]:
@@ -126,6 +132,7 @@ class CutWindower:
         self._stream = stream = before.extended(header, labels, first, first + samples.shape[1])
         samples = np.asarray(samples, np.float32)
         piece = Piece(stream, first, samples, missing, header.cutting, labels, before.labels)
+        self._observer.arrives(piece)
         self._delimiter, events = _delimit(self._delimiter, piece)
         cuts = self._assemble(events)
         if len(stream.sections) > 1:

@@ -1,14 +1,17 @@
 """Makes measured cuts of a delimiter's events, in the same way for every delimiter."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from wearflow.force.cuts.events import Begin, Discard, Event, Run
+from wearflow.force.cuts.observer import CutObserver
 from wearflow.force.cuts.open_cut import CutStart, OpenCut, OpenCutState
 from wearflow.force.cuts.stream import Labels, Stream
 from wearflow.force.cuts.zeroing import ToolZeros
-from wearflow.force.own_functions import NONE, OwnFunctions
-from wearflow.records.samples import MeasuredCut
+from wearflow.force.own_functions import OwnFunctions
+from wearflow.records.samples import MeasuredCut, Samples
 
 _SLIVER_S = 0.1  # a change of operation this near a cut's start or end only missed that border
 
@@ -22,10 +25,12 @@ class AssemblyState:
 class CutAssembler:
     """Zeroes and measures one stream's cuts, and parts them where the operation or the part changes."""
 
-    def __init__(self, stream: Stream, state: AssemblyState | None = None, own: OwnFunctions = NONE) -> None:
+    def __init__(
+        self, stream: Stream, state: AssemblyState | None, own: OwnFunctions, observer: CutObserver
+    ) -> None:
         if state is None or state.zeros.channels != stream.channels:
             state = AssemblyState(ToolZeros(stream.channels, {}), None)
-        self._zeros, self._own = state.zeros, own
+        self._zeros, self._own, self._observer = state.zeros, own, observer
         self._open = OpenCut(stream, state.open_cut, own) if state.open_cut else None
 
     @property
@@ -45,11 +50,13 @@ class CutAssembler:
                     if labels.place_in_program != self._open.start.labels.place_in_program:
                         self._open = self._part(stream, self._open, first_sample, labels, cuts)
                     self._open.add(first_sample, samples, labels)
+                    self._observer.goes_on(first_sample, samples, labels)
             else:
                 for run in event.shown:
                     self._open.show(*run)
                 if not self._open.start.continues or self._open.length_s >= _SLIVER_S:
-                    cuts.append(self._finish(self._open, event.truncated))
+                    air = _joined(event.shown) if event.in_air else None
+                    cuts.append(self._finish(self._open, event.truncated, air))
                 self._open = None
         return cuts
 
@@ -69,6 +76,7 @@ class CutAssembler:
         cut = OpenCut(stream, OpenCutState.of(start), self._own)
         for run in begin.shown:
             cut.show(*run)
+        self._observer.begins(stream, start, begin.air.samples if begin.air else _joined(begin.shown))
         return cut
 
     def _part(
@@ -89,10 +97,15 @@ class CutAssembler:
             truncated=truncated,
             continues=True,
         )
+        self._observer.begins(stream, start, None)
         return OpenCut(stream, OpenCutState.of(start), self._own)
 
-    def _finish(self, cut: OpenCut, truncated: bool) -> MeasuredCut:
+    def _finish(self, cut: OpenCut, truncated: bool, air: Samples | None = None) -> MeasuredCut:
         measured = cut.finish(truncated)
         if cut.start.settles_zero and not measured.truncated:  # the models do not read a truncated cut
             self._zeros = self._zeros.after_cut(measured.tool, cut.start.zero)
-        return measured
+        return self._observer.ends(measured, air)
+
+
+def _joined(runs: Sequence[Run]) -> Samples | None:
+    return np.hstack([run.samples for run in runs]) if runs else None

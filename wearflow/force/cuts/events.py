@@ -69,6 +69,8 @@ class End:
     truncated: bool = False
     shown: Sequence[Run] = ()
     """What came after it, for the preview."""
+    in_air: bool = False
+    """Air in the signal ended it, and not a gate, a number or the end of the stream."""
 
 
 @dataclass(frozen=True)

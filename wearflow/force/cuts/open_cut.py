@@ -47,6 +47,8 @@ class OpenCutState:
     features: AccumulatorState | None = None
     preview: Envelope | None = None
     own_features: OwnFeatureState | None = None
+    held_samples: int = 0
+    """Those of a feed hold, which are no part of the cut's features or of its time."""
 
     @classmethod
     def of(cls, start: CutStart) -> "OpenCutState":
@@ -64,7 +66,7 @@ class OpenCut:
             state.missing_samples,
             state.clipped,
         )
-        self._stream = stream
+        self._stream, self._held = stream, state.held_samples
         self._zero = None if start.zero is None else start.zero.astype(np.float32)[:, None]
         rpm, flutes = start.labels.conditions.get("spindle_rpm"), start.labels.flutes
         self._features = FeatureAccumulator(
@@ -86,6 +88,7 @@ class OpenCut:
             self._features.state,
             self._preview.state,
             self._own.state,
+            self._held,
         )
 
     @property
@@ -95,20 +98,21 @@ class OpenCut:
 
     def add(self, first_sample: int, samples: Samples, labels: Labels) -> None:
         """Takes the cut's next samples. Each passes here once and in order, whatever delimits the cut."""
-        if missing := first_sample - self.next_sample:
-            self._missing += missing
-            self._features.gap(missing, self._median_rpm)
+        missing, held = first_sample - self.next_sample, samples.shape[1] * labels.feed_hold
+        self.next_sample, zeroed = first_sample + samples.shape[1], self._zeroed(samples)
+        self._draw(first_sample, zeroed)
+        if missing or held:
+            self._missing, self._held = self._missing + missing, self._held + held
+            self._features.gap(missing + held, self._median_rpm)
             self._own.gap()
+        if held:
+            return
         if labels.clipped:
             self._clipped = tuple(sorted({*self._clipped, *labels.clipped} & {*self._stream.channels}))
         if labels.conditions != self._conditions.changes[-1][1]:
-            position = first_sample - self.start.first_sample - self._missing
-            self._conditions = self._conditions.noting(position, labels.conditions)
-        self.next_sample = first_sample + samples.shape[1]
+            self._conditions = self._conditions.noting(self._measured - samples.shape[1], labels.conditions)
         self._features.add(samples, self._median_rpm)  # it subtracts the zero itself, in double precision
-        zeroed = self._zeroed(samples)
         self._own.add(zeroed)
-        self._draw(first_sample, zeroed)
 
     def show(self, first_sample: int, samples: Samples) -> None:
         """Takes air from before or after the cut, for the preview only."""
@@ -117,6 +121,7 @@ class OpenCut:
     def finish(self, truncated: bool) -> MeasuredCut:
         start, labels, stream = self.start, self.start.labels, self._stream
         roles = roles_of(stream.channels, labels.roles)
+        cutting_s = (self._measured + self._missing) / stream.rate_hz
         return MeasuredCut(
             machine=stream.machine,
             stream=stream.name,
@@ -126,13 +131,13 @@ class OpenCut:
             cut=labels.cut,
             operation=labels.operation,
             part=labels.part,
-            conditions=self._conditions.medians(self.next_sample - start.first_sample - self._missing),
+            conditions=self._conditions.medians(self._measured),
             roles=roles,
             first_sample=start.first_sample,
             time=start.time,
             start_s=start.first_sample / stream.rate_hz,
             end_s=self.next_sample / stream.rate_hz,
-            cutting_s=self.length_s if self.length_s <= MAX_CUTTING_S else None,
+            cutting_s=cutting_s if cutting_s <= MAX_CUTTING_S else None,
             sample_rate_hz=stream.rate_hz,
             zeroed=(labels.zeroed or start.zero is not None) if needs_zero(roles.values()) else None,
             missing_samples=self._missing,
@@ -141,6 +146,10 @@ class OpenCut:
             features=self._own.finish(self._features.finish(self._median_rpm)),
             preview=self._preview.finish(),
         )
+
+    @property
+    def _measured(self) -> int:
+        return self.next_sample - self.start.first_sample - self._missing - self._held
 
     def _zeroed(self, samples: Samples) -> Samples:
         return samples if self._zero is None else samples - self._zero

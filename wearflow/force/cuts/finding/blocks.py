@@ -72,15 +72,21 @@ class Durations:
     """Of air before a cut, to give its zero."""
     shown: int
     """Of air on each side of a cut, for its preview."""
+    longest_delay_s: float
+    """From a cut's start until it is found."""
 
     @staticmethod
     @lru_cache(maxsize=64)
     def at(rate_hz: float) -> "Durations":
+        block_s = _block_size(rate_hz) / rate_hz
+
         def blocks(seconds: float, fewest: int = FEWEST_BLOCKS) -> int:
-            longer = max(_block_size(rate_hz) / rate_hz / BLOCK_S, 1)
+            longer = max(block_s / BLOCK_S, 1)
             return max(fewest, round(round(seconds / BLOCK_S) / longer))
 
-        return Durations(blocks(0.3), blocks(0.1), blocks(0.2), blocks(0.2, fewest=5), blocks(0.1))
+        pause = blocks(0.3)
+        delay_s = (pause + FEWEST_BLOCKS) * block_s
+        return Durations(pause, blocks(0.1), blocks(0.2), blocks(0.2, fewest=5), blocks(0.1), delay_s)
 
 
 @dataclass(frozen=True, slots=True)

@@ -214,7 +214,7 @@ class CutFinder:
         self._engagement = engagement
         self._give(engagement.stop)
         if ended:
-            self._end(self._cursor)
+            self._end(self._cursor, in_air=True)
             settled_from = self._cursor - max(2 * pause // 3, 2)
             after = self._buffer.between(settled_from, self._cursor)
             load = floor.load(after)
@@ -244,6 +244,6 @@ class CutFinder:
             self._events += self._buffer.runs(self._given, stop)
             self._given = stop
 
-    def _end(self, seen: int | None = None, truncated: bool = False) -> None:
+    def _end(self, seen: int | None = None, truncated: bool = False, in_air: bool = False) -> None:
         stop = self._given + self._blocks.shown
-        self._events.append(End(truncated, self._buffer.runs(self._given, min(stop, seen or stop))))
+        self._events.append(End(truncated, self._buffer.runs(self._given, min(stop, seen or stop)), in_air))
