@@ -65,4 +65,7 @@ def flow(settings: Settings | None = None) -> Dataflow:
     inputs = kafka.source("samples"), kafka.source("events")
     earlier_cuts = partial(read_records, settings.kafka, "cuts", CutRecord)
     outputs, rules = (kafka.sink("cuts"), kafka.sink("rejected")), watch_rules(settings)
-    return force_flow(models, *inputs, *outputs, keep_retired, earlier_cuts, rules=rules, own=own)
+    alarms = kafka.sink("alarms")
+    return force_flow(
+        models, *inputs, *outputs, keep_retired, earlier_cuts, alarms_out=alarms, rules=rules, own=own
+    )

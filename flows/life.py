@@ -44,4 +44,4 @@ def flow(settings: Settings | None = None) -> Dataflow:
     kafka = Topics(settings, "life")
     inputs = kafka.source("cuts", batch=256), kafka.source("inspections"), kafka.source("events")
     outputs = kafka.sink("wear"), kafka.sink("alerts"), kafka.sink("rejected")
-    return life_flow(life_rules(settings), *inputs, *outputs)
+    return life_flow(life_rules(settings), *inputs, *outputs, kafka.source("alarms"))

@@ -30,6 +30,7 @@ TOPICS: dict[str, dict[str, str]] = {
         "segment.ms": "600000",
         "message.timestamp.type": "LogAppendTime",  # taken from any clock, and `check` learns the broker's
     },
+    "alarms": {"retention.ms": str(365 * _DAY_MS)},
     "alerts": {"retention.ms": str(365 * _DAY_MS)},
     "wear": {"retention.ms": str(365 * _DAY_MS)},
     "rejected": {"retention.ms": str(30 * _DAY_MS)},

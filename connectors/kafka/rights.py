@@ -20,12 +20,13 @@ class Access:
 
 ACCESS = {
     "acquire": Access(("events", "commands"), ("samples", "frames", "events", "heartbeats")),
-    "run force": Access(("samples", "events", "cuts"), ("cuts", "rejected", "heartbeats")),
+    "run force": Access(("samples", "events", "cuts"), ("cuts", "alarms", "rejected", "heartbeats")),
     "run image": Access(("frames",), ("inspections", "rejected", "heartbeats")),
-    "run life": Access(("cuts", "inspections", "events"), ("wear", "alerts", "rejected", "heartbeats")),
+    "run life": Access(("cuts", "alarms", "inspections", "events"), ("wear", "alerts", "rejected", "heartbeats")),
     "dashboard": Access(("cuts", "inspections", "events", "wear", "alerts", "heartbeats"), ("events",)),
     "outputs": Access(("events", "wear", "alerts", "heartbeats")),
     "record, mount, retire, age, confirm, undo": Access(("events",), ("events",)),
+    "acknowledge, false-alert, relearn": Access(("events", "alerts"), ("events",)),
     "export": Access(("cuts", "inspections", "events")),
     "publish": Access(writes=("samples", "frames")),
     "capture": Access(writes=("commands",)),

@@ -178,7 +178,7 @@ def _advance(
 
 
 @njit(cache=True, nogil=True)
-def _verdict(at: int, lengths: Floats, band: Floats, counts: Floats, likeliest: bool) -> int:
+def _verdict(at: int, lengths: Floats, band: Floats, counts: Floats, is_due: bool) -> int:
     """INSIDE if the band explains the cut, its departure if it has one, and -1 if it has merely run out."""
     if band[ENTERED] < 0:
         return MISSING if at + 1 >= lengths[WAIT] and band[IN_AIR] >= _FALL else INSIDE
@@ -191,7 +191,7 @@ def _verdict(at: int, lengths: Floats, band: Floats, counts: Floats, likeliest: 
         return ROSE if above >= _RISE else -1
     fell_at = at + 1 - below - band[ENTERED]
     at_exit = 0.96 * lengths[LENGTH] - 2 <= fell_at <= _OVERRUN * lengths[LENGTH] + 2
-    return INSIDE if likeliest and at_exit else FELL  # there, it is only a gate that stays on
+    return INSIDE if is_due and at_exit else FELL  # there, it is only a gate that stays on
 
 
 @njit(cache=True, nogil=True)
@@ -201,7 +201,7 @@ def _departure(at: int, lengths: Floats, bands: Floats, counts: Floats, trusts_d
     for index, band in enumerate(bands):
         if trusts_due and band[MISFIT] > bands[0, MISFIT] + _ALIKE * (at + 1):
             continue
-        verdict = _verdict(at, lengths[index], band, counts[index], index == likeliest)
+        verdict = _verdict(at, lengths[index], band, counts[index], index == 0)
         if verdict == INSIDE:
             return INSIDE, 0
         if verdict > 0 and (kind == INSIDE or index == likeliest):
