@@ -128,8 +128,6 @@ def _width(estimates_um: Sequence[Floats], trials: Sequence[Trial], top_um: floa
             for um, t in zip(estimates_um, trials, strict=True)
         ]
     )
-    # Few tools understate the spread of all. With two, though, each trial's model knew a single tool,
-    # and the errors overstate those of the model that knows both.
     tools = len(trials)
-    allowance = 0.6 if tools == 2 else 1 + 1 / tools
+    allowance = tuning.two_tool_variance if tools == 2 else 1 + tuning.few_tool_variance / tools**2
     return float(np.sqrt((tools * allowance * _NORMAL_90**2 * square + tuning.usual_width**2) / (tools + 1)))

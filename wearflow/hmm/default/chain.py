@@ -15,12 +15,7 @@ COUNTER, LAW, REGIMES = 0, 1, slice(2, None)
 
 _KNOTS = 385
 _TABLE_LIVES = 4.0
-_COUNTER_OVERRUN = 0.25  # of its last wear, for each further longest life
-_STEADY = 0.1  # mixed into a curve, so that no chain stands still where the readings happened to
-_LEAST_SPREAD = 0.2
-_LAW_FLOOR = 0.1  # of the mean wear; added before the logarithm, so that a reading of zero can be fitted
-_LAW_START = 0.3  # the same for work, in cuts
-_POWERS = (0.1, 2.0)
+_LAW_START = 0.3  # added to the work before its logarithm, as a cut may have no time
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,12 +90,14 @@ def fit_power_law(tools: Sequence[Worn], tuning: Tuning) -> PowerLaw:
     spread = np.linspace(0.0, 1.0, tuning.cuts_a_tool)
     work = np.array([np.quantile(tool.work[1:], spread) for tool in tools])
     wear_um = np.array([tool.at(own) for tool, own in zip(tools, work, strict=True)])
-    floor_um = _LAW_FLOOR * max(float(wear_um.mean()), 1.0)
+    floor_um = tuning.law_floor * max(float(wear_um.mean()), 1.0)
     # Weighted by wear, since errors are scored in µm and not as ratios.
     x, y, weights = np.log(work + _LAW_START), np.log(wear_um + floor_um), wear_um + floor_um
     along = x - np.average(x, 1, weights, keepdims=True)
     power = float(
-        np.clip((np.sum(weights * along * y) + 1e-6) / (np.sum(weights * along**2) + 1e-6), *_POWERS)
+        np.clip(
+            (np.sum(weights * along * y) + 1e-6) / (np.sum(weights * along**2) + 1e-6), *tuning.law_powers
+        )
     )
     return PowerLaw(power, np.average(y - power * x, 1, weights), floor_um)
 
@@ -110,19 +107,21 @@ def fit_chains(tools: Sequence[Worn], tuning: Tuning) -> Chains:
     lives = np.array([tool.work[-1] for tool in tools])
     work = np.linspace(0.0, 1.0, _KNOTS) ** 2 * _TABLE_LIVES * lives.max()  # crowded where a tool runs in
     counter_um = np.mean([tool.at(work) for tool in tools], axis=0)
-    counter_um += _COUNTER_OVERRUN * counter_um[-1] * np.maximum(work / lives.max() - 1.0, 0.0)
+    counter_um += tuning.counter_overrun * counter_um[-1] * np.maximum(work / lives.max() - 1.0, 0.0)
 
     deviations = np.linspace(-2.0, 2.0, tuning.regimes)
     shares = np.linspace(0.0, 1.0, _KNOTS) ** 2
     stretched_um = np.array([tool.at(shares * tool.work[-1]) for tool in tools])
-    shape_um = (1 - _STEADY) * stretched_um.mean(axis=0) + _STEADY * shares * stretched_um[:, -1].mean()
+    shape_um = (1 - tuning.straightening) * stretched_um.mean(
+        axis=0
+    ) + tuning.straightening * shares * stretched_um[:, -1].mean()
     life = float(np.exp(np.log(lives).mean()))
-    spread = _spread(np.log(np.maximum(stretched_um[:, -1], 1.0) / lives), tuning.rate_scatter)
+    spread = _spread(np.log(np.maximum(stretched_um[:, -1], 1.0) / lives), tuning.rate_scatter, tuning)
     lived = np.outer(work / life, np.exp(spread * deviations))
     curves_um = np.interp(lived, shares, shape_um) + shape_um[-1] * np.maximum(lived - 1.0, 0.0)
 
     law = fit_power_law(tools, tuning)
-    spread = _spread(law.levels, 0.75 * tuning.rate_scatter)
+    spread = _spread(law.levels, tuning.level_scatter, tuning)
     laws_um = law.wear_um(work, law.levels.mean() + spread * np.r_[0.0, deviations])
     return Chains(
         top_um=tuning.headroom * max(float(stretched_um.max()), 1.0),
@@ -134,6 +133,6 @@ def fit_chains(tools: Sequence[Worn], tuning: Tuning) -> Chains:
     )
 
 
-def _spread(log_rates: Floats, prior: float) -> float:
+def _spread(log_rates: Floats, prior: float, tuning: Tuning) -> float:
     """A standard deviation with a prior worth one tool, which keeps regimes apart when a few tools agree."""
-    return max(float(np.sqrt(log_rates.var() + prior**2 / len(log_rates))), _LEAST_SPREAD)
+    return max(float(np.sqrt(log_rates.var() + prior**2 / len(log_rates))), tuning.least_spread)

@@ -10,7 +10,6 @@ from wearflow.hmm.arrays import Floats, check_array, check_names
 from wearflow.hmm.default.tuning import Tuning
 
 _LEAST_RATIO = 1e-3
-_LARGEST_HEAD_START = 0.3  # of the grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +86,7 @@ class HealthIndex:
         `unseen_lives` is the work that it did before it was first seen.
         """
         # A new tool's reference stands as it is. That of a tool in mid-life is taken back to a new one's.
-        late = -np.expm1(-(np.minimum(unseen_lives / tuning.reference_lives, 9.0) ** 2))[:, None]
+        late = -np.expm1(-(np.minimum(unseen_lives / tuning.late_lives, 9.0) ** 2))[:, None]
         # The offset makes up for running in, which the smooth curves miss.
         first_um = self._expected_at(start_um) + (1 - late) * self.offset_um
         worn_um = late * (first_um - self._new_um)
@@ -106,7 +105,7 @@ class HealthIndex:
         familiarity = np.minimum(np.maximum(2.0 - distance / tuning.familiar_level, 0.0), 1.0)
         return Start(np.where(readable, new, np.nan), first_um - worn_um, distance, familiarity)
 
-    def read(self, features: Floats, start: Start) -> tuple[Floats, Floats]:
+    def read(self, features: Floats, start: Start, tuning: Tuning) -> tuple[Floats, Floats]:
         """Each cut's miss from each state in units of the noise, and the share of the index behind it."""
         moved = np.where(self.amplitude, features / self._divisor(start) - 1.0, features - start.reference)
         known = moved == moved
@@ -118,7 +117,9 @@ class HealthIndex:
         read_um = (weight * reads_um).sum(axis=1)
         above_um = np.where(known, start.reference - self.usual, 0.0) * self.um_per_unit
         read_um += (
-            self.head_start * start.familiarity * (weight * head_start_um(above_um, self.top_um)).sum(1)
+            self.head_start
+            * start.familiarity
+            * (weight * head_start_um(above_um, self.top_um, tuning)).sum(1)
         )
         return (read_um[:, None] - weight @ self.expected_um) / self.noise_um, seen
 
@@ -147,6 +148,7 @@ class HealthIndex:
         return self._expected_at(np.array([min(self.start_um, self.top_um)])) + self.offset_um
 
 
-def head_start_um(above_usual_um: Floats, top_um: float) -> Floats:
+def head_start_um(above_usual_um: Floats, top_um: float, tuning: Tuning) -> Floats:
     """Bounds each feature's say, so that one channel's gain is not taken for a tool that starts worn."""
-    return np.minimum(np.maximum(above_usual_um, -_LARGEST_HEAD_START * top_um), _LARGEST_HEAD_START * top_um)
+    largest_um = tuning.largest_head_start * top_um
+    return np.minimum(np.maximum(above_usual_um, -largest_um), largest_um)

@@ -2,23 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from wearflow.hmm.arrays import HUGE, Floats, check_array
 from wearflow.hmm.default.calibration import Calibration, error_scale_um, offers_um
 from wearflow.hmm.default.chain import LAW, REGIMES, Chains, blind_wear_um
+from wearflow.hmm.default.index import HealthIndex, Start
 from wearflow.hmm.default.kernels import advance, forward, smooth
 from wearflow.hmm.default.progress import Progress
-from wearflow.hmm.default.readings import READINGS, Cuts, Emissions, Reader
+from wearflow.hmm.default.readings import READINGS, Cuts, Reader
 from wearflow.hmm.default.tuning import Tuning
 from wearflow.hmm.default.work import Pace, row_of
 from wearflow.hmm.interface import Estimate, Observation
-
-_STRANGE_CONDITIONS = 0.05
-_LEAST_SHARE = 0.1
-"""Signals with less weight are not said to count. A forecast gives the regimes at least this much."""
-_SATURATED = 0.9  # of the grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,44 +89,37 @@ class DefaultModel:
         known = seen.used_um is not None and done.cuts == 1
         banks = self.new_banks(done.work, blind_um) if known else state.banks
 
-        rows = np.array([row_of(seen.features, names), row_of(seen.reference, names)], np.float64)
-        rows[np.abs(rows) > HUGE] = np.nan
-        mean, smoothed = smooth(state.smoothed, rows[:1], self.smoothing)
-        facts = np.array([[done.work], [done.start_um], [done.unseen / self.chains.life], [seen.learning]])
-        cuts = Cuts(facts[0], conditions, rows[:1], smoothed, rows[1:], facts[1], facts[2], facts[3])
-        banks, filtered_um, emitted = self.filter(banks, cuts)
-
-        read = emitted.seen[0] if emitted else np.zeros(READINGS)
-        most_read = max(read.tolist())
-        fading = math.exp((state.progress.work - done.work) / (tuning.mix_lives * self.chains.life))
-        after = DefaultState(
-            done,
-            banks,
-            mean,
-            # Without a signal, a reading keeps its lead, so the estimate goes on at the blind one's rate.
-            np.where(read > 0, filtered_um[0] - blind_um, state.leads_um),
-            float(emitted.start.familiarity[0]) if emitted and most_read else state.familiarity,
-            max(most_read, state.sureness * fading),
+        features, reference = np.array(
+            [[row_of(row, names)] for row in (seen.features, seen.reference)], float
         )
+        features[np.abs(features) > HUGE] = np.nan
+        mean, smoothed = smooth(state.smoothed, features, self.smoothing)
+        read, leads_um, familiarity, level = np.zeros(READINGS), state.leads_um, state.familiarity, 0.0
+        if self.reader:
+            start = _start(self, self.reader.index, reference.tobytes(), done.start_um, done.unseen)
+            work, learning = np.array([[done.work], [seen.learning]])
+            banks, (filtered_um,), (read,) = self.filter(
+                banks, self.reader, Cuts(work, conditions, features, smoothed, start, learning)
+            )
+            # Without a signal, a reading keeps its lead, so the estimate goes on at the blind one's rate.
+            leads_um, level = np.where(read > 0, filtered_um - blind_um, leads_um), float(start.distance[0])
+            familiarity = float(start.familiarity[0]) if read.any() else familiarity
+
+        fading = math.exp((state.progress.work - done.work) / (tuning.mix_lives * self.chains.life))
+        sureness = max(*read.tolist(), state.sureness * fading)
+        after = DefaultState(done, banks, mean, leads_um, familiarity, sureness)
         strange = self.pace.outside(given, conditions)
-        level = float(emitted.start.distance[0]) if emitted else 0.0
-        out_of_range = strange > _STRANGE_CONDITIONS or level > tuning.strange_level
+        out_of_range = strange > tuning.strange_conditions or level > tuning.strange_level
         widening = 1 + out_of_range * (tuning.widening + strange)
-        widening *= 1 + tuning.widening * math.isnan(rows[0].sum())
-        counting = float(weights.readings @ read) * weights.trust < _LEAST_SHARE
+        widening *= 1 + tuning.widening * math.isnan(features.sum())
+        counting = float(weights.readings @ read) * weights.trust < self.tuning.least_share
         return after, self._estimate(after, blind_um, widening, out_of_range, counting)
 
-    def filter(self, banks: Banks, cuts: Cuts) -> tuple[Banks, Floats, Emissions | None]:
-        """The banks after these cuts, and each one's wear at each cut, (cuts, readings)."""
+    def filter(self, banks: Banks, reader: Reader, cuts: Cuts) -> tuple[Banks, Floats, Floats]:
+        """The banks after these cuts; then each one's wear, and how much it saw, as (cuts, readings)."""
         tuning, work = self.tuning, np.concatenate(([banks.work], cuts.work))
-        if not self.reader:
-            return (
-                Banks(float(work[-1]), banks.beliefs, banks.scores),
-                np.zeros((len(cuts.work), READINGS)),
-                None,
-            )
         curves_um, lived = self.chains.at(work), (work[1:] - work[:-1]) / self.chains.life
-        emitted = self.reader.read(cuts, curves_um[1:, LAW], tuning)
+        emitted = reader.read(cuts, curves_um[1:, LAW], tuning)
         beliefs, scores, states = forward(
             banks.beliefs,
             banks.scores,
@@ -141,7 +131,7 @@ class DefaultModel:
             tuning.burstiness,
             tuning.tail,
         )
-        return Banks(float(work[-1]), beliefs, scores), states * self._state_um, emitted
+        return Banks(float(work[-1]), beliefs, scores), states * self._state_um, emitted.seen
 
     def new_banks(self, work: float = 0.0, wear_um: float | None = None) -> Banks:
         """For a new tool, or for one whose wear after this much work is known."""
@@ -158,12 +148,12 @@ class DefaultModel:
     def growth_um(self, state: DefaultState, ahead_cuts: Floats) -> Floats:
         """The further wear to expect after so many more cuts of the recent mix. It has no top."""
         curves_um = self.chains.at(
-            state.banks.work + state.progress.work_a_cut * np.concatenate(([0.0], ahead_cuts))
+            state.progress.work + state.progress.work_a_cut * np.concatenate(([0.0], ahead_cuts))
         )
         log_weights = state.banks.scores + self.chains.log_prior
         weights = np.exp(log_weights - log_weights.max(axis=1, keepdims=True))
         weights = (self.calibration.readings / weights.sum(axis=1)) @ weights
-        share = max(state.sureness * self.calibration.trust, _LEAST_SHARE)
+        share = max(state.sureness * self.calibration.trust, self.tuning.least_share)
         wear_um = share * curves_um[:, REGIMES] @ weights + (1 - share) * blind_wear_um(
             curves_um, self.calibration.law
         )
@@ -188,10 +178,23 @@ class DefaultModel:
         wear_um = min(max(blind_um + weights.trust * offered_um, 0.0), top_um)
         width = state.sureness * weights.width + (1 - state.sureness) * weights.blind_width
         # Past the longest training life, the blind estimate is a guess.
-        overrun = min(max(state.banks.work / self.chains.longest_life - 1.0, 0.0), 1.0)
+        overrun = min(max(state.progress.work / self.chains.longest_life - 1.0, 0.0), 1.0)
         width *= widening * (1 + (1 - state.sureness * weights.trust) * overrun)
         half_um = float(width * error_scale_um(wear_um, top_um, self.tuning))
-        saturated = max(wear_um, blind_um + offered_um * (weights.trust > 0.25)) > _SATURATED * top_um
+        saturated = (
+            max(wear_um, blind_um + offered_um * (weights.trust > self.tuning.least_share))
+            > self.tuning.saturation * top_um
+        )
         return Estimate(
             wear_um, max(wear_um - half_um, 0.0), wear_um + half_um, saturated, out_of_range, counting
         )
+
+
+@lru_cache(maxsize=4096)
+def _start(
+    model: DefaultModel, index: HealthIndex, reference: bytes, start_um: float, unseen: float
+) -> Start:
+    """Cached, since it stays the same once a tool's reference is complete."""
+    values = np.frombuffer(reference)[None]
+    start, unseen_lives = np.array([[start_um], [unseen / model.chains.life]])
+    return index.start(np.where(np.abs(values) <= HUGE, values, np.nan), start, unseen_lives, model.tuning)

@@ -9,8 +9,6 @@ from wearflow.hmm.default.tuning import Tuning
 from wearflow.hmm.default.work import Tally, count
 from wearflow.hmm.interface import Observation
 
-_FASTEST_MIX = 0.2  # the most weight that a settled mix gives one cut
-
 
 @dataclass(frozen=True)
 class Progress:
@@ -42,12 +40,12 @@ class Progress:
 
         # An age that is given late also moves the wear at which the reference was taken.
         unaged_um, counted_um = curves_um[:, COUNTER].tolist()
-        start_um, starting = self.start_um + counted_um - unaged_um, seen.learning or first
+        start_um, starting = self.start_um + (counted_um - unaged_um), seen.learning or first
         start_um += starting * (counted_um + shift_um - start_um) / (self.start_cuts + starting)
 
         # A first cut may be a chamfer or a slot, so a typical cut has a say until there are more.
         mix = pace if first else self.work_a_cut
-        gain = max(1 / (self.cuts + 2), min(mix / (tuning.mix_lives * chains.life), _FASTEST_MIX))
+        gain = max(1 / (self.cuts + 2), min(mix / (tuning.mix_lives * chains.life), tuning.fastest_mix))
         after = Progress(
             tally=tally,
             cuts=self.cuts + 1,

@@ -23,11 +23,7 @@ class Cuts:
     conditions: Floats
     features: Floats
     smoothed: Floats
-    reference: Floats
-    start_um: Floats
-    """The tool's wear while its reference was taken."""
-    unseen_lives: Floats
-    """The work that it did before it was first seen, over a typical life."""
+    start: Start
     learning: Floats
     """1 for a cut that makes the reference, else 0."""
 
@@ -50,7 +46,6 @@ class Emissions:
     """Of each reading from each wear state, in units of its noise, (T, readings, states)."""
     seen: Floats
     """From 0 to 1: how much each reading has to go by, (T, readings)."""
-    start: Start
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,24 +58,24 @@ class Reader:
         return np.linspace(0.0, self.index.top_um, self.index.expected_um.shape[1])
 
     def read(self, cuts: Cuts, law_um: Floats, tuning: Tuning) -> Emissions:
-        start = self.index.start(cuts.reference, cuts.start_um, cuts.unseen_lives, tuning)
+        start = cuts.start
         misses = np.zeros((len(law_um), READINGS, len(self._grid_um)))
         seen = np.zeros((len(law_um), READINGS))
-        misses[:, INDEX], share = self.index.read(cuts.features, start)
+        misses[:, INDEX], share = self.index.read(cuts.features, start, tuning)
         share = np.minimum(np.maximum(share - tuning.least_seen, 0.0) / (1 - 2 * tuning.least_seen), 1.0)
         seen[:, INDEX] = share * (1 - cuts.learning)
         if self.trees:
-            levels, changes = tree_inputs(self.index, cuts, start, law_um)
+            levels, changes = tree_inputs(self.index, cuts, law_um)
             read_um = np.array([self.trees.levels.predict(levels), self.trees.changes.predict(changes)])
             read_um += tuning.law_in_trees * law_um
             noise_um = tuning.tree_noise * self.index.noise_um
             misses[:, LEVEL_TREES:] = (read_um.T[..., None] - self._grid_um) / noise_um
             seen[:, LEVEL_TREES], seen[:, CHANGE_TREES] = share * start.familiarity, seen[:, INDEX]
-        return Emissions(misses, seen, start)
+        return Emissions(misses, seen)
 
 
-def tree_inputs(index: HealthIndex, cuts: Cuts, start: Start, law_um: Floats) -> tuple[Floats, Floats]:
+def tree_inputs(index: HealthIndex, cuts: Cuts, law_um: Floats) -> tuple[Floats, Floats]:
     """For the trees on levels, and for those on changes."""
-    changes, levels = index.changes_and_levels(cuts.smoothed, start)
+    changes, levels = index.changes_and_levels(cuts.smoothed, cuts.start)
     relative = np.concatenate([changes, cuts.conditions, law_um[:, None]], axis=1)
     return np.concatenate([levels, relative], axis=1), relative

@@ -12,11 +12,6 @@ from wearflow.hmm.default.index import HealthIndex, head_start_um
 from wearflow.hmm.default.survey import TrainingTool
 from wearflow.hmm.default.tuning import Tuning
 
-_STRAY_SIGNS = 0.02  # the share of an amplitude's values that may have the other sign
-_LEAST_QUALITY = 0.1  # of the best feature's
-_STRAIGHT = 0.1  # mixed into a feature's curve, so that no two states look alike
-_START_DOUBT = 0.05  # of the grid
-
 
 def fit_index(
     names: Sequence[str], tools: Sequence[TrainingTool], counted_um: Floats, grid_um: Floats, tuning: Tuning
@@ -28,7 +23,9 @@ def fit_index(
     references = np.array([tool.references[-1] for tool in tools])
     usual = median(references)
     sides = np.vstack([tool.steady for tool in tools]) * np.sign(usual)
-    amplitude = ((sides <= 0).mean(axis=0) < _STRAY_SIGNS) & (np.fmin.reduce(references * np.sign(usual)) > 0)
+    amplitude = ((sides <= 0).mean(axis=0) < tuning.stray_signs) & (
+        np.fmin.reduce(references * np.sign(usual)) > 0
+    )
     gains = references / np.where(amplitude, usual, np.nan)
     trend = np.mean([tool.trend for tool in tools], axis=0)
 
@@ -53,9 +50,9 @@ def fit_index(
     foreseen_um = [np.interp(wear_um, grid_um, e) - np.interp(guessed_um, grid_um, e) for e in expected_um]
     short_um = np.nan_to_num(np.transpose(foreseen_um) - changes_um) @ weight
     above_um = np.nan_to_num((own - usual)[:, chosen] * um_per_unit)
-    above_um = (head_start_um(above_um, grid_um[-1]) @ weight)[owner]
-    # A prior of a half, worth one tool whose reference is `_START_DOUBT` from the usual.
-    doubt = (_START_DOUBT * grid_um[-1]) ** 2 / len(measured)
+    above_um = (head_start_um(above_um, grid_um[-1], tuning) @ weight)[owner]
+    # A prior of a half, worth one tool whose reference is `start_doubt` from the usual.
+    doubt = (tuning.start_doubt * grid_um[-1]) ** 2 / len(measured)
     spread_um = above_um - share @ above_um
     head_start = np.clip(
         (share @ (spread_um * short_um) + 0.5 * doubt) / (share @ spread_um**2 + doubt), 0, 1
@@ -89,7 +86,7 @@ def _choose(
     fit = correlation(moved, worn_um, share)
     explained = np.maximum(fit * trend, 0.0)
     quality = explained / (tuning.fit_ceiling - fit**2)
-    good = quality > _LEAST_QUALITY * quality.max(initial=0.0)
+    good = quality > tuning.least_quality * quality.max(initial=0.0)
     fair = np.flatnonzero((explained > tuning.least_explained) & good)
     chosen = np.sort(fair[np.argsort(-quality[fair], kind="stable")[: tuning.most_features]])
     unit = centred(moved[:, chosen], share)
@@ -107,4 +104,4 @@ def _response(reads_um: Floats, wear_um: Floats, share: Floats, grid_um: Floats,
     width_um = tuning.response_smoothing * np.ptp(wear_um) + grid_um[1]
     near = share * np.exp(-0.5 * ((held_um[:, None] - wear_um) / width_um) ** 2)
     bent_um = isotonic_regression(grid_um + near @ excess_um / near.sum(axis=1)).x
-    return (1 - _STRAIGHT) * bent_um + _STRAIGHT * grid_um
+    return (1 - tuning.straightening) * bent_um + tuning.straightening * grid_um

@@ -13,6 +13,7 @@ from wearflow.hmm.default.calibration import Calibration, Trial, calibrate
 from wearflow.hmm.default.chain import COUNTER, LAW, Worn, fit_chains, fit_power_law
 from wearflow.hmm.default.curves import WearCurve, wear_curve
 from wearflow.hmm.default.forest import fit_forest
+from wearflow.hmm.default.index import HealthIndex
 from wearflow.hmm.default.model import DefaultModel
 from wearflow.hmm.default.readings import READINGS, Cuts, Reader, Trees, tree_inputs
 from wearflow.hmm.default.selection import fit_index
@@ -122,14 +123,11 @@ def _fit(tools: Sequence[TrainingTool], shared: _Shared) -> DefaultModel:
     if index is None:
         return model
 
-    model = replace(model, reader=Reader(index, None))
     rows = []
     for tool, curve in measured:
-        cuts = _cuts(model, tool, shared)
+        cuts = _cuts(model, index, tool, shared)
         law_um, wear_um = chains.at(cuts.work)[:, LAW], curve.at(tool.cuts[tool.rows])
-        inputs = tree_inputs(
-            index, cuts, index.start(cuts.reference, cuts.start_um, cuts.unseen_lives, tuning), law_um
-        )
+        inputs = tree_inputs(index, cuts, law_um)
         read = np.isfinite(cuts.smoothed).any(axis=1)
         rows.append(
             [
@@ -165,32 +163,36 @@ def _start_um(model: DefaultModel, tool: TrainingTool, work: Floats) -> float:
     return min(float(model.chains.at(work[tool.first])[:, COUNTER].mean()), model.chains.top_um)
 
 
-def _cuts(model: DefaultModel, tool: TrainingTool, shared: _Shared) -> Cuts:
+def _cuts(model: DefaultModel, index: HealthIndex, tool: TrainingTool, shared: _Shared) -> Cuts:
     work, conditions = _work(model.pace, tool, shared)
-    columns = [shared.features.index(name) for name in model.feature_names]
+    columns, each = [shared.features.index(name) for name in index.names], np.ones(len(tool.rows))
+    unseen_lives = work[0] * (1 - 1 / max(tool.cuts[0], 1)) / model.chains.life
+    start_um = _start_um(model, tool, work)
     return Cuts(
         work[tool.rows],
         conditions[tool.rows],
         tool.features[:, columns],
         tool.smoothed[:, columns],
-        tool.references[:, columns],
-        np.full(len(tool.rows), _start_um(model, tool, work)),
-        np.full(len(tool.rows), work[0] * (1 - 1 / max(tool.cuts[0], 1)) / model.chains.life),
-        tool.learning[tool.rows].astype(np.float64),
+        index.start(tool.references[:, columns], start_um * each, unseen_lives * each, shared.tuning),
+        tool.learning[tool.rows] * each,
     )
 
 
 def _trial(model: DefaultModel, tool: TrainingTool, curve: WearCurve, shared: _Shared) -> Trial:
-    cuts = _cuts(model, tool, shared)
-    _, filtered_um, emitted = model.filter(model.new_banks(), cuts)
-    curves_um = np.minimum(model.chains.at(cuts.work), model.chains.top_um)
-    started = np.maximum.accumulate(emitted.seen) > 0 if emitted else False
+    readings_um, familiarity = np.full((len(tool.rows), READINGS), np.nan), np.ones(len(tool.rows))
+    if model.reader:
+        cuts = _cuts(model, model.reader.index, tool, shared)
+        _, filtered_um, seen = model.filter(model.new_banks(), model.reader, cuts)
+        readings_um = np.where(np.maximum.accumulate(seen) > 0, filtered_um, np.nan)
+        familiarity = cuts.start.familiarity
+    work, numbers = _work(model.pace, tool, shared)[0][tool.rows], tool.cuts[tool.rows]
+    counter_um, law_um = np.minimum(model.chains.at(work)[:, [COUNTER, LAW]], model.chains.top_um).T
     return Trial(
-        curves_um[:, COUNTER],
-        curves_um[:, LAW],
-        np.where(started, filtered_um, np.nan),
-        emitted.start.familiarity if emitted else np.ones(len(tool.rows)),
-        curve.at(tool.cuts[tool.rows]),
-        curve.doubt_um(tool.cuts[tool.rows]),
+        counter_um,
+        law_um,
+        readings_um,
+        familiarity,
+        curve.at(numbers),
+        curve.doubt_um(numbers),
         model.chains.top_um,
     )

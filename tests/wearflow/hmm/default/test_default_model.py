@@ -158,7 +158,7 @@ def test_wear_past_the_training_range_is_followed():
 
     training = [halved(history) for history, _ in TRAINING]
     model, highest_um = train(training), max(tool.worst_um.max() for tool in training)
-    past = np.argmax(TRUE_UM > 1.3 * highest_um)
+    past = np.argmax(1.3 * highest_um < TRUE_UM)
     assert past and estimates(model, TOOL)[past, 0] > 1.15 * highest_um
 
 
