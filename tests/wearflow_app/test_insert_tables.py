@@ -3,7 +3,8 @@ import json
 from rich.console import Console
 
 from wearflow.evaluation.insert_paper import PaperScore, PaperScores
-from wearflow_app.terminal.insert_tables import paper_score_lines, print_paper_scores
+from wearflow.evaluation.photo_lines import paper_score_lines
+from wearflow_app.terminal.insert_tables import print_paper_scores
 
 CLASSES = ("[red]low", "mid\x1b", "high")
 SCORES = PaperScores(

@@ -17,7 +17,7 @@ from wearflow.vision.classify import WearClassifier, classifier
 from wearflow.vision.classify.appearance import appearance
 from wearflow.vision.classify.classes import Rated
 from wearflow.vision.interface import Labels, Matrix
-from wearflow.vision.model import DEFAULT_METHOD
+from wearflow.vision.model import DEFAULT_METHOD, edge_examples, has_classes
 from wearflow.vision.papers.inserts.classifier import PaperClassifier, fit
 from wearflow.vision.papers.inserts.descriptors import METHODS, READS, Descriptors, describe, stack
 from wearflow.vision.papers.inserts.regions import part_regions
@@ -59,6 +59,23 @@ class PaperScores:
 
 _Regions = Rated[Descriptors]
 """Beside the paper's descriptors, the default's measures stand under its name."""
+
+
+def paper_setting(
+    examples: Sequence[Example],
+    kind: str,
+    methods: Sequence[str],
+    say: Callable[[str], object],
+    progress: Callable[[int, int], None] = lambda done, total: None,
+) -> PaperScores | None:
+    """Part of a whole evaluation of inserts that have classes. `say` is told if these do not allow it."""
+    if kind != "insert" or methods or not has_classes(examples):
+        return None
+    try:
+        return paper_protocol(edge_examples(examples, kind), progress)
+    except InputError as error:
+        say(f"The paper's setting is left out: {error}")
+        return None
 
 
 def paper_protocol(

@@ -5,7 +5,7 @@ Pillow decodes them: unlike OpenCV it gives the size before the pixels, and repo
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -213,3 +213,12 @@ def _mask_pixels(image: Image.Image, data: bytes) -> MaskPixels:
         opacity = np.asarray(image.convert("RGBA").getchannel("A"))
         painted = opacity > opacity.max() // 2
     return MaskPixels(colours, np.asarray(image) if image.mode == "P" else None, painted)
+
+
+def list_photos(paths: Iterable[Path]) -> list[Path]:
+    """A folder stands for the photos in it, since the Windows shell expands no wildcards."""
+    photos = []
+    for path in paths:
+        inside = sorted(p for p in path.glob("[!.]*") if p.suffix.lower() in PHOTO_SUFFIXES)
+        photos += inside or [path]
+    return list(dict.fromkeys(photos))

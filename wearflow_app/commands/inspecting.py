@@ -4,17 +4,8 @@ from pathlib import Path
 
 from wearflow.datasets.marks.labelme import labelme_text
 from wearflow.errors import InputError
-from wearflow.recordings.photo import PHOTO_SUFFIXES, encode_png
+from wearflow.recordings.photo import encode_png
 from wearflow.vision.results import Inspection
-
-
-def list_photos(paths: tuple[Path, ...]) -> list[Path]:
-    """A folder stands for the photos in it, since the Windows shell expands no wildcards."""
-    photos = []
-    for path in paths:
-        inside = sorted(p for p in path.glob("[!.]*") if p.suffix.lower() in PHOTO_SUFFIXES)
-        photos += inside or [path]
-    return list(dict.fromkeys(photos))
 
 
 def check_outputs(

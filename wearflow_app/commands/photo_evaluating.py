@@ -3,9 +3,7 @@
 from pathlib import Path
 
 from wearflow.datasets.example import Example
-from wearflow.errors import InputError
-from wearflow.evaluation import insert_paper, photos
-from wearflow.vision.model import edge_examples, has_classes
+from wearflow.evaluation import insert_paper, photo_lines, photos
 from wearflow_app.report.destination import write_report
 from wearflow_app.terminal import image_tables, insert_tables, output
 
@@ -18,18 +16,13 @@ def evaluate_photos(
     as_json: bool,
     report: Path | None,
 ) -> None:
-    paper = None
-    if kind == "insert" and has_classes(examples) and not methods:
-        try:
-            with output.progress("The paper's setting") as bar:
-                paper = insert_paper.paper_protocol(edge_examples(examples, kind), bar.update)
-        except InputError as error:
-            output.say(f"The paper's setting is left out: {error}")
-        else:
-            output.show(as_json, paper, insert_tables.paper_score_lines, insert_tables.print_paper_scores)
+    with output.progress("The paper's setting") as bar:
+        paper = insert_paper.paper_setting(examples, kind, methods, output.say, bar.update)
+    if paper:
+        output.show(as_json, paper, photo_lines.paper_score_lines, insert_tables.print_paper_scores)
     with output.progress("Scoring on tools left out", len(examples)) as bar:
         scores = photos.evaluate(examples, kind, methods, bar.update)
-    output.show(as_json, scores, image_tables.evaluation_lines, image_tables.print_evaluation)
+    output.show(as_json, scores, photo_lines.evaluation_lines, image_tables.print_evaluation)
     if report:
         from wearflow_app.report.photos import photos_page
 

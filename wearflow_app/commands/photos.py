@@ -28,12 +28,13 @@ def inspect(
 ) -> None:
     """Measure the wear in photos, or in folders of photos."""
     from wearflow.errors import InputError
+    from wearflow.recordings.photo import list_photos
     from wearflow.vision.model import load
     from wearflow.vision.results import FIELDS, inspect_photo
     from wearflow_app.commands import inspecting
     from wearflow_app.terminal import image_tables, output, tables
 
-    model, photos = load(model_path), inspecting.list_photos(images)
+    model, photos = load(model_path), list_photos(images)
     inspecting.check_outputs(photos, masks, overlays, labelme)
     lines, unread, kept = [], 0, 0
     with output.progress("Inspecting", len(photos)) as bar:

@@ -1,7 +1,6 @@
 """Inspections and image evaluations, for people and for programs."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from rich.console import Console
@@ -79,12 +78,3 @@ def print_evaluation(console: Console, scores: ImageEvaluation) -> None:
     console.print(verdict(scores), *score_tables(scores))
     for note in failure_notes(scores):
         console.print(note)
-
-
-def evaluation_lines(scores: ImageEvaluation) -> Iterator[dict[str, Any]]:
-    setting = {"setting": "photo alone", "split": scores.split}
-    yield from ({"kind": "masks", **setting, **asdict(result)} for result in scores.masks)
-    yield from ({"kind": "classes", **setting, **asdict(result)} for result in scores.classes)
-    yield from (
-        {"kind": "failure", "method": method, "problem": why} for method, why in scores.failures.items()
-    )

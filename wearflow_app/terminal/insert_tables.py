@@ -1,9 +1,7 @@
-"""Scores in the insert paper's own setting, as tables for people and as lines for programs."""
+"""Scores in the insert paper's own setting, as tables for people."""
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -18,14 +16,6 @@ _SUBSETS = {
     "incomplete": "Regions across the edge",
     "all": "All regions",
 }
-
-
-def paper_score_lines(scores: PaperScores) -> Iterator[dict[str, Any]]:
-    """A line for each subset, set of classes and method, then one for the ranking."""
-    for score in scores.scores:
-        line = {**asdict(score), "classes": list(score.classes), "splits": scores.splits}
-        yield {"kind": "score", "setting": "paper", **line}
-    yield {"kind": "ranking", "setting": "paper", "features": list(scores.ranking)}
 
 
 def paper_title(scores: PaperScores) -> str:
