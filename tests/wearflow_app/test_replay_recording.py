@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from connectors.simulator.shift import PARTS
+from tests.connectors.mtconnect.test_logs import MILL, parts
 from tests.live import json_lines, wearflow
 from wearflow.replays.results import clock
 
@@ -87,3 +88,18 @@ def test_bad_options_are_refused(simulated, words, message):
 
 def test_a_place_in_a_recording_reads_like_a_clock():
     assert [clock(s) for s in (0, 12.54, 59.96, 3725.2)] == ["0:00.0", "0:12.5", "1:00.0", "1:02:05.2"]
+
+
+def test_a_controls_log_is_replayed_under_the_settings_and_drawn(tmp_path):
+    (tmp_path / "log").write_text("\n".join(parts(*[("tool|7", 40)] * 3)))
+    (tmp_path / "xml").write_text(MILL)
+    (tmp_path / "toml").write_text(
+        '[tool_types.drill]\nlife_parts = 10\n[machines.mill]\ntool_types = { 7 = "drill" }\n'
+        'control = { driver = "mtconnect", url = "http://127.0.0.1:1" }\n'
+    )
+    words = "replay", tmp_path / "log", "--devices", tmp_path / "xml", "--config", tmp_path / "toml"
+    lines = json_lines(*words)
+    assert [(line["cut"], line["tool_type"]) for line in lines] == [(cut, "drill") for cut in range(1, 7)]
+    assert lines[2]["start_s"] - lines[0]["start_s"] == pytest.approx(100)
+    assert "6 cuts of 1 tool" in wearflow(*words, "--report", tmp_path / "r.html").stdout
+    assert "6 cuts by 1 tool, in 2 operations" in (tmp_path / "r.html").read_text("utf-8")

@@ -92,7 +92,12 @@ def evaluate(
         return _scores("score", force_lines.evaluation_lines(scored))
     from wearflow.evaluation import insert_paper, photo_lines, photos
 
-    for_force = {"regressors": regressors, "wear": wear, "conditions": conditions, "features": features}
+    for_force: dict[str, Any] = {
+        "regressors": regressors,
+        "wear": wear,
+        "conditions": conditions,
+        "features": features,
+    }
     for_force |= {"own_features": own_features or None, "limit_um": limit_um, "sweeps": sweeps or None}
     examples = marked_photos(data, kind, encoding, wear_label, **for_force)
     paper = insert_paper.paper_setting(examples, kind, listed(methods), log.warning)

@@ -1,6 +1,7 @@
 """A recording with its cuts, their operations and the alerts."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,12 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MultipleLocator
 
 from wearflow.datasets.folder import natural_order
-from wearflow.plots.look import GREY, INK, PALE_BLUE, RED, SERIES, label
+from wearflow.plots.look import INK, PALE_BLUE, RED, SERIES, label
 from wearflow.recordings.overview import Overview
 from wearflow.replays.results import clock
 
-MOST_CHANNELS, MOST_LANES, MOST_NUMBERED = 6, 14, 30
+MOST_CHANNELS, MOST_LANES, MOST_NUMBERED = 6, 20, 30
+_MOST_MIXED_LANES = 8
 _MOST_STEPS, _MOST_SHADED, _MOST_NAMED_ALERTS = 1500, 200, 6
 _TICKS_S = (1, 2, 5, 10, 20, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 6 * 3600)
 
@@ -45,17 +47,16 @@ def draw_recording(
         if len(cuts) <= _MOST_SHADED:
             place = axes.get_xaxis_transform()
             axes.broken_barh(_bars(cuts), (0, 1), color=PALE_BLUE, linewidth=0, transform=place)
+    _time_axis(rows[-1], start_s, max(end_s, start_s + 1e-3))
     if lanes:
         _draw_lanes(rows[-1], lanes)
     if alerts is not None:
         _draw_alerts(rows, alerts[alerts["time_s"].between(start_s, end_s)])
-    if 0 < len(cuts) <= MOST_NUMBERED:
+    if 0 < len(named := cuts[_middles_s(cuts).between(start_s, end_s)]) <= MOST_NUMBERED:
         numbers = rows[0].secondary_xaxis("top")
-        middles_s = (cuts["start_s"].clip(start_s) + cuts["end_s"].clip(upper=end_s)) / 2
-        numbers.set_xticks(middles_s, [f"cut {n}" if len(cuts) <= 12 else n for n in cuts["cut"]])
+        numbers.set_xticks(_middles_s(named), [f"cut {n}" if len(named) <= 6 else n for n in named["cut"]])
         numbers.tick_params(length=0)
         numbers.spines["top"].set_visible(False)
-    _time_axis(rows[-1], start_s, max(end_s, start_s + 1e-3))
     figure.align_ylabels(rows)
     return rows
 
@@ -84,12 +85,14 @@ def _time_axis(axes: Axes, start_s: float, end_s: float) -> None:
 
 
 def _lanes(cuts: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    """The cuts of each operation, tool by tool. The rarest share the last lane."""
+    """A lane for each operation or, if several tools have many, for each tool. The rarest share one."""
     if "operation" not in cuts or cuts.empty:
         return {}
     names = cuts["operation"].fillna("?").astype(str)
+    cuts = cuts.assign(operation=names)
     if cuts["tool"].nunique() > 1:
         names = cuts["tool"] + " · " + names
+        names = names if names.nunique() <= _MOST_MIXED_LANES else cuts["tool"]
     common = names.value_counts().index[: MOST_LANES - (names.nunique() > MOST_LANES)]
     lanes = {name: cuts[(names == name).to_numpy()] for name in sorted(common, key=natural_order)}
     rare = cuts[~names.isin(common).to_numpy()]
@@ -97,16 +100,36 @@ def _lanes(cuts: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _draw_lanes(axes: Axes, lanes: dict[str, pd.DataFrame]) -> None:
-    tools = list(dict.fromkeys(cuts["tool"].iloc[0] for cuts in lanes.values()))
+    """Operations differ in colour. Where they share a lane and there is room, each cut names its own."""
+    every = pd.concat(lanes.values())
+    operations = sorted(set(every["operation"]), key=natural_order)
+    colours = {name: SERIES[at % len(SERIES)] for at, name in enumerate(operations)}
+    many, mixed = len(every) > MOST_NUMBERED, any(cuts["operation"].nunique() > 1 for cuts in lanes.values())
     for lane, cuts in enumerate(lanes.values()):
-        colour = (
-            SERIES[tools.index(cuts["tool"].iloc[0]) % len(SERIES)] if cuts["tool"].nunique() == 1 else GREY
-        )
-        many = len(cuts) > MOST_NUMBERED
-        axes.broken_barh(_bars(cuts), (lane - 0.35, 0.7), color=colour, linewidth=0.4, rasterized=many)
+        look: dict[str, Any] = {
+            "color": [colours[name] for name in cuts["operation"]],
+            "linewidth": 0.4,
+            "rasterized": many,
+        }
+        axes.broken_barh(_bars(cuts), (lane - 0.38, 0.76), **look)
+        for at_s, name in zip(_middles_s(cuts), cuts["operation"], strict=True) if mixed and not many else ():
+            axes.text(
+                at_s,
+                lane,
+                label(name, 8),
+                color="white",
+                ha="center",
+                va="center",
+                size="small",
+                clip_on=True,
+            )
     axes.set_yticks(np.arange(len(lanes)), [label(name, 20) for name in lanes], fontsize="small")
     axes.set_ylim(len(lanes) - 0.4, -0.6)
     axes.set_ylabel("operation", fontsize="small")
+
+
+def _middles_s(cuts: pd.DataFrame) -> "pd.Series[float]":
+    return (cuts["start_s"] + cuts["end_s"]) / 2
 
 
 def _draw_alerts(rows: list[Axes], alerts: pd.DataFrame) -> None:
@@ -115,13 +138,14 @@ def _draw_alerts(rows: list[Axes], alerts: pd.DataFrame) -> None:
         axes.vlines(alerts["time_s"], 0, 1, RED, linewidth=1.2, transform=place, zorder=3)
     if len(alerts) <= _MOST_NAMED_ALERTS:
         for at, (kind, time_s) in enumerate(zip(alerts["kind"], alerts["time_s"], strict=True)):
+            early = time_s < np.average(rows[0].get_xlim(), weights=(3, 1))
             rows[at % len(rows)].annotate(
                 kind,
                 (time_s, 0.94),
-                (-3, 0),
+                (3 if early else -3, 0),
                 xycoords=("data", "axes fraction"),
                 textcoords="offset points",
-                ha="right",
+                ha="left" if early else "right",
                 va="top",
                 color=RED,
                 fontsize="small",

@@ -1,6 +1,7 @@
 """Tools' wear or load over their cuts, and the signal behind an alert."""
 
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
@@ -12,7 +13,7 @@ def draw_wear(axes: Axes, lines: pd.DataFrame) -> None:
     """Each tool's wear with its 90% interval, its readings, limit and alerts. With no wear, its load."""
     modelled = bool(lines["wear_um"].notna().any())
     shown, tools = "wear_um" if modelled else "load_growth", lines.groupby("tool", sort=False)
-    keys = {}
+    keys: dict[str, Artist] = {}
     for at, (tool, own) in enumerate(tools):
         colour, many = SERIES[at % len(SERIES)], len(own) > 500
         (curve,) = axes.plot(own["cut"], own[shown], color=colour, linewidth=1.5, rasterized=many)

@@ -77,7 +77,7 @@ class RecordingOptions(Frozen):
         return recording
 
     def chunks(self, recording: Recording, **stamp: Any) -> Iterator[SampleChunk]:
-        lines = {"gate": self.gate, "tool_number": self.tool_number}
+        lines: dict[str, Any] = {"gate": self.gate, "tool_number": self.tool_number}
         for chunk in recording_chunks(recording, self.rpm, self.flutes, **lines, **stamp):
             yield replace(chunk, header=chunk.header.model_copy(update={"cut": 1})) if self.whole else chunk
 

@@ -38,7 +38,7 @@ class Overview:
 
     def between(
         self, channel: str, start_s: float, end_s: float, most_steps: int
-    ) -> tuple[NDArray[np.float64], Samples, Samples]:
+    ) -> tuple[NDArray[np.floating], Samples, Samples]:
         """The steps' starts in seconds, their lows and their highs."""
         first = min(max(int(start_s / self._step_s), 0), STEPS - 1)
         end = min(max(math.ceil(end_s / self._step_s), first + 1), STEPS)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from pydantic import ValidationError
@@ -31,10 +31,10 @@ Input = SampleChunk | MeasuredCut | ToolEvent
 class ReplaySettings:
     """What the flows would take from a plant's settings."""
 
-    models: ByToolType[ForceModel]
-    life: LifeRules
-    watch: WatchRules
-    own: OwnFunctions
+    models: ByToolType[ForceModel] = field(default_factory=ByToolType)
+    life: LifeRules = field(default_factory=LifeRules)
+    watch: WatchRules = field(default_factory=WatchRules)
+    own: OwnFunctions = NONE
     given_model: ForceModel | None = None
     """One that the user gave for this replay, and that therefore has to fit."""
 
@@ -66,8 +66,14 @@ class Sent:
     """What the flows send, revisions included."""
 
     cuts: list[CutRecord]
+    """Each as `slimmed` leaves it."""
     wear: list[WearRecord]
     alerts: list[Alert]
+
+
+def slimmed(cut: CutRecord) -> CutRecord:
+    """Without its features and preview, which for a shift would take hundreds of megabytes."""
+    return cut.model_copy(update={"features": {}, "preview": None})
 
 
 Engine = Callable[[Iterable[Input], ReplaySettings], Sent]

@@ -13,7 +13,7 @@ from wearflow.records.events import ToolEvent
 from wearflow.records.message import Refusal
 from wearflow.records.results import Alert, CutRecord, WearRecord
 from wearflow.records.samples import MeasuredCut
-from wearflow.replays.engine import Input, ReplaySettings, Sent
+from wearflow.replays.engine import Input, ReplaySettings, Sent, slimmed
 
 X = TypeVar("X")
 
@@ -33,7 +33,7 @@ def through_steps(inputs: Iterable[Input], settings: ReplaySettings) -> Sent:
             machine.push(seen)
             for judged in _accepted(machine.settle()):
                 trackers[judged.tool].push(judged)
-                cuts += _accepted(trackers[judged.tool].settle())
+                cuts += map(slimmed, _accepted(trackers[judged.tool].settle()))
     for cut in cuts:
         keepers[cut.tool].push(cut)
     said = [result for keeper in keepers.values() for result in _accepted(keeper.settle())]

@@ -72,6 +72,8 @@ def _verdict(lines: pd.DataFrame, alerts: pd.DataFrame) -> str:
     kinds = ", ".join(f"{count} {kind}" for kind, count in alerts["kind"].value_counts().items())
     found = f"{_count(len(lines), 'cut')} by {_count(lines['tool'].nunique(), 'tool')}"
     raised = f"Alerts: {kinds}" if kinds else "No alert"
+    if not kinds and lines["load_growth"].isna().all():
+        raised += ", but no tool's load could be compared with its earlier cuts"
     return f"{found}, in {_count(operations, 'operation')}. {raised}."
 
 

@@ -8,6 +8,7 @@ from wearflow.records.samples import MeasuredCut, SampleChunk
 from wearflow.replays.engine import Input
 from wearflow.replays.results import ToolReplay, all_raised, clock, in_order
 from wearflow_app.terminal import output
+from wearflow_app.terminal.log_summary import summary_table
 from wearflow_app.terminal.tables import history_table, plain
 
 
@@ -25,11 +26,7 @@ def show(tools: Sequence[ToolReplay], as_json: bool) -> None:
 
 def show_log(tools: Sequence[ToolReplay], as_json: bool) -> None:
     """A control's log covers days, so people get a row for each tool."""
-    from wearflow_app.terminal.log_summary import summary_table
-
-    if not tools:
-        output.say("The log shows no cut.")
-    elif as_json:
+    if as_json:
         show(tools, as_json)
     else:
         retired = [tool.tool for tool in tools if tool.retired]
