@@ -14,6 +14,7 @@ import pyarrow.parquet as pq
 from connectors.simulator.milling import IDLE, Process, SimulatedTool
 from connectors.simulator.photos import Render, render_insert_edge, render_microtool
 from connectors.simulator.program import BRACKET, Pocket, ProgramTool
+from connectors.simulator.shift import write_shift
 from wearflow.errors import InputError
 from wearflow.recordings.photo import encode_png
 from wearflow.records.samples import Samples
@@ -28,6 +29,7 @@ def write_simulated(
         "force dataset": out / "force",
         "part-program dataset": out / "program",
         "recording": out / "recording.csv",
+        "shift's recording": out / "shift.parquet",
         "insert dataset": out / "insert",
         "microtool dataset": out / "microtool",
     }
@@ -41,6 +43,7 @@ def write_simulated(
     rougher = replace(rougher, life_parts=math.ceil(cuts / len(rougher.operations)))
     write_program_dataset(written["part-program dataset"], rougher, range(1000 * seed, 1000 * seed + tools))
     _write_recording(written["recording"], process, cutters[0])
+    write_shift(written["shift's recording"], seed)
     write_image_dataset(written["insert dataset"], render_insert_edge, tools, seed)
     write_image_dataset(written["microtool dataset"], render_microtool, tools, seed)
     return written
