@@ -98,6 +98,7 @@ def test_a_controls_log_is_replayed_under_the_settings_and_drawn(tmp_path):
         'control = { driver = "mtconnect", url = "http://127.0.0.1:1" }\n'
     )
     words = "replay", tmp_path / "log", "--devices", tmp_path / "xml", "--config", tmp_path / "toml"
+    assert "with --devices" in wearflow(*words[:2]).stderr
     lines = json_lines(*words)
     assert [(line["cut"], line["tool_type"]) for line in lines] == [(cut, "drill") for cut in range(1, 7)]
     assert lines[2]["start_s"] - lines[0]["start_s"] == pytest.approx(100)

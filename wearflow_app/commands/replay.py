@@ -1,5 +1,6 @@
 """`wearflow replay`: the flows over files, with no broker."""
 
+import re
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -87,6 +88,8 @@ def replay(
         refuse_given(given, "is for a recording, not for a control's log")
     elif device:
         raise click.UsageError("--device names one of the devices of --devices; give that too")
+    elif _is_adapter_log(path):
+        raise click.UsageError(f"{path} is an MTConnect adapter's log; give its Devices.xml with --devices")
     if report:
         inputs = filter(None, (path, model_path, readings, devices, config))
         if report.exists() and any(map(report.samefile, inputs)):
@@ -131,3 +134,9 @@ def replay(
         from wearflow_app.report.replay import replay_page
 
         write_report(report, replay_page(tools, overview, path))
+
+
+def _is_adapter_log(path: Path) -> bool:
+    """Its lines are a time and then items, parted by bars, which no recording's columns are."""
+    with path.open("rb") as file:
+        return bool(re.search(rb"(?m)^\d{4}-\d\d-\d\dT[\d:.]+Z?\|", file.read(4096)))

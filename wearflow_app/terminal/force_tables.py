@@ -115,7 +115,7 @@ def _scores(title: str, results: Sequence[MethodResult]) -> Table:
     def p(result: MethodResult, rival: str) -> float | None:
         return result.tests[rival].p_mse if rival in result.tests else None
 
-    columns = [
+    columns: list[tuple[str, str, Sequence[float | None]]] = [
         ("RMSE\nµm", ".1f", [result.score.rmse_um for result in results]),
         ("MSE\nµm²", ".0f", [result.score.mse_um2 for result in results]),
         ("MRE", ".3f", [result.score.mre for result in results]),
