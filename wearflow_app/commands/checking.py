@@ -59,7 +59,7 @@ def check_all(config: Path | None) -> Iterator[Finding]:
             simulation = simulation_of(name, machine, datetime.now(UTC), lambda _pocket, time: time)
             if machine.control:
                 connect: Any = partial(drivers.open_control, machine.control, simulation)
-                yield _try(f"{name} control", partial(_control, name, machine), connect)
+                yield _try(f"{name} control", partial(_control, machine), connect)
             elif not machine.daq:
                 yield _try(f"{name} cuts", partial(without_cuts, machine, "give it a `control` or a `daq`"))
             if machine.daq:
@@ -98,8 +98,8 @@ def _first(read: Callable[[], Any]) -> Any:
     return got
 
 
-def _control(name: str, machine: Machine, control: Any) -> str:
-    return describe_control(name, machine, control, _first(lambda: control.read() or None)[-1])
+def _control(machine: Machine, control: Any) -> str:
+    return describe_control(machine, control, _first(lambda: control.read() or None)[-1])
 
 
 def _daq(settings: Settings, machine: Machine, daq: Any) -> str:

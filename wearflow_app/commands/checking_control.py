@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-from connectors.acquire.timeline import Timeline
-from connectors.control.tuning import TUNING
 from connectors.instruments import Control, ControlState
 from wearflow.errors import InputError
 from wearflow.settings.control import AXIS_LOADS, ControlItems
@@ -13,13 +11,12 @@ from wearflow_app.terminal.tables import cell
 _MOST_FEED_MM_PER_MIN = 20_000.0
 
 
-def describe_control(name: str, machine: Machine, control: Control, state: ControlState) -> str:
+def describe_control(machine: Machine, control: Control, state: ControlState) -> str:
     """Its present `state` and what follows from its items. Raises if the machine can find no cut."""
-    timeline = Timeline(name, machine, None, lambda _event: None)
-    timeline.hear_control(state)
-    tool = timeline.at(state.time)
+    number = state.tool_number and f"number {state.tool_number}{state.tool_suffix or ''}"
+    tool = state.tool_asset or (number and f"{number}, with no asset id") or "unknown just now"
     speed, feed = (cell(value, "g") for value in (state.spindle_rpm, state.feed_mm_per_min))
-    said = [f"tool {tool.tool if tool.sure else 'unknown just now'}; speed {speed} rpm, feed {feed} mm/min"]
+    said = [f"tool {tool}; speed {speed} rpm, feed {feed} mm/min"]
     if (state.feed_mm_per_min or 0) > _MOST_FEED_MM_PER_MIN:
         said.append("if that feed is 60 times the program's, write feed = { scale = 1 }")
     if isinstance(machine.control, ControlItems):
@@ -52,6 +49,6 @@ def _consequences(machine: Machine, reads: set[str]) -> Iterator[str]:
     if not reads & {"execution", "part_count"}:
         yield "with no `execution` or `part_count`, parts are only recognised"
     if has_speed and any(key == "spindle_load" or key.startswith(AXIS_LOADS) for key in reads):
-        yield f"a load over {TUNING.floor_steps} of its steps is watched"
+        yield "the load is watched where it is high enough to show wear"
     else:
         yield "with no load or no speed, only minutes and parts are counted"

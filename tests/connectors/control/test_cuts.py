@@ -69,7 +69,9 @@ def test_the_floor_follows_the_loads_step(load, floor):
 
 
 def test_axes_are_judged_where_there_is_no_spindle_load():
-    [cut] = cuts((CUTTING | {"spindle_load": None, "axis_loads": {"Z": 40}}, 20))
+    said = list(states((CUTTING | {"spindle_load": None, "axis_loads": {"Z": 40}}, 20)))
+    assert cuts_in(said)[0].features == {}  # as for a second spindle that has none
+    [cut] = cuts_in(replace(state, spindle_load=None) for state in said)
     assert (cut.features, cut.floors) == ({"Z__mean": 40, "Z__std": 0}, {"Z": 7})
 
 

@@ -20,6 +20,7 @@ from wearflow.replays.engine import ReplaySettings
 from wearflow.replays.running import Replayer
 from wearflow.settings import Settings
 from wearflow.settings.machines import Machine
+from wearflow_app.commands import checking
 from wearflow_app.commands.checking_control import describe_control
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
@@ -196,7 +197,7 @@ def test_a_scale_mends_an_adapter_that_declares_the_wrong_unit(messages, live):
     assert feeds == [36_000, 600]
     agent, machine, control = live(MILL)
     agent.feed(*log)
-    assert "feed = { scale = 1 }" in describe_control("mill", machine, control, control.read()[-1])
+    assert "feed = { scale = 1 }" in describe_control(machine, control, control.read()[-1])
 
 
 @pytest.mark.parametrize(("counts", "direction"), [((50, 0), "UP"), ((5, 60), "DOWN")])
@@ -294,7 +295,7 @@ def test_any_lines_give_cuts_that_the_flows_take(messages, junk):
     ("items", "more", "words"),
     [
         (["tool TOOL_NUMBER"], {}, None),
-        (["tool TOOL_NUMBER"], {"daq": {"driver": "simulator"}}, "tool mill-T3"),
+        (["tool TOOL_NUMBER"], {"daq": {"driver": "simulator"}}, "tool number 3"),
         (["tool TOOL_NUMBER"], {"cameras": [{"driver": "simulator"}]}, "no cuts are counted"),
         (["tool TOOL_NUMBER", *PATH], {}, "cuts come from the control; with no load"),
         (PATH, {"daq": {"driver": "simulator"}}, "names no tool.*gates the DAQ"),
@@ -303,9 +304,16 @@ def test_any_lines_give_cuts_that_the_flows_take(messages, junk):
 def test_check_fails_for_a_control_that_gives_no_way_to_find_a_cut(live, items, more, words):
     agent, machine, control = live(devices(items))
     agent.say(tool=3)
-    arguments = "mill", Machine(control=machine.control, **more), control, control.read()[-1]
+    arguments = Machine(control=machine.control, **more), control, control.read()[-1]
     if words:
         assert re.search(words, describe_control(*arguments))
     else:
         with pytest.raises(InputError, match="no way to find a cut"):
             describe_control(*arguments)
+
+
+def test_check_fails_for_a_machine_with_no_instrument(tmp_path, monkeypatch):
+    monkeypatch.setattr(checking.checks, "check_answer", lambda kafka: 1 / 0)
+    (tmp_path / "w.toml").write_text("[machines.mill]\nflutes = 2")
+    *_, finding = checking.check_all(tmp_path / "w.toml")
+    assert finding[:2] == ("mill cuts", False)
