@@ -13,10 +13,9 @@ from contextlib import closing
 import numpy as np
 from plant import PROCESS, RATE_HZ, scratch_topics
 from service import TIMEOUT_S, Reader, running
-from shop import AIR, CHUNK, Machine, message, send_cuts
+from shop import AIR, CHUNK, Machine, send_cuts, send_when_due
 from timing import Result, note
 
-from connectors.kafka.sink import TopicWriter
 from wearflow.records.samples import SampleChunk
 from wearflow.settings import KafkaSettings
 
@@ -50,14 +49,7 @@ def play(kafka: KafkaSettings, machines: list[Machine]) -> Moments:
             for chunk in chunks:
                 at_s += chunk.samples.shape[1] / RATE_HZ
                 due.append((at_s, chunk))
-    due.sort(key=lambda item: item[0], reverse=True)
-    writer, started_s = TopicWriter(kafka, "samples"), time.monotonic()
-    while due:
-        time.sleep(max(started_s + due[-1][0] - time.monotonic(), 0))
-        batch = []
-        while due and started_s + due[-1][0] <= time.monotonic():
-            batch.append(message(due.pop()[1]))
-        writer.write_batch(batch)
+    started_s = send_when_due(kafka, due)
     return {cut: started_s + at_s for cut, at_s in ended_s.items()}
 
 

@@ -17,6 +17,7 @@ BENCHMARKS = (
     "memory_1x_vs_10x",
     "tools_1k_vs_10k",
     "latency",
+    "snap_latency",
 )
 """Each is a module in this folder whose `measure()` yields results."""
 

@@ -1,5 +1,6 @@
 """What simulated machines send, and a default model trained on tools like theirs."""
 
+import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
@@ -100,3 +101,16 @@ def send_cuts(kafka: KafkaSettings, machines: Iterable[Machine], cuts: int) -> i
 
     TopicWriter(kafka, "samples").write_batch(messages())
     return count
+
+
+def send_when_due(kafka: KafkaSettings, due: list[tuple[float, SampleChunk]]) -> float:
+    """Sends each chunk so many seconds after the start. Returns the start, by the monotonic clock."""
+    due = sorted(due, key=lambda item: item[0], reverse=True)
+    writer, started_s = TopicWriter(kafka, "samples"), time.monotonic()
+    while due:
+        time.sleep(max(started_s + due[-1][0] - time.monotonic(), 0))
+        batch = []
+        while due and started_s + due[-1][0] <= time.monotonic():
+            batch.append(message(due.pop()[1]))
+        writer.write_batch(batch)
+    return started_s

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
+from pydantic import Field
 
 from wearflow.force.channels import (
     LEVEL,
@@ -25,6 +26,12 @@ from wearflow.records.samples import MAX_CHANNELS, MeasuredCut
 __all__ = ["Cut", "watched"]
 
 PROFILE_STEPS = 6
+
+
+class RecognisedCut(MeasuredCut):
+    """One whose operation was recognised as it was measured. The name does not leave the force flow."""
+
+    recognised: str = Field(exclude=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +62,8 @@ class Cut:
     """By channel. A level under its floor is judged as the floor."""
     too_coarse: bool = False
     """It was recorded whole, but holds no signal that could show wear."""
+    recognised: str | None = None
+    """The name that alarms use for its operation, and so the one that its record is to have."""
 
     @classmethod
     def of(cls, cut: MeasuredCut) -> Self:
@@ -81,6 +90,7 @@ class Cut:
             cut.in_band,
             cut.floors,
             not cut.truncated and (all(under) if under else not features),
+            cut.recognised if isinstance(cut, RecognisedCut) else None,
         )
 
     @property

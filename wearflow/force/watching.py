@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass, field
 
-from wearflow.force.bands.watch import BandState, BandWatch
+from wearflow.force.bands.state import BandState
+from wearflow.force.bands.watch import BandWatch
 from wearflow.force.own_functions import NONE, OwnFunctions
 from wearflow.force.windows import CutWindower, WindowState
 from wearflow.records.alarms import Alarm

@@ -191,7 +191,7 @@ class Band:
         """A cut's levels from its entry on, in the form of a `Departure`."""
         shares = np.full(self.scatter.shape, np.nan)
         if cut:
-            steps = min(math.ceil(cut.points / self.usual.step), shares.shape[2])
+            steps = min(math.ceil(cut.points / self.usual.step), self.scatter.shape[2])
             shares[:, :, :steps] = cut.in_steps(steps) / self.loads.top[:, None]
         return shares
 

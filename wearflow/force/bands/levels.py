@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from numba import njit
@@ -35,7 +36,12 @@ class Signal:
         return self.point_samples / self.rate_hz
 
     def of_role(self, *roles: Role) -> Mask:
-        return np.array([role in roles for role in self.roles])
+        return _among(self.roles, roles)
+
+
+@lru_cache(maxsize=256)
+def _among(roles: tuple[Role, ...], some: tuple[Role, ...]) -> Mask:
+    return np.array([role in some for role in roles])
 
 
 class LevelMeter:

@@ -7,7 +7,7 @@ import numpy as np
 
 from wearflow.force.bands.tuning import TUNING
 from wearflow.force.channels import LEVEL
-from wearflow.force.cut import Cut
+from wearflow.force.cut import Cut, RecognisedCut
 from wearflow.force.cuts.stream import Labels
 from wearflow.force.latest import latest
 from wearflow.force.operations.recognition import Place, Program, recognise
@@ -28,7 +28,7 @@ def tool_type_of(key: str) -> str | None:
 
 @dataclass(frozen=True)
 class Operations:
-    """One machine's programs. It sees the cuts that `judge` sees, so it gives the names that records get."""
+    """One machine's programs, and where each tool stands in its own."""
 
     channels: tuple[str, ...] = ()
     programs: Mapping[str, Program] = field(default_factory=dict)
@@ -55,6 +55,11 @@ class Operations:
         tool_type, name, number = key.split("\n")
         patterns = () if name else (self.programs.get(tool_type) or Program()).patterns
         return next((pattern.name for pattern in patterns if pattern.id == int(number)), name or None)
+
+    def named(self, cut: MeasuredCut, key: str) -> MeasuredCut:
+        """Judging may have seen other cuts before, as after a lost state, so it is told the name."""
+        name = None if cut.operation else self.name(key)
+        return RecognisedCut.model_construct(**dict(cut), recognised=name) if name else cut
 
     def after(self, measured: MeasuredCut) -> tuple["Operations", str]:
         """With one more cut, and the key of that cut's band."""

@@ -117,7 +117,7 @@ class BandWatch(CutObserver):
         if not (comparison and comparison.points and self._stream):
             self._operations = operations
             self._stand(cut.tool, standing.after(None, None))
-            return cut
+            return operations.named(cut, key)
         alone = None if cut.truncated else comparison.as_band()
         short = self._early(comparison, alone.length, air, key) if alone and air is not None else None
         in_band, left = _outcome(comparison, short, standing)
@@ -138,7 +138,7 @@ class BandWatch(CutObserver):
         elif alone and not (left or comparison.held or cut.missing_samples):
             self._library.learn(key, alone)
             self._recent = replace(self._recent, taught=key)
-        return cut
+        return operations.named(cut, key)
 
     def _comparison(self, state: ComparisonState) -> OpenComparison:
         margin = self._rules.margin(state.start.labels.tool_type)
