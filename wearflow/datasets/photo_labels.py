@@ -13,6 +13,14 @@ from wearflow.tables.lengths import no_unit_error, split_unit, um_per_unit
 from wearflow.tables.numbers import is_missing
 from wearflow.tables.table import Table
 
+_MEANINGS = {
+    "file": "photo",
+    "tool": "tool",
+    "order": "order",
+    "wear_class": "class",
+    "pixel_size": "pixel size",
+    "vb": "flank wear",
+}
 _NO_CLASS = frozenset({"", "-", "?", "na", "n/a", "#n/a", "nan", "null"})  # "none" may well be a class
 
 
@@ -41,9 +49,8 @@ def read_labels(table: Table, photos: PhotoFolder) -> dict[Path, PhotoLabel]:
         if labels.setdefault(photo, label) != label:
             problem = f"{photo.name} is on an earlier line too, with other values; keep one row"
             raise table.error(row, table.find("file"), problem)
-    meanings = {"pixel_size": "the size of a pixel", "vb": "flank wear"}
-    found = {at: meaning for key, meaning in meanings.items() if (at := _column(table, key)) is not None}
-    table.say(found, ["file", "tool", "order", "wear_class"])
+    found = {at: meaning for key, meaning in _MEANINGS.items() if (at := _column(table, key)) is not None}
+    table.say(found, [])
     return labels
 
 
