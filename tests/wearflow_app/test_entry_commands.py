@@ -11,6 +11,7 @@ from connectors.kafka.cluster import ensure_topics
 from connectors.kafka.newest import BackwardReader
 from connectors.kafka.sink import TopicWriter
 from tests.live import WEARFLOW, background, eventually, json_lines, kafka_env, wearflow
+from tests.wearflow.life.test_breakage import alarm, cuts
 from tests.wearflow.life.test_keeper import cut, final
 from wearflow.datasets.wear import read_wear
 from wearflow.records.events import ToolEvent
@@ -121,3 +122,34 @@ def test_a_time_of_day_is_the_last_one_on_the_clock():
     for text in ("yesterday", "2026-03-02", "25:00", "0001-01-01 00:00+09:00"):
         with pytest.raises(click.BadParameter):
             past_time(text)
+
+
+def test_an_alarm_is_answered_by_command_through_the_life_flow(kafka):
+    env = kafka_env(kafka)
+    write(kafka, "cuts", cuts("..."))
+    write(kafka, "alarms", [alarm(4, tool_type="slotter")])
+
+    def becomes(**fields):
+        def last():
+            return max(held_in(kafka, "wear"), key=lambda record: record["revision"], default={})
+
+        eventually(lambda: fields.items() <= last().items())
+
+    with background([*WEARFLOW, "run", "life"], env):
+        becomes(state="broken", cut=3)
+        eventually(lambda: held_in(kafka, "alerts"))
+        assert "learned as good ones" in refused("relearn", "t", env=env)
+        assert (
+            "Acknowledged the breakage alert in operation slot"
+            in wearflow("acknowledge", "t", env=env).stdout
+        )
+        becomes(state="broken", acknowledged=["breakage"])
+        [false] = json_lines("false-alert", "t", env=env)
+        assert (false["machine"], false["tool_type"], false["channels"]) == ("m", "slotter", ["Fx", "Fy"])
+        becomes(state="ok", open_alerts=[])
+        assert (
+            "m learns operation slot again" in wearflow("relearn", "t", "--operation", "slot", env=env).stdout
+        )
+        assert "marked as false" in wearflow("undo", "t", false["id"], env=env).stdout
+        becomes(state="broken", source="relearn")
+    assert (len(held_in(kafka, "alerts")), held_in(kafka, "rejected")) == (1, [])
