@@ -1,6 +1,7 @@
 """A simulated machine in series production: it runs one part program over and over."""
 
 import itertools
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -14,6 +15,8 @@ from wearflow.records.base import derive_id
 
 _AIR_AFTER_S = 0.1  # of a cut's air follows it, so that the control's next word falls in air
 _DRIFT_S = 1800.0  # the amplifiers drift to and fro, over this long each way
+_SNAPS_ONE_IN = 7  # of the cutters, each half way through its life
+_SNAPS_AFTER_SHARE = 0.4  # of that cut
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class ProductionMachine:
 
     `fitted_since(tool_number, time)` says when the tool then in that pocket was put there. A tool's wear is
     worked out from it anew for each cut, so an entry that is undone or dated back takes effect too.
+    Now and then a cutter snaps, and leaves only air until it is changed.
     """
 
     def __init__(
@@ -57,6 +61,10 @@ class ProductionMachine:
             yield Block(offsets + air, operation=name, part=part)
             tool, cuts = self._tool(step.pocket, self.start + timedelta(seconds=at_s - 1e-3))
             signal = np.hstack([tool.cut_signal(cuts + 1), air_noise(round(_AIR_AFTER_S * rate_hz), random)])
+            if cuts >= (before_snap := _cuts_before_snap(step.pocket, tool)):
+                whole = _SNAPS_AFTER_SHARE if cuts == before_snap else 0.0
+                snapped = signal[:, round(whole * step.operation.cut_s * rate_hz) :]
+                snapped[:] = air_noise(snapped.shape[1], random)
             yield Block(offsets + signal, operation=name, part=part)
 
     def control_states(self) -> Iterator[ControlState]:
@@ -69,7 +77,8 @@ class ProductionMachine:
         in_part_s = (time - self.start).total_seconds() % self._part_s
         step = next(step for step in reversed(self._steps) if step.start_s <= in_part_s)
         tool, cuts = self._tool(step.pocket, time)
-        return float(tool.wear_um(cuts).max()), tool.seed + cuts
+        worn_by = min(cuts, _cuts_before_snap(step.pocket, tool))
+        return float(tool.wear_um(worn_by).max()), tool.seed + cuts
 
     def _runs(self) -> Iterator[tuple[int, _Step]]:
         """Every step from the start on, with the number of parts made before it."""
@@ -88,6 +97,13 @@ class ProductionMachine:
 
     def _seed(self, *inputs: str | int) -> int:
         return int(derive_id(self._name, *inputs), 16) % 2**32
+
+
+def _cuts_before_snap(pocket: Pocket, tool: ProgramTool) -> int:
+    """Counted as the pocket's cuts are."""
+    if tool.seed % _SNAPS_ONE_IN != 1:
+        return sys.maxsize
+    return tool.fitted_after + pocket.life_parts // 2 * len(pocket.operations)
 
 
 def _steps(program: Program) -> list[_Step]:

@@ -62,7 +62,7 @@ class ProgramTool:
     """One cutter in a pocket. Cuts are the pocket's, from 1; it was fitted after `fitted_after` of them."""
 
     def __init__(self, pocket: Pocket, seed: int, fitted_after: int = 0) -> None:
-        self.seed, self._pocket, self._fitted_after = seed, pocket, fitted_after
+        self.seed, self._pocket, self.fitted_after = seed, pocket, fitted_after
 
     def wear_um(self, cut: int) -> Floats:
         """Each flute's flank wear after the cut."""
@@ -75,7 +75,7 @@ class ProgramTool:
         return SimulatedTool("", process, self.seed).cut_signal(cut, self._parts_done(cut))
 
     def _parts_done(self, cut: int) -> float:
-        return max(self._pocket.parts_done(cut) - self._pocket.parts_done(self._fitted_after), 0.0)
+        return max(self._pocket.parts_done(cut) - self._pocket.parts_done(self.fitted_after), 0.0)
 
 
 BRACKET = Program(

@@ -70,5 +70,7 @@ def _alert(raised: Raised, entry: LifeEntry, record: WearRecord) -> Alert:
     where = record.model_dump(include={"tool", "tool_type", "machine", "time", "cut", "point"})
     if isinstance(alarm := read_entry(entry), AlarmFacts):
         where |= {"time": alarm.time, "cut": max(record.cut + 1, alarm.cut or 0)}
-    evidence = dict(raised.evidence or Evidence())
+    evidence = dict(
+        raised.evidence or Evidence(operation=record.operation if record.source == "cut" else None)
+    )
     return Alert(id="unsent", kind=raised.kind, episode=0, cause=raised.cause, **where, **evidence)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import signal
 import sys
@@ -110,6 +111,7 @@ def _dashboard(board: Board, topics: MemoryTopics, port: int | None) -> Iterator
 
 
 def _flows(topics: MemoryTopics, scratch: Path) -> list[Dataflow]:
+    logging.getLogger("wearflow.columns").setLevel(logging.WARNING)  # the files are not the user's
     models = {}
     for pocket in BRACKET.pockets:
         write_program_dataset(scratch / pocket.tool_type, pocket, range(_TRAINING_TOOLS))

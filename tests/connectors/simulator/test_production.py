@@ -71,6 +71,18 @@ def test_a_new_tool_in_a_pocket_cuts_as_new_until_that_is_undone():
     assert face_force_n(9) == worn
 
 
+def test_a_cutter_snaps_in_mid_cut_and_leaves_air_until_it_is_changed():
+    def fitted_since(number, time):
+        return at(9 * PART_S - 1) if time > at(9 * PART_S - 1) else EARLIEST_TIME
+
+    blocks = itertools.takewhile(
+        lambda block: block.part <= 10, ProductionMachine("mill-4", BRACKET, START, fitted_since).blocks()
+    )
+    faces = [block.samples[1] for block in blocks if block.operation == "face"][1::2]
+    halves = [(face[1000:2000].std() > 20, face[4000:5000].std() > 20) for face in faces[6:]]
+    assert halves == [(True, True), (True, False), (False, False), (True, True)]
+
+
 def test_a_program_dataset_opens_with_the_operations_and_the_power_of_the_live_machine(tmp_path):
     write_program_dataset(tmp_path, replace(ROUGHER, life_parts=2), [5])
     cuts = list(measure_cuts(open_force_dataset(tmp_path).messages("rougher-1")))

@@ -195,8 +195,8 @@ def test_a_worn_tool_cannot_be_talked_out_of_its_wear():
 
 def test_the_warning_comes_at_the_share_that_the_tool_type_sets():
     early = ByToolType(None, {"early": 0.5})
-    [alert] = run([cut(1, 99, tool_type="early"), cut(2, 101)], warning_shares=early)[1]
-    assert (alert.cut, "over 50% of" in alert.cause) == (2, True)
+    [alert] = run([cut(1, 99, tool_type="early"), cut(2, 101, operation="face")], warning_shares=early)[1]
+    assert (alert.cut, alert.operation, "over 50% of" in alert.cause) == (2, "face", True)
     assert final([cut(1, 150, tool_type="other")], warning_shares=early).state == "ok"
 
 
