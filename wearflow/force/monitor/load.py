@@ -35,6 +35,7 @@ class Load:
     first_levels: tuple[float, ...]
     """Of the mean channel, in the first cuts."""
     drives: tuple[str, ...]
+    sensors: tuple[str, ...]
     growth: float | None = None
     leading: tuple[str, ...] = ()
     """The channels that grew most."""
@@ -72,7 +73,8 @@ def follow_load(
         now = np.log(seen.values / seen.first)
     held = np.where((now == now) & (baseline.cuts >= _FIRST_CUTS), np.fmin(now, last), held)
     drives = chosen(channels, signals.drives | among(channels, state.drives if state else ()))
-    load = Load(baseline, np.where(now == now, now, last), held, first, drives)
+    sensors = chosen(channels, signals.sensors | among(channels, state.sensors if state else ()))
+    load = Load(baseline, np.where(now == now, now, last), held, first, drives, sensors)
     if not (leading := _leading(load)):
         return load
     growth = min(fmean(x for x, _ in leading) if signals.named else middle(held), _MOST)
@@ -83,7 +85,9 @@ def follow_load(
     recent = (*(state.recent[1 - _TRACE_CUTS :] if state else ()), growth)
     most = tuple(channel for _, channel in leading[:3])
     trace = _trace(recent, bound) if grown and not stays else None
-    return Load(baseline, load.last, held, first, drives, growth, most, grown, eased_cuts, recent, trace)
+    return Load(
+        baseline, load.last, held, first, drives, sensors, growth, most, grown, eased_cuts, recent, trace
+    )
 
 
 def _trace(growths: tuple[float, ...], bound: float) -> Trace:
@@ -99,9 +103,9 @@ def _trace(growths: tuple[float, ...], bound: float) -> Trace:
 
 
 def _leading(load: Load) -> list[tuple[float, str]]:
-    """Many channels hardly feel wear, so the half that grew most speaks: of the drives, or of the others."""
+    """Many channels hardly feel wear, so the half that grew most speaks: of the sensors, or of the drives."""
     pairs = zip(load.held.tolist(), load.baseline.names, strict=True)
     ranked = sorted(((growth, channel) for growth, channel in pairs if growth == growth), reverse=True)
-    groups = ([pair for pair in ranked if (pair[1] in load.drives) == drive] for drive in (False, True))
-    halves = [group[: (len(group) + 1) // 2] for group in groups if group]
+    groups = [[pair for pair in ranked if pair[1] in role] for role in (load.sensors, load.drives)]
+    halves = [group[: (len(group) + 1) // 2] for group in (groups if any(groups) else [ranked]) if group]
     return max(halves, key=lambda half: fmean(growth for growth, _ in half), default=[])

@@ -31,6 +31,8 @@ class Pattern:
     """By the input. Then only conditions can tell two patterns of that name apart."""
     family: int = 0
     """The pattern whose name it shares; 0 once it has its own."""
+    job: int = 0
+    """Shared by the patterns of one tool and of the cutters that replace it."""
 
     @classmethod
     def of(cls, cut: Cut, levels: Floats) -> "Pattern":

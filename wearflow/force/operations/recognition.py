@@ -45,13 +45,17 @@ class Place:
     order: Order = field(default_factory=Order)
     drift: Floats = field(default_factory=lambda: np.zeros(0))
     """How far its levels have moved from the patterns', mostly by wear."""
+    job: int = 0
+    """That of its patterns. Tools of one type do different work, so it uses no other job's."""
+    on_trial: bool = False
+    """Its one cut so far was like another tool's, and the next must show whether it does that tool's job."""
     known: bool = False
     """Its order has repeated for so long that a cut out of line is no other operation."""
 
     @property
     def sure(self) -> bool:
         """Whether that holds, or has for most of the few cuts so far."""
-        return self.known or 2 * (int(self.order.runs.max(initial=0)) + 1) > len(self.order.patterns)
+        return self.known or 2 * (int(self.order.runs.max(initial=0)) + 1) > len(self.order.patterns) > 0
 
 
 def recognise(program: Program, place: Place, cut: Cut, levels: Floats) -> tuple[Program, Place, Pattern]:
@@ -63,21 +67,26 @@ def recognise(program: Program, place: Place, cut: Cut, levels: Floats) -> tuple
     possible = [
         pattern
         for pattern in reversed(program.patterns)
-        if (pattern.name == cut.operation if cut.operation else not pattern.named)
+        if (pattern.name == cut.operation if cut.operation else _may_be(pattern, place, look))
         and pattern.same_conditions(look)
     ]
     same, fits = possible[0] if possible else None, True
-    if possible and not cut.operation:
+    if not cut.operation:
         same = _match(possible, place.order.support(), look)
         fits = not same or same.signal_apart(look) <= 1
         if same and not fits and place.order.misfits_again(same.id):
             same, fits = None, True
+        if place.on_trial and not (same and same.id in place.order.support()):
+            place, possible, same, fits = Place(), [], None, True
+            drift, look = np.zeros(len(levels)), replace(look, levels=look.levels + drift)
     if same:
         miss = np.clip(np.nan_to_num(same.miss(look)), -TUNING.same_level, TUNING.same_level)
         pattern, drift = same.learned(look, miss * fits), drift + TUNING.follow * miss
         others = tuple(other for other in program.patterns if other is not same)
     else:
-        program, pattern = _new(program, possible, look, cut.operation)
+        program, pattern = _new(
+            program, possible if place.job else [], replace(look, job=place.job), cut.operation
+        )
         others = program.patterns[1 - TUNING.most_operations :]
 
     order = place.order.then(pattern.id if fits else -pattern.id)
@@ -88,7 +97,15 @@ def recognise(program: Program, place: Place, cut: Cut, levels: Floats) -> tuple
     if pattern.family and order.cycles():
         program = _named_apart(program, set(order.repeated().tolist()))
     known = place.known or int(order.runs.max()) >= _KNOWN_RUN
-    return program, Place(order, drift, known), program.patterns[-1]
+    on_trial = bool(same and not place.job and not cut.operation)
+    return program, Place(order, drift, pattern.job or place.job, on_trial, known), program.patterns[-1]
+
+
+def _may_be(pattern: Pattern, place: Place, look: Pattern) -> bool:
+    """A tool's first cut may be any job's, if it is close in length and no channel is far off."""
+    if pattern.named or place.job:
+        return not pattern.named and pattern.job == place.job
+    return pattern.length_apart(look) <= _CLOSE and not (np.abs(pattern.miss(look)) > TUNING.lone_step).any()
 
 
 def _match(possible: list[Pattern], support: Mapping[int, int], look: Pattern) -> Pattern | None:
@@ -127,6 +144,7 @@ def _new(
     id = program.made + 1
     if name:
         return replace(program, made=id), replace(look, id=id, name=name, named=True)
+    look = replace(look, job=look.job or id)
     kin = min(possible, key=look.signal_apart, default=None)
     if kin and kin.family and kin.signal_apart(look) <= 1:
         return replace(program, made=id), replace(look, id=id, name=kin.name, family=kin.family)

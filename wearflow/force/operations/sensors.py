@@ -54,7 +54,9 @@ def checked(before: Sensors, signals: Signals, miss: Floats, reference: Referenc
     flat = (levels == -np.inf) | (signals.drives & (miss < TUNING.quieter_than_air))
     resting = among(channels, before.resting) | (was["constant"] & ~flat & ~signals.sensors)
     # A sensor gives something in every operation. A drive is judged by what it does in this one.
-    needed = ~resting & (signals.sensors | (heard & (reference.cuts >= _STEADY_CUTS)))
+    steady = heard & (reference.cuts >= _STEADY_CUTS) & (reference.scatter[LEVEL] < TUNING.step)
+    needed = ~resting & (signals.sensors | steady | was["constant"])
+    resting |= flat & ~needed & heard
     causes: dict[Fault, Mask] = {
         "faint": ~signals.drives
         & np.where(was["faint"], ~(miss > TUNING.back), miss < _faint(miss, reference)),

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from tests.live import json_lines
 from wearflow.evaluation.part_programs import deal_operations
 from wearflow.force.histories import load_histories
 from wearflow.force.step import follow
@@ -50,3 +51,10 @@ def test_a_part_program_of_real_cuts_raises_nothing_and_its_parts_are_counted(
     for history in load_histories(tmp_path):
         assert raised(history) == []
         assert follow(None, history)[-1].part == pytest.approx(315 / operations, rel=0.05, abs=3)
+
+
+def test_a_healthy_lathe_with_sixteen_tools_of_no_type_raises_no_fault(real_data):
+    options = "--rate-hz", 1000, "--gate", "CUT_Signal", "--tool-number", "TOOL_Number"
+    lines = json_lines("replay", real_data / "recordings" / "cnc_cut_signal.mat", *options)
+    assert len(lines) > 55
+    assert not {kind for line in lines for kind in line["alerts"]} & {"breakage", "sensor_fault"}

@@ -106,6 +106,21 @@ def test_a_new_cutter_is_watched_from_its_first_part_and_its_lower_load_is_no_al
     assert alerts(worn + snapped, "load_growth") == [(3, "breakage")]
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("tool_type", [None, "one for all"])
+def test_a_magazine_of_tools_that_do_different_work_raises_nothing(seed, tool_type):
+    shop, tools = Shop(60, seed), range(20)
+    shop.gains *= np.exp(shop.draws.normal(0, 0.7, (60, 4)) * (shop.draws.random((60, 4)) < 0.25))
+    shop.lengths_s = shop.draws.choice([2.0, 2.1, 3.0, 5.0, 8.0], 60)
+    by_tool = [
+        shop.cuts([3 * n, 3 * n + 1, 3 * n + 2] * 6, 0.1, tool=f"T{n}", tool_type=tool_type) for n in tools
+    ]
+    cuts = [cut for part in range(6) for own in by_tool for cut in own[3 * part : 3 * part + 3]]
+    assert [
+        (cut.tool, cut.number) for cut, j in zip(cuts, judged(cuts), strict=True) if j.faults or j.breakage
+    ] == []
+
+
 def test_another_tool_type_has_references_of_its_own():
     shop = Shop(1)
     drill = shop.cuts([0] * 9, 0, lambda _: 0.05, True, tool="b", tool_type="drill")
