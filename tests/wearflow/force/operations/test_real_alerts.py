@@ -35,10 +35,10 @@ def test_damaged_edges_are_found_from_the_ripple_of_the_axis_currents(real_data,
     }
 
 
-@pytest.mark.parametrize(("name", "faults"), [("nasa", 1), ("vicomtech", 2)])
-def test_healthy_sets_raise_no_breakage_and_few_sensor_faults(real_data, name, faults):
+@pytest.mark.parametrize("name", ["nasa", "vicomtech"])
+def test_healthy_sets_raise_no_breakage_and_one_sensor_fault(real_data, name):
     found = [kind for history in load_histories(real_data / "force" / name) for kind, _ in raised(history)]
-    assert found == ["sensor_fault"] * faults
+    assert found == ["sensor_fault"]
 
 
 @pytest.mark.parametrize(
