@@ -129,16 +129,12 @@ def _fit(tools: Sequence[TrainingTool], shared: _Shared) -> DefaultModel:
         law_um, wear_um = chains.at(cuts.work)[:, LAW], curve.at(tool.cuts[tool.rows])
         inputs = tree_inputs(index, cuts, law_um)
         read = np.isfinite(cuts.smoothed).any(axis=1)
-        rows.append(
-            [
-                part[read]
-                for part in (*inputs, wear_um - tuning.law_in_trees * law_um, read / max(read.sum(), 1))
-            ]
-        )
-    levels, changes, wear_um, share = map(np.concatenate, zip(*rows, strict=True))
+        rest_um, share = wear_um - tuning.law_in_trees * law_um, np.full(len(read), 1 / max(read.sum(), 1))
+        rows.append([part[read] for part in (*inputs, rest_um, share)])
+    levels, changes, rest_um, share = map(np.concatenate, zip(*rows, strict=True))
     trees = Trees(
-        fit_forest(levels, wear_um, share, tuning),
-        fit_forest(changes, wear_um, share, tuning),
+        fit_forest(levels, rest_um, share, tuning),
+        fit_forest(changes, rest_um, share, tuning),
     )
     return replace(model, reader=Reader(index, trees))
 

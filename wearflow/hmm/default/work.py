@@ -114,7 +114,7 @@ def fit_pace(names: tuple[str, ...], conditions: Sequence[Floats], log_rates: Fl
     """From each tool's conditions, (cuts, names), and how fast it wore for its effort."""
     known = [np.ma.masked_invalid(rows) for rows in conditions]
     means = np.ma.vstack([rows.mean(axis=0) for rows in known])
-    given = ~np.ma.getmaskarray(means).all(axis=0)
+    given = np.flatnonzero(means.count(axis=0))
     known, means = [rows[:, given] for rows in known], means[:, given]
     usual, every = means.mean(axis=0).filled(), np.ma.vstack(known)
     low, high = (bound(every.filled(np.nan)) for bound in (np.fmin.reduce, np.fmax.reduce))
@@ -128,7 +128,7 @@ def fit_pace(names: tuple[str, ...], conditions: Sequence[Floats], log_rates: Fl
         fitted = _averaged_ridge(offsets / total**0.5, log_rates - log_rates.mean(), tuning.rate_scatter)
         # Only what differs between tools teaches a law, so a condition that mostly jitters gets little say.
         slope[varies] = fitted / total**0.5 * (offsets**2).mean(axis=0) / total
-    return Pace(tuple(name for name, kept in zip(names, given, strict=True) if kept), low, usual, high, slope)
+    return Pace(tuple(names[at] for at in given), low, usual, high, slope)
 
 
 def _averaged_ridge(x: Floats, y: Floats, scatter: float) -> Floats:
