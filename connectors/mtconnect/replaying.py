@@ -1,6 +1,7 @@
 """An adapter's log as the messages that `wearflow acquire` would have sent for it."""
 
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from itertools import groupby
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError
@@ -9,6 +10,7 @@ from defusedxml.ElementTree import fromstring
 
 from connectors.acquire.control import ControlFollower
 from connectors.acquire.timeline import Timeline
+from connectors.control.tuning import TUNING
 from connectors.control.values import read_item
 from connectors.instruments import ControlState
 from connectors.mtconnect.agent import Observation
@@ -23,6 +25,8 @@ from wearflow.records.samples import MeasuredCut
 from wearflow.settings import Settings
 from wearflow.settings.machines import Machine, MTConnect
 from wearflow.tables.text import open_text
+
+_PAUSE = timedelta(seconds=60)
 
 
 def log_messages(
@@ -54,7 +58,7 @@ def log_messages(
 
 def _states(log: Path, device: Element, items: Items) -> Iterator[ControlState]:
     """They end with an unknown one, as when an agent is lost."""
-    follower, now = DeviceFollower(items), None
+    follower, now, highest = DeviceFollower(items), None, None
     with open_text(log, None) as lines:
         read = read_log(lines, device, items.all_ids, str(log))
         for stamp, group in groupby(read, lambda seen: None if isinstance(seen, Life) else seen.stamp):
@@ -63,7 +67,7 @@ def _states(log: Path, device: Element, items: Items) -> Iterator[ControlState]:
                 lives = {seen.asset: seen.counters for seen in said if isinstance(seen, Life)}
                 yield from follower.see_lives(lives, now or EARLIEST_TIME)
             else:
-                now = max(stamp, now or stamp)
+                now, highest = _placed(stamp, now or stamp, highest or stamp)
                 yield from follower.see((seen for seen in said if isinstance(seen, Observation)), now)
     if now is None:
         raise InputError(
@@ -71,6 +75,16 @@ def _states(log: Path, device: Element, items: Items) -> Iterator[ControlState]:
             "like 2026-03-02T06:30:00.1Z|execution|ACTIVE"
         )
     yield ControlState(now)
+
+
+def _placed(stamp: datetime, now: datetime, highest: datetime) -> tuple[datetime, datetime]:
+    """A time that never goes back, and the highest stamp since the log's clock last did.
+
+    After that the times keep their spacing, and lose their lead in the next long pause.
+    """
+    passed = stamp - highest
+    jitter = -TUNING.jitter_s < passed.total_seconds() < 0
+    return max(stamp, now + min(max(passed, timedelta()), _PAUSE)), highest if jitter else stamp
 
 
 def _read_devices(path: Path) -> Element:

@@ -317,3 +317,13 @@ def test_check_fails_for_a_machine_with_no_instrument(tmp_path, monkeypatch):
     (tmp_path / "w.toml").write_text("[machines.mill]\nflutes = 2")
     *_, finding = checking.check_all(tmp_path / "w.toml")
     assert finding[:2] == ("mill cuts", False)
+
+
+def test_joined_logs_keep_their_cuts_lengths_and_spacing(messages):
+    cuts = cuts_of(messages(parts(("tool|4", 20)) * 2))
+    assert [((cut.time - START).seconds, cut.cutting_s) for cut in cuts] == [
+        (5, 20),
+        (26, 21),
+        (52, 20),
+        (73, 21),
+    ]
