@@ -42,12 +42,12 @@ class AlertLog:
 
     def take(self, alert: Alert) -> None:
         key, id = (alert.tool, alert.kind, alert.episode), alert.id
-        said = alert.machine, alert.cut, alert.cause[:2000], alert.time.timestamp()
+        said = (*key, alert.machine, alert.cut, alert.cause[:2000], alert.time.timestamp())
         channels = tuple(name[:120] for name in alert.channels[:_CHANNELS_SHOWN])
         if key in self._alerts:
             self._forget(self._alerts[key])
         self._known.take(alert)
-        self._alerts[key] = AlertRow(*key, *said, id, alert.point, alert.operation, channels)
+        self._alerts[key] = AlertRow(*said, id, alert.point, alert.operation, channels)
         if alert.trace:
             self._traces[id] = alert.trace.model_dump_json().encode()
         if len(self._alerts) > MAX_ALERTS:
