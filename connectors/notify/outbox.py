@@ -1,20 +1,15 @@
 """What one receiver has been told and has yet to be told, in a file that outlasts a kill."""
 
-import json
-import logging
-import os
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from wearflow.errors import InputError
+from connectors.state_file import StateFile
 from wearflow.storage.codec import Format
 
 MAX_WAITING = 1_000
 MAX_KNOWN = 20_000
-
-log = logging.getLogger("wearflow.outputs")
 
 
 @dataclass(frozen=True)
@@ -44,34 +39,5 @@ class OutboxState:
         return replace(self, known=known, waiting=waiting[-MAX_WAITING:], overflow=dict(overflow))
 
 
-_FORMAT = Format("outbox", OutboxState)
-
-
-class OutboxFile:
-    """On a full disk the state lives on in the process, since the messages matter more than a repeat."""
-
-    def __init__(self, path: Path) -> None:
-        self._path, self.failing = path, False
-        try:
-            self.saved = _FORMAT.decode(json.loads(path.read_bytes())) if path.exists() else OutboxState()
-        except (ValueError, KeyError, TypeError) as error:
-            raise InputError(
-                f"{path} cannot be read ({error}); without it, the last few alerts are sent again"
-            ) from None
-
-    def save(self, state: OutboxState) -> None:
-        if state is self.saved:
-            return
-        draft = self._path.with_suffix(".part")
-        try:
-            with draft.open("w", encoding="utf-8") as file:
-                json.dump(_FORMAT.encode(state), file)
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._path)
-        except OSError as error:
-            if not self.failing:
-                log.error("cannot write %s, so a restart may repeat messages: %s", self._path, error.strerror)
-            self.failing = True
-        else:
-            self.saved, self.failing = state, False
+def open_outbox(path: Path) -> StateFile[OutboxState]:
+    return StateFile(path, Format("outbox", OutboxState), OutboxState())

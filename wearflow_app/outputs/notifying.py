@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 
-from connectors.notify.outbox import Notice, OutboxFile
+from connectors.notify.outbox import Notice, OutboxState
+from connectors.state_file import StateFile
 from wearflow.errors import InputError
 from wearflow.records.results import Alert
 from wearflow.settings.notify import Notify
@@ -35,7 +36,7 @@ class Notifier:
         label: str,
         rules: Sequence[Notify],
         send: Callable[[str, str, bool], None],
-        file: OutboxFile,
+        file: StateFile[OutboxState],
         timer: Callable[[], float] = time.monotonic,
     ) -> None:
         self.label, self._rules, self._send, self._file, self._timer = label, rules, send, file, timer

@@ -10,7 +10,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from connectors.monitoring import serve_monitoring
-from connectors.notify.outbox import OutboxFile
+from connectors.notify.outbox import open_outbox
 from connectors.notify.receiver import Receiver
 from connectors.threads import start_restarting
 from wearflow import metrics
@@ -79,7 +79,7 @@ def _notifiers(rules: tuple[Notify, ...], folder: Path) -> Iterator[Notifier]:
             receiver = Receiver(url)
         except InputError as error:
             raise InputError(f"{label}: {error}") from None
-        file = OutboxFile(folder / f"{derive_id(url.get_secret_value())}.json")
+        file = open_outbox(folder / f"{derive_id(url.get_secret_value())}.json")
         yield Notifier(label, [rule for rule in rules if rule.url == url], receiver.send, file)
 
 

@@ -131,3 +131,13 @@ def test_the_manuals_settings_are_accepted(page):
     examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
     settings = Settings(**tomllib.loads("\n".join(examples)))
     assert "mill-1" in {*settings.outputs, *settings.machines}
+
+
+def test_with_nothing_to_tell_it_idles_in_good_health(tmp_path):
+    [port] = free_ports(1)
+    with background(
+        [*WEARFLOW, "outputs", "--metrics-port", port], {"WEARFLOW_STATE": str(tmp_path)}
+    ) as idle:
+        eventually(lambda: httpx.get(f"http://127.0.0.1:{port}/healthz", trust_env=False).is_success)
+        idle.terminate()
+        assert idle.wait(30) == 0

@@ -3,7 +3,7 @@
 import pytest
 
 from connectors.notify import outbox
-from connectors.notify.outbox import OutboxFile
+from connectors.notify.outbox import open_outbox
 from tests.wearflow_app.outputs.shop import Shop
 from wearflow.errors import InputError
 from wearflow.settings.notify import Notify
@@ -21,7 +21,7 @@ class Phone:
         """With no chance to save anything, as after a kill."""
         shop = self.shop.restart()
         self.notifier = Notifier(
-            "notify 1", self._rules, self._take, OutboxFile(self.path), lambda: shop.now_s
+            "notify 1", self._rules, self._take, open_outbox(self.path), lambda: shop.now_s
         )
         shop.on_tick = lambda: self.notifier.step(shop.present.look(()), shop.present.alerts())
         return shop

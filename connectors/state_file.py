@@ -1,0 +1,44 @@
+"""A small state in a file that outlasts a kill or a power cut."""
+
+import json
+import logging
+import os
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from wearflow.errors import InputError
+from wearflow.storage.codec import Format
+
+T = TypeVar("T")
+
+log = logging.getLogger("wearflow")
+
+
+class StateFile(Generic[T]):
+    """On a full disk the state lives on in the process, and is written once there is room."""
+
+    def __init__(self, path: Path, format: Format[T], empty: T) -> None:
+        self._path, self._format, self.failing = path, format, False
+        try:
+            self.saved = format.decode(json.loads(path.read_bytes())) if path.exists() else empty
+        except (ValueError, KeyError, TypeError) as error:
+            raise InputError(
+                f"{path} cannot be read ({error}); restore it, or remove it to begin anew"
+            ) from None
+
+    def save(self, state: T) -> None:
+        if state is self.saved:
+            return
+        draft = self._path.with_suffix(".part")
+        try:
+            with draft.open("w", encoding="utf-8") as file:
+                file.write(json.dumps(self._format.encode(state)))
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self._path)
+        except OSError as error:
+            if not self.failing:
+                log.error("cannot write %s, and will try again: %s", self._path, error.strerror)
+            self.failing = True
+        else:
+            self.saved, self.failing = state, False
