@@ -19,6 +19,7 @@ import numpy as np
 from bytewax.testing import TestingSource
 
 from connectors.acquire.spool import Spool
+from connectors.notify.outbox import Notice, OutboxFile, OutboxState
 from connectors.simulator.files import write_force_dataset, write_image_dataset
 from connectors.simulator.milling import Process, SimulatedTool
 from connectors.simulator.photos import render_insert_edge, render_microtool
@@ -30,15 +31,29 @@ from wearflow.force.histories import load_histories
 from wearflow.force.windows import measure_cuts
 from wearflow.recordings.photo import encode_png
 from wearflow.records import frames
+from wearflow.records.alarms import Alarm
+from wearflow.records.condition import Evidence, Trace
 from wearflow.records.events import Capture, ToolEvent
+from wearflow.records.heartbeats import Heartbeat
 from wearflow.records.message import Message
 from wearflow.records.samples import ChunkHeader, SampleChunk, decode_samples, encode_samples
-from wearflow.vision import classify
 from wearflow.vision import model as image_model
+from wearflow.vision.papers import inserts as insert_paper
 
 PROCESS = Process(sample_rate_hz=2500, cut_s=0.8, life_cuts=12)  # slow and short, to keep the files small
 CHUNK = 250
 TOOL = SimulatedTool("unseen", PROCESS, 7)
+OUTBOX = OutboxState({"an-alert": 1.0}, {"force": "the force flow"}, (Notice("Tool broken", "seen"),))
+TRACE = Trace(channel="Fx", along="seconds", at=(0.1, 0.2), level=(9, 1), low=(6, 6), high=(12, 12))
+ALARM = Alarm(
+    id="a",
+    tool="seen",
+    machine="seen-mill",
+    time=START,
+    cut_time=START,
+    cause="It left its band.",
+    evidence=Evidence(operation="1", channels=("Fx",), trace=TRACE),
+)
 
 
 def train_models(out, scratch, insert_model):
@@ -52,7 +67,7 @@ def train_models(out, scratch, insert_model):
     inserts, microtools = (open_image_dataset(scratch / kind) for kind in image_model.KINDS)
     default = image_model.load(insert_model) if insert_model else image_model.train(inserts, "insert")
     image_model.save(default, out / "insert-default.model")
-    paper = replace(default, method="late-fusion", classifier=classify.train(inserts, "late-fusion"))
+    paper = replace(default, method="late-fusion", classifier=insert_paper.train(inserts, "late-fusion"))
     image_model.save(paper, out / "insert-late-fusion.model")
     unclassed = [replace(example, wear_class=None) for example in microtools]
     image_model.save(image_model.train(unclassed, "microtool", "otsu"), out / "microtool-otsu.model")
@@ -197,6 +212,8 @@ def write_fixtures(out, scratch, insert_model):
         "cuts.json": cuts[-1],
         "events.json": event("reading", "seen", 60, cut=3, vb_um=75),
         "commands.json": Capture(machine="seen-mill", time=START).model_dump_json().encode(),
+        "alarms.json": ALARM.model_dump_json().encode(),
+        "heartbeats.json": Heartbeat(part="force", source="samples/0", time=START).model_dump_json().encode(),
         **{f"{topic}.json": values[-1] for topic, values in life.items()},
     }
     expected = {f"{name}.json": json.dumps(running.results(w)).encode() for name, w in written.items()}
@@ -205,6 +222,7 @@ def write_fixtures(out, scratch, insert_model):
         for name, content in files.items():
             (out / folder / name).write_bytes(content)
     write_acquired(out / "spool", records)
+    OutboxFile(out / "outbox.json").save(OUTBOX)
 
 
 @click.command(help=__doc__)

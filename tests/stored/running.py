@@ -66,7 +66,7 @@ def run(version, name, model, sources, state=None, keep_retired=LifeRules.keep_r
         loaded = image_model.load(path)
         flow = image_flow({loaded.kind: ByToolType(loaded)}, *ends)
     else:
-        flow = life_flow(LifeRules(ByToolType(120.0), keep_retired), *ends)
+        flow = life_flow(LifeRules(ByToolType(120.0), keep_retired, keep_readings=keep_retired), *ends)
     with recovery(state, name) as config:
         run_main(flow, recovery_config=config, **options)
     return {topic: [message.value for message in messages] for topic, messages in written.items()}

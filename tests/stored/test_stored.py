@@ -13,11 +13,16 @@ import pytest
 from click.testing import CliRunner
 
 from connectors.acquire.spool import Spool
+from connectors.notify.outbox import OutboxFile
+from operators.force import CUT_WINDOWS, TOOL_FILTER
+from operators.life import TOOL_RECORD
 from tests.stored import make, running
 from tests.stored.running import MODELS, START, STATES, VERSIONS
 from wearflow.records.frames import decode_part
 from wearflow.records.samples import decode_samples
 from wearflow.records.schemas import RECORDS
+from wearflow.storage.blocks import BlockFormat
+from wearflow.vision.photos.assembly import FORMAT as FRAME_PARTS
 
 # Relative and absolute. Results are rounded, and a pixel on a threshold may fall either way on another CPU.
 TOLERANCES = {
@@ -28,6 +33,17 @@ TOLERANCES = {
     "cuts": (2e-3, 0.011),
     "wear": (2e-3, 0.11),
 }
+# A default model of version 1 is converted to today's filter, which has other intervals.
+# Load growth now goes by role.
+SINCE = {
+    "v1": {
+        "wear_um": (0, 3.5),
+        **dict.fromkeys(("wear_low_um", "wear_high_um"), (0.2, 6)),
+        **dict.fromkeys(("remaining_low_cuts", "remaining_high_cuts"), (0, 2)),
+        "growth_um": (0.03, 1),
+        "load_growth": (0, 0.07),
+    }
+}
 
 
 @pytest.fixture(params=VERSIONS, ids=lambda path: path.name)
@@ -35,18 +51,22 @@ def version(request):
     return request.param
 
 
-def differences(got, recorded, place="", tolerance=(0, 0)):
+def differences(got, recorded, place="", tolerance=(0, 0), tolerances=TOLERANCES):
     """A later release may add fields, but no items to a list."""
     if isinstance(recorded, dict) and isinstance(got, dict):
         return [
             difference
             for key, value in recorded.items()
             for difference in differences(
-                got.get(key, "absent"), value, f"{place}/{key}", TOLERANCES.get(key, tolerance)
+                got.get(key, "absent"), value, f"{place}/{key}", tolerances.get(key, tolerance), tolerances
             )
         ]
     if isinstance(recorded, list) and isinstance(got, list) and len(got) == len(recorded):
-        return [d for pair in zip(got, recorded, strict=True) for d in differences(*pair, place, tolerance)]
+        return [
+            d
+            for pair in zip(got, recorded, strict=True)
+            for d in differences(*pair, place, tolerance, tolerances)
+        ]
     measured = isinstance(recorded, float) or place.endswith("area_px")
     same = got == (pytest.approx(recorded, *tolerance) if measured else recorded)
     return [] if same else [f"{place}: {got}, but {recorded} was recorded"]
@@ -54,8 +74,12 @@ def differences(got, recorded, place="", tolerance=(0, 0)):
 
 def departures(version, name, written):
     got, recorded = running.results(written), json.loads((version / f"expected/{name}.json").read_bytes())
+    if (version.name, name) == ("v1", "resume-life"):  # a tool now has one wear alert at a time
+        del recorded["alerts"]["seen 9 wear_warning"]
+        for cut, field in ((9, "alerts"), (9, "open_alerts"), (12, "open_alerts")):
+            recorded["wear"][f"seen {cut} cut"][field].remove("wear_warning")
     added = [f"{topic}/{key} is new" for topic in got for key in got[topic].keys() - recorded[topic].keys()]
-    return differences(got, recorded) + added
+    return differences(got, recorded, tolerances=TOLERANCES | SINCE.get(version.name, {})) + added
 
 
 @pytest.mark.parametrize("model", MODELS)
@@ -85,16 +109,17 @@ def plain_state(version, flow):
 
 def test_stored_state_is_plain_and_was_caught_in_mid_work(version):
     state = {place: value for flow in STATES for place, value in plain_state(version, flow).items()}
-    numbered, found, gated = (
-        state["force.measure.per_machine.state", f"{name}-mill"] for name in ("numbered", "found", "gated")
-    )
-    assert numbered["open"]["fields"]["cut"] == 7
-    assert found["open"] and found["finder"]
-    assert gated["open"] and gated["gate"]
-    assert list(map(len, state["image.assemble.per_tool.state", "seen"]["open"].values())) == [2]
-    for step, tool in (("force.estimate.per_tool.state", "late"), ("life.records.per_tool.state", "seen")):
-        assert state[step, tool]["ledger"]["entries"] and state[step, tool]["ledger"]["pending"]
-        assert state[step, "gone"]["tombstone"]
+    cuts = [
+        CUT_WINDOWS.decode(state["force.measure.per_machine.state", f"{name}-mill"]).assembly.open_cut
+        for name in ("numbered", "found", "gated")
+    ]
+    assert [cut.start.labels.cut for cut in cuts] == [7, None, None]
+    parts = FRAME_PARTS.decode(state["image.assemble.per_tool.state", "seen"])
+    assert list(map(len, parts.open.values())) == [2]
+    late = BlockFormat(TOOL_FILTER).decode(state["force.estimate.per_tool.state", "late"])
+    seen = TOOL_RECORD.decode(state["life.records.per_tool.state", "seen"]).open
+    assert late.ledger.entries and seen.ledger.entries and seen.ledger.pending
+    assert state["life.records.per_tool.state", "gone"]["tombstone"]
 
 
 def test_a_stored_record_of_each_topic_keeps_its_values(version):
@@ -123,10 +148,16 @@ def test_a_stored_spool_gives_its_messages_in_order(version, tmp_path):
 
 def test_a_stored_tool_memory_knows_the_mounted_the_named_and_the_retired(version, tmp_path):
     spool, later = shutil.copytree(version / "spool", tmp_path / "spool"), START + timedelta(hours=1)
-    assert running.timeline(spool, controlled=False).at(later).tool == "blue"
+    if version.name == "v1":  # it kept the spindle's tool apart from the pockets
+        assert running.timeline(spool, controlled=False).at(later).tool == "blue"
     line = running.timeline(spool)
     assert running.tool_in_pocket(line, later, "5") == "mill-1-T5-2"
     assert running.tool_in_pocket(line, later + timedelta(minutes=1), "6") == "blue"
+
+
+def test_a_stored_outbox_knows_what_was_sent_and_what_waits():
+    for version in VERSIONS[1:]:
+        assert OutboxFile(version / "outbox.json").saved == make.OUTBOX
 
 
 def test_the_script_leaves_an_existing_version_alone(tmp_path, monkeypatch):
