@@ -177,6 +177,21 @@ def test_inspect_files_folders_and_arrays(simulated, image_models, tmp_path):
     assert [len(axes.images) for axes in mixed.plot().figure.axes] == [0, 1]
 
 
+def test_train_on_photos(simulated, tmp_path):
+    json_lines("train", "microtool", simulated / "microtool", "--method", "otsu", "--out", tmp_path / "m")
+    assert wearflow.train(simulated / "microtool", "microtool", "otsu").id == wearflow.load(tmp_path / "m").id
+
+
+def test_evaluate_on_photos(simulated, image_models, monkeypatch):
+    trained = wearflow.load(image_models["microtool"])
+    monkeypatch.setattr("wearflow.evaluation.photos.train", lambda *_: trained)  # training takes long
+    lines = json_lines("evaluate", "microtool", simulated / "microtool", "--method", "default")
+    scores = wearflow.evaluate(simulated / "microtool", "microtool", "default")
+    for kind, table in {"masks": scores, "classes": scores.details["classes"]}.items():
+        assert [{"kind": kind, **row} for row in rows(table)] == [one for one in lines if one["kind"] == kind]
+    assert [tick.get_text() for tick in scores.plot().get_yticklabels()] == ["usual-region", "default"]
+
+
 @pytest.mark.parametrize(
     ("call", "cause"),
     [
