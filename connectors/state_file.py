@@ -15,19 +15,23 @@ log = logging.getLogger("wearflow")
 
 
 class StateFile(Generic[T]):
-    """On a full disk the state lives on in the process, and is written once there is room."""
+    """On a full disk the state lives on in the process, and is written once there is room.
 
-    def __init__(self, path: Path, format: Format[T], empty: T) -> None:
+    With no path, it is never written.
+    """
+
+    def __init__(self, path: Path | None, format: Format[T], empty: T) -> None:
         self._path, self._format, self.failing = path, format, False
         try:
-            self.saved = format.decode(json.loads(path.read_bytes())) if path.exists() else empty
+            self.saved = format.decode(json.loads(path.read_bytes())) if path and path.exists() else empty
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"{path} cannot be read ({error}); restore it, or remove it to begin anew"
             ) from None
 
     def save(self, state: T) -> None:
-        if state is self.saved:
+        if state is self.saved or self._path is None:
+            self.saved = state
             return
         draft = self._path.with_suffix(".part")
         try:
