@@ -4,12 +4,12 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import TypeVar
 
 import numpy as np
 
 from wearflow.force.channels import LEVEL, RIPPLE, Floats, Signals, among, chosen, middle
 from wearflow.force.cut import Cut
+from wearflow.force.latest import latest
 from wearflow.force.operations.parts import Parts
 from wearflow.force.operations.recognition import Place, Program, recognise
 from wearflow.force.operations.reference import Reference
@@ -19,9 +19,6 @@ from wearflow.force.operations.tuning import TUNING
 from wearflow.force.operations.verdict import Finding, Sign, Verdict, Watch, weigh
 from wearflow.records.base import derive_id
 from wearflow.records.condition import SignalAlert, Trace
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 _NEW_CUTTER_CUTS = 3
 _MOST_LOG = 9.0
@@ -131,9 +128,13 @@ def judge(state: References | None, cut: Cut, margin: float = 1.0) -> tuple[Refe
     if cut.names and (state.sensors.clipped or not cut.clipped):
         moves = pattern.reference != tool.last_reference
         skipped = tool.number > 0 and cut.number > tool.number + 1
-        sensors, watch, reference, finding = _examine(
+        sensors, watch, taught, finding = _examine(
             state.sensors, tool, reference, signals, moves, skipped, margin
         )
+        if cut.in_band is False and finding.verdict != "air":  # its features mix before and after the break
+            none = among(channels, ())
+            sensors, watch, taught, finding = state.sensors, tool.watch, reference, Finding("odd", none, none)
+        reference = taught
     else:
         sensors, watch = replace(state.sensors, clipped=bool(cut.clipped)), tool.watch
         finding = Finding("unread", signals.clipped, among(channels, ()))
@@ -181,11 +182,11 @@ def judge(state: References | None, cut: Cut, margin: float = 1.0) -> tuple[Refe
         breakage=_breakage(tool, channels),
         traces={alert: drawn for alert, drawn in traces.items() if drawn},
     )
-    references = _latest(kind.references, pattern.reference, reference, TUNING.most_operations)
-    types = _latest(
+    references = latest(kind.references, pattern.reference, reference, TUNING.most_operations)
+    types = latest(
         state.types, cut.tool_type or "", TypeReferences(program, references), TUNING.most_tool_types
     )
-    tools = _latest(state.tools, cut.tool, tool, TUNING.most_tools)
+    tools = latest(state.tools, cut.tool, tool, TUNING.most_tools)
     return References(state.scope, channels, sensors, types, tools), judgement
 
 
@@ -248,12 +249,3 @@ def _scope(*names: str) -> str:
 
 def _ratio(logarithm: float) -> float:
     return math.exp(min(max(logarithm, -_MOST_LOG), _MOST_LOG))
-
-
-def _latest(known: Mapping[K, V], key: K, value: V, most: int) -> dict[K, V]:
-    kept = dict(known)
-    kept.pop(key, None)
-    kept[key] = value
-    if len(kept) > most:
-        del kept[next(iter(kept))]
-    return kept

@@ -96,6 +96,10 @@ def recognise(program: Program, place: Place, cut: Cut, levels: Floats) -> tuple
     program = replace(program, patterns=(*others, pattern))
     if pattern.family and order.cycles():
         program = _named_apart(program, set(order.repeated().tolist()))
+    if cut.recognised:  # it has been named already, and its alarms use that name
+        program = replace(
+            program, patterns=(*program.patterns[:-1], replace(program.patterns[-1], name=cut.recognised))
+        )
     known = place.known or int(order.runs.max()) >= _KNOWN_RUN
     on_trial = bool(same and not place.job and not cut.operation)
     return program, Place(order, drift, pattern.job or place.job, on_trial, known), program.patterns[-1]

@@ -1,8 +1,12 @@
 """What leaves a band, on made-up signals."""
 
+from itertools import takewhile
+
 import numpy as np
 import pytest
 
+from connectors.simulator.production import ProductionMachine
+from connectors.simulator.program import BRACKET
 from tests.wearflow.force.bands.shift import (
     AIR,
     GATES,
@@ -19,6 +23,11 @@ from tests.wearflow.force.bands.shift import (
     taught,
     watch,
 )
+from tests.wearflow.force.streams import START, chunk
+from wearflow.force.cut import Cut
+from wearflow.force.operations import judge
+from wearflow.force.windows import measure_cuts
+from wearflow.records.base import EARLIEST_TIME
 
 
 @GATES
@@ -150,3 +159,37 @@ def test_each_pass_of_a_named_operation_has_its_own_band():
         shift.cut(milled(200, 0.7 if shift.parts == 5 else 1.5), "pocket")
     (alarm,) = watch(shift.air(1).chunks()).alarms
     assert "after 0.7 s of its usual 1.5 s" in alarm.cause
+
+
+def test_records_take_the_alarms_names_though_judging_has_seen_other_cuts_before():
+    earlier, shift = Shift(), taught()
+    earlier.part([*four_operations()[2:], *four_operations()[:2]], 3)
+    shift.part([snapped(four_operations()[0])])
+    seen = watch(shift.chunks(1.0))
+    names = recorded_names([*measure_cuts(earlier.chunks(1.0)), *seen.cuts])
+    assert (names[2], names[-5], names[-1], seen.alarms[0].evidence.operation) == ("3", "1", "1", "1")
+
+
+def test_a_cut_that_left_its_band_spoils_no_reference():
+    shift, state = taught(), None
+    shift.part([snapped(four_operations()[0]), *four_operations()[1:]])
+    shift.part(four_operations())
+    said = []
+    for cut in watch(shift.chunks(1.0)).cuts:
+        state, judgement = judge(state, Cut.of(cut))
+        said.append((judgement.verdict, judgement.breakage))
+    assert said[16:] == [("odd", None)] + [("usual", None)] * 7
+
+
+def test_the_simulated_shop_raises_one_alarm_for_its_one_snap_and_no_other():
+    machine, first, chunks = ProductionMachine("mill-4", BRACKET, START, lambda *_: EARLIEST_TIME), 0, []
+    pockets = {operation.name: pocket for pocket in BRACKET.pockets for operation in pocket.operations}
+    for block in takewhile(lambda block: block.part < 10, machine.blocks()):
+        pocket = pockets[block.operation]
+        said = {"tool": pocket.number, "tool_type": pocket.tool_type, "operation": block.operation}
+        said |= {"part": block.part, "channels": machine.process.channels}
+        chunks.append(chunk(block.samples, first, machine.process.sample_rate_hz, **said))
+        first += block.samples.shape[1]
+    seen = watch(chunks)
+    assert [(alarm.tool, alarm.evidence.operation) for alarm in seen.alarms] == [("1", "face")]
+    assert [(cut.part, cut.in_band) for cut in seen.cuts[24:] if not cut.in_band] == [(8, False)]

@@ -1,5 +1,7 @@
 """The bands on real signals. The snaps are made by putting air in the place of the rest of a real cut."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -59,6 +61,19 @@ def test_healthy_cutters_raise_nothing(real_data, name, least_compared):
     tools = watched_tools(real_data / "force" / name).values()
     assert [alarm for seen in tools for alarm in seen.alarms] == []
     assert np.mean([said is True for seen in tools for said in seen.in_band]) >= least_compared
+
+
+def test_snaps_in_a_thinly_sampled_real_cutter_are_all_seen(real_data):
+    chunks, random = (
+        list(open_force_dataset(real_data / "force/phm2010_samples").messages("c1")),
+        np.random.default_rng(0),
+    )
+    for index in range(14, 315, 15):
+        samples = chunks[index].samples.copy()
+        rest = samples[:, samples.shape[1] // 2 :]
+        rest[:] = random.normal(0, 0.03 * samples.std(axis=1, keepdims=True), rest.shape)
+        chunks[index] = replace(chunks[index], samples=samples)
+    assert [alarm.cut for alarm in watch(chunks).alarms] == list(range(15, 316, 15))
 
 
 @pytest.mark.parametrize("named", [True, False])
