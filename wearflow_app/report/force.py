@@ -18,11 +18,13 @@ def force_page(evaluation: Evaluation, dataset: Path, tool_drawn: Callable[[], N
         tool_drawn()
     coverages = [score.coverage for score in shown.tools.values() if score.coverage is not None]
     life, splits = evaluation.life, (LEAVE_ONE_OUT, HALVES)
+    verdict, *further = tables.verdicts(evaluation)
     return render(
         "force.html",
         dataset,
-        verdict=" ".join(tables.verdicts(evaluation)),
+        verdict=verdict,
         failures=tables.failure_notes(evaluation),
+        further=further,
         first=first,
         counter=counter,
         timed=any(result.method == MINUTE_COUNTER for result in evaluation.results),
