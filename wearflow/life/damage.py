@@ -20,7 +20,7 @@ class Damage:
     lone_witness: Literal["band", "judgement"] | None = None
     """Of the latest break, while the other has not seen it."""
     cuts_since: int = 0
-    """Those that have ended since that break was seen."""
+    """Those that have ended since that break, with its own."""
 
     @property
     def open(self) -> bool:
@@ -31,7 +31,7 @@ def after_alarm(before: Damage, cut_us: int) -> tuple[Damage, bool]:
     """With whether this is a new break."""
     if before.alarm_us == cut_us:
         return before, False
-    if before.lone_witness == "judgement" and not before.cuts_since:
+    if before.lone_witness == "judgement" and before.cuts_since == 1:
         return replace(before, alarm_us=cut_us, lone_witness=None), False
     return Damage(cut_us, before.judged, "band"), True
 
@@ -54,5 +54,7 @@ def after_cut(
             return Damage(), False
         return Damage(alarm_us, judged, witness, cuts_since), False
     if witness == "band":
-        return Damage(alarm_us, judged), False
-    return Damage(alarm_us, judged, "judgement"), True
+        return Damage(alarm_us, judged, None, cuts_since), False
+    if before.open and cuts_since == 2:  # a snap in mid-cut looks like damage there, and like air in the next
+        return Damage(alarm_us, judged, witness, cuts_since), False
+    return Damage(alarm_us, judged, "judgement", 1), True

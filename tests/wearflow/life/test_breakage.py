@@ -75,6 +75,8 @@ def test_an_alarm_does_not_wait_for_late_inputs_to_gather_and_its_own_cut_is_not
         (".....", [3], "ooboo", [3]),
         ("..1111.", [3], "oobbbbo", [3]),
         ("..xxxxx11.", [3], "oobbbbbbbo", [3]),
+        ("..122.", [3], "oobbbo", [3]),
+        ("..122.", [4], "oobbbo", [3]),
         ("..x??.", [3], "oobbbo", [3]),
         ("..11.", [4], "oobbo", [3]),
         ("..1111", [6], "oobbbb", [3, 6]),
@@ -95,6 +97,10 @@ def test_each_break_is_raised_once_and_ends_with_normal_cutting(pattern, alarms,
 def test_a_cut_that_never_comes_leaves_the_tool_broken_until_it_cuts_normally():
     inputs = [*cuts(".."), alarm(2.6, 0.2)]
     assert (final(inputs).state, final([*inputs, *cuts(".", 3)]).state) == ("broken", "ok")
+
+
+def test_with_no_band_a_snap_that_is_judged_as_damage_and_then_as_air_is_one_break():
+    assert [alert.cut for alert in run(cuts("??1223"))[1]] == [3, 6]
 
 
 def test_a_judged_alert_carries_its_evidence():
