@@ -129,7 +129,10 @@ def _fit(tools: Sequence[TrainingTool], shared: _Shared) -> DefaultModel:
         law_um, wear_um = chains.at(cuts.work)[:, LAW], curve.at(tool.cuts[tool.rows])
         inputs = tree_inputs(index, cuts, law_um)
         read = np.isfinite(cuts.smoothed).any(axis=1)
-        rest_um, share = wear_um - tuning.law_in_trees * law_um, np.full(len(read), 1 / max(read.sum(), 1))
+        rest_um, share = (
+            wear_um - tuning.law_in_trees * law_um,
+            np.full(len(tool.rows), 1 / max(read.sum(), 1)),
+        )
         rows.append([part[read] for part in (*inputs, rest_um, share)])
     levels, changes, rest_um, share = map(np.concatenate, zip(*rows, strict=True))
     trees = Trees(

@@ -29,7 +29,13 @@ def left_out(tools, spoil=lambda tool: tool):
 
 @pytest.mark.parametrize(
     ("name", "most_um"),
-    [("phm2010_features", 13.5), ("phm2010_samples", 12.45), ("nuaa", 44.5), ("nasa", 90), ("vicomtech", 40.5)],
+    [
+        ("phm2010_features", 13.5),
+        ("phm2010_samples", 12.45),
+        ("nuaa", 44.5),
+        ("nasa", 90),
+        ("vicomtech", 40.5),
+    ],
 )
 def test_wear_and_remaining_life_on_real_tools(real_data, name, most_um):
     found = evaluate(real_tools(real_data / "force" / name), methods=["default"], sweeps=False, halves=False)
