@@ -19,7 +19,7 @@ import numpy as np
 from bytewax.testing import TestingSource
 
 from connectors.acquire.spool import Spool
-from connectors.notify.outbox import Notice, OutboxFile, OutboxState
+from connectors.notify.outbox import Notice, open_outbox, OutboxState
 from connectors.simulator.files import write_force_dataset, write_image_dataset
 from connectors.simulator.milling import Process, SimulatedTool
 from connectors.simulator.photos import render_insert_edge, render_microtool
@@ -222,7 +222,7 @@ def write_fixtures(out, scratch, insert_model):
         for name, content in files.items():
             (out / folder / name).write_bytes(content)
     write_acquired(out / "spool", records)
-    OutboxFile(out / "outbox.json").save(OUTBOX)
+    open_outbox(out / "outbox.json").save(OUTBOX)
 
 
 @click.command(help=__doc__)

@@ -13,7 +13,7 @@ import pytest
 from click.testing import CliRunner
 
 from connectors.acquire.spool import Spool
-from connectors.notify.outbox import OutboxFile
+from connectors.notify.outbox import open_outbox
 from operators.force import CUT_WINDOWS, TOOL_FILTER
 from operators.life import TOOL_RECORD
 from tests.stored import make, running
@@ -157,7 +157,7 @@ def test_a_stored_tool_memory_knows_the_mounted_the_named_and_the_retired(versio
 
 def test_a_stored_outbox_knows_what_was_sent_and_what_waits():
     for version in VERSIONS[1:]:
-        assert OutboxFile(version / "outbox.json").saved == make.OUTBOX
+        assert open_outbox(version / "outbox.json").saved == make.OUTBOX
 
 
 def test_the_script_leaves_an_existing_version_alone(tmp_path, monkeypatch):
