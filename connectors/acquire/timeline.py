@@ -19,7 +19,7 @@ from connectors.acquire.pockets import (
     tool_name,
 )
 from connectors.acquire.replacements import follow_asset, follow_life
-from connectors.acquire.tool_memory import Announcement, MemoryFile
+from connectors.acquire.tool_memory import Announcement, memory_file
 from connectors.control.program import Place
 from connectors.instruments import ControlState
 from wearflow.records.base import EARLIEST_TIME
@@ -56,7 +56,7 @@ class Timeline:
         clock: Callable[[], datetime] = lambda: datetime.now(UTC),
     ) -> None:
         self._name, self._machine, self._announce, self._clock = name, machine, announce, clock
-        self._lock, self._file = threading.RLock(), MemoryFile(memory)
+        self._lock, self._file = threading.RLock(), memory_file(memory)
         self._controlled = bool(machine.control or machine.tool_number)
         self._unknown = unidentified_tool(name)
         self._now = self._tried_saving = clock()

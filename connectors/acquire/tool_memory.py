@@ -1,14 +1,12 @@
 """What `acquire` remembers of one machine's tools, and the file that holds it."""
 
-import json
-import logging
-import os
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import TypeVar
 
 from connectors.acquire.pockets import SPINDLE, Change, Occupant, Pockets
+from connectors.state_file import StateFile
 from wearflow.records.base import EARLIEST_TIME
 from wearflow.storage.codec import Format
 
@@ -16,8 +14,6 @@ V = TypeVar("V")
 
 KEPT = 1_000
 """Of each kind of item. Older changes can no longer be undone, nor older announcements corrected."""
-
-log = logging.getLogger("wearflow.acquire")
 
 
 @dataclass(frozen=True)
@@ -103,32 +99,5 @@ def _newest(known: dict[str, V]) -> dict[str, V]:
     return dict(list(known.items())[-KEPT:]) if len(known) > KEPT else known
 
 
-_FORMAT = Format("tool_memory", ToolMemory)
-
-
-class MemoryFile:
-    """On a full disk the memory lives on in the process, and is written once there is room."""
-
-    def __init__(self, path: Path | None) -> None:
-        self._path, self._failing = path, False
-        self.saved = ToolMemory()
-        if path and path.exists():
-            self.saved = _FORMAT.decode(json.loads(path.read_text("utf-8")))
-
-    def save(self, memory: ToolMemory) -> None:
-        if memory is self.saved or self._path is None:
-            self.saved = memory
-            return
-        draft = self._path.with_suffix(".part")
-        try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(json.dumps(_FORMAT.encode(memory)))
-                file.flush()
-                os.fsync(file.fileno())
-            draft.replace(self._path)
-        except OSError as error:
-            if not self._failing:
-                log.error("cannot write %s, and will try again: %s", self._path, error.strerror)
-            self._failing = True
-        else:
-            self.saved, self._failing = memory, False
+def memory_file(path: Path | None) -> StateFile[ToolMemory]:
+    return StateFile(path, Format("tool_memory", ToolMemory), ToolMemory())

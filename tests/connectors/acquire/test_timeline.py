@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from connectors import state_file
 from connectors.acquire import tool_memory
 from connectors.acquire.timeline import Timeline
 from connectors.instruments import ControlState
@@ -198,7 +199,7 @@ def test_a_full_disk_does_not_stop_it_and_the_memory_is_written_later(by_hand, m
         raise OSError(28, "No space left on device")
 
     with monkeypatch.context() as patch:
-        patch.setattr(tool_memory.os, "fsync", full)
+        patch.setattr(state_file.os, "fsync", full)
         by_hand.mount(10, "red")
         by_hand.mount(20, "blue")
         assert by_hand.tools(15, 25) == ["red", "blue"]
