@@ -25,7 +25,7 @@ def test_each_cut_has_its_tool_place_and_operation_and_the_snap_shows_in_its_own
     assert [line["tool"] for line in lines] == [f"shift-T{number}" for number in rises["tool_number"]]
     rougher = [line for line in lines if line["tool"] == "shift-T1"]
     assert len({line["operation"] for line in rougher[9:-3]}) == 3
-    assert [line["cut"] for line in lines if "breakage" in line["alerts"]][0] == 3 * PARTS - 1
+    assert min(line["cut"] for line in lines if "breakage" in line["alerts"]) == 3 * PARTS - 1
     assert rougher[-1]["state"] == "broken"
 
 

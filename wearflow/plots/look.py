@@ -6,7 +6,10 @@ SERIES = (BLUE, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", INK)
 """For tools and operations. Red is kept for alerts."""
 
 
-def label(name: object, most: int = 28) -> str:
-    """A name as text that fits, and that Matplotlib takes for no formula."""
+def label(name: object, most: int = 28, wrap: int | None = None) -> str:
+    """A name as text that fits, and that Matplotlib takes for no formula. Beyond `wrap`, it has two lines."""
     text = "".join(filter(str.isprintable, str(name)))
-    return (text if len(text) <= most else f"…{text[1 - most :]}").replace("$", r"\$")
+    text = text if len(text) <= most else f"…{text[1 - most :]}"
+    if wrap and len(text) > wrap:
+        text = f"{text[: len(text) // 2]}\n{text[len(text) // 2 :]}"
+    return text.replace("$", r"\$")

@@ -43,7 +43,7 @@ def draw_recording(
     for axes, channel in zip(rows, channels, strict=False):
         at_s, low, high = overview.between(channel, start_s, end_s, _MOST_STEPS)
         axes.fill_between(at_s, low, high, color=INK, linewidth=0.4, zorder=2, rasterized=True)
-        axes.set_ylabel(label(channel, 16), fontsize="small")
+        axes.set_ylabel(label(channel, 30, wrap=15), fontsize="small")
         if len(cuts) <= _MOST_SHADED:
             place = axes.get_xaxis_transform()
             axes.broken_barh(_bars(cuts), (0, 1), color=PALE_BLUE, linewidth=0, transform=place)

@@ -1,5 +1,7 @@
 """Tools' wear or load over their cuts, and the signal behind an alert."""
 
+from typing import Any
+
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -7,6 +9,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from wearflow.plots.look import BLUE, GREY, INK, PALE_BLUE, RED, SERIES, label
 from wearflow.records.condition import Trace
+
+_MOST_NAMED_ALERTS = 4
 
 
 def draw_wear(axes: Axes, lines: pd.DataFrame) -> None:
@@ -30,6 +34,10 @@ def draw_wear(axes: Axes, lines: pd.DataFrame) -> None:
         keys["limit"] = axes.axhline(limit_um, color=GREY, linestyle="--", linewidth=1.2)
     if "alerts" in lines and len(alerted := lines[lines["alerts"].map(len) > 0]):
         (keys["alert"],) = axes.plot(alerted["cut"], alerted[shown].fillna(0), "v", color=RED, markersize=6)
+        named = alerted if len(alerted) <= _MOST_NAMED_ALERTS else alerted[:0]
+        for cut, height, kinds in zip(named["cut"], named[shown].fillna(0), named["alerts"], strict=True):
+            look: dict[str, Any] = {"ha": "right", "color": RED, "fontsize": "small"}
+            axes.annotate(", ".join(kinds), (cut, height), (-4, 4), textcoords="offset points", **look)
     axes.set(xlabel="cut", ylabel="flank wear, µm" if modelled else "load against the first cuts")
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
     if modelled:
