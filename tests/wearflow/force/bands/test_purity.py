@@ -12,6 +12,7 @@ from tests.wearflow.force.bands.shift import Shift, milled, scaled, snapped, wat
 from wearflow.force.bands import library
 from wearflow.force.bands.levels import LevelMeter, Signal
 from wearflow.force.watching import MachineWatcher
+from wearflow.force.windows import CutWindower
 
 
 @settings(max_examples=15)
@@ -56,3 +57,32 @@ def test_the_longest_unused_bands_give_way(monkeypatch):
     for chunk in shift.chunks(1.0):
         watcher.push(chunk)
     assert [key.split("\n")[1] for key in watcher.state.bands.bands] == ["op5", "op6", "op7", "op8"]
+
+
+@pytest.mark.filterwarnings("error")
+@settings(max_examples=20)
+@given(st.integers(0, 2**32 - 1))
+def test_no_odd_signal_costs_a_cut_or_gives_two_alarms_for_one(seed):
+    """Dead, clipped, huge and tiny channels at any rate, with holds and gaps."""
+    random = np.random.default_rng(seed)
+    rate_hz, count = random.choice([1.0, 25.0, 400.0]), int(random.choice([3, 40, 400]))
+    names = tuple(
+        random.choice(["Fx", "Fy", "vib", "Sload", "ai0"], random.integers(1, 4), replace=False).tolist()
+    )
+    shift = Shift([0.0, None][random.integers(2)], random.random() < 0.5, rate_hz, names, (0.0,) * len(names))
+    shift.noise, shift.air_s = random.choice([0.0, 1.0]), 0.7 + 20 / rate_hz
+    for index in range(14):
+        load = 50 + 20 * random.standard_normal((len(names), count))
+        odd = index > 5 or random.random() < 0.1
+        factors = (
+            random.choice([0, 1e-20, 0.3, 1, 1, 4, 1e9], (random.choice([1, len(names)]), 1)) if odd else 1
+        )
+        flags = {"clipped": names[: random.integers(3)], "feed_hold": random.random() < 0.2} if odd else {}
+        shift.parts += 1
+        shift.cut(scaled(load, factors, random.choice([0, 0.5])), "op", **flags)
+    chunks = [chunk for chunk in shift.chunks(max(1.0, 9 / rate_hz) / 3) if random.random() > 0.01]
+    seen = watch(chunks, restart_at={len(chunks) // 2})
+    plain = CutWindower()
+    cuts = [cut for chunk in chunks for cut in plain.push(chunk)]
+    assert [cut.features for cut in seen.cuts] == [cut.features for cut in cuts]
+    assert len({alarm.id for alarm in seen.alarms}) == len(seen.alarms)
