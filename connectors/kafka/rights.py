@@ -22,7 +22,9 @@ ACCESS = {
     "acquire": Access(("events", "commands"), ("samples", "frames", "events", "heartbeats")),
     "run force": Access(("samples", "events", "cuts"), ("cuts", "alarms", "rejected", "heartbeats")),
     "run image": Access(("frames",), ("inspections", "rejected", "heartbeats")),
-    "run life": Access(("cuts", "alarms", "inspections", "events"), ("wear", "alerts", "rejected", "heartbeats")),
+    "run life": Access(
+        ("cuts", "alarms", "inspections", "events"), ("wear", "alerts", "rejected", "heartbeats")
+    ),
     "dashboard": Access(("cuts", "inspections", "events", "wear", "alerts", "heartbeats"), ("events",)),
     "outputs": Access(("events", "wear", "alerts", "heartbeats")),
     "record, mount, retire, age, confirm, undo": Access(("events",), ("events",)),

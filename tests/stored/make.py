@@ -19,7 +19,7 @@ import numpy as np
 from bytewax.testing import TestingSource
 
 from connectors.acquire.spool import Spool
-from connectors.notify.outbox import Notice, open_outbox, OutboxState
+from connectors.notify.outbox import Notice, OutboxState, open_outbox
 from connectors.simulator.files import write_force_dataset, write_image_dataset
 from connectors.simulator.milling import Process, SimulatedTool
 from connectors.simulator.photos import render_insert_edge, render_microtool

@@ -14,7 +14,7 @@ _Points = Annotated[tuple[float, ...], Field(max_length=128)]
 
 
 class Trace(Frozen):
-    """One channel's level against its band, up to the moment of an alert. All four run over the same points."""
+    """One channel's level against its band, up to an alert. All four run over the same points."""
 
     channel: Annotated[str, Field(max_length=300)]
     along: Literal["seconds", "cuts"] = Field(
