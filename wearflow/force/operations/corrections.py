@@ -7,7 +7,6 @@ import numpy as np
 
 from wearflow.force.channels import among
 from wearflow.force.operations.judging import References, TypeReferences
-from wearflow.force.operations.reference import Reference
 from wearflow.force.operations.sensors import Sensors
 from wearflow.force.operations.tuning import TUNING
 
@@ -31,12 +30,7 @@ def correct(state: References, correction: Correction) -> References:
     patterns = kind.program.patterns
     meant = {pattern.reference for pattern in patterns if correction.operation in (None, pattern.name)}
     if correction.says == "relearn":
-        # In a new generation each tool begins new baselines, and keeps its wear so far.
-        forgotten = {
-            id: replace(Reference.unknown(known.usual.shape), generation=known.generation + 1)
-            for id, known in kind.references.items()
-            if id in meant
-        }
+        forgotten = {id: known.forgotten() for id, known in kind.references.items() if id in meant}
         kind = replace(kind, references={**kind.references, **forgotten})
         healed = [name for name, tool in state.tools.items() if tool.tool_type == correction.tool_type]
         state = (

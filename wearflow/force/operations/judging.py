@@ -122,6 +122,7 @@ def judge(state: References | None, cut: Cut, margin: float = 1.0) -> tuple[Refe
         tool = replace(tool, parts=Parts(earlier.parts.period))
     reference = (kind.references.get(pattern.reference) or Reference.unknown(shape)).widened(len(channels))
     tool = replace(tool, watch=tool.watch.widened(len(channels)))
+    reference = reference.fit_for(cut.sample_rate_hz is not None, levels - tool.watch.trend.offset[LEVEL])
     expected, margin = reference.usual + tool.watch.trend.offset, margin * reference.margin
     margin = margin if cut.operation or tool.place.sure else math.inf  # it may be another operation
     # One clipped cut may be a hard spot, so it is sat out. Two running are a sensor's fault.

@@ -30,10 +30,28 @@ class Reference:
     """The margin with which its last damage would have passed."""
     generation: int = 0
     """How often it has been relearned."""
+    unrated: bool = False
+    """It began with cuts that gave no sample rate, which were measured elsewhere or by version 1."""
 
     @classmethod
     def unknown(cls, shape: tuple[int, ...]) -> "Reference":
         return cls(np.full(shape, np.nan), np.zeros(shape), np.full(shape, np.nan))
+
+    def forgotten(self) -> "Reference":
+        """In a new generation each tool begins new baselines, and keeps its wear so far."""
+        return replace(self.unknown(self.usual.shape), generation=self.generation + 1)
+
+    def fit_for(self, rated: bool, levels: Floats) -> "Reference":
+        """Before a cut with these `levels`, less its tool's trend.
+
+        Cuts that were measured elsewhere may have been zeroed otherwise, and the step would read as wear.
+        """
+        if not self.cuts:
+            return replace(self, unrated=not rated)
+        if not (self.unrated and rated and np.isfinite(levels).any()):
+            return self
+        off = np.abs(levels - self.usual[LEVEL]) > np.minimum(self.bounds()[LEVEL], TUNING.step)
+        return self.forgotten() if off.any() else replace(self, unrated=False)
 
     def widened(self, channels: int) -> "Reference":
         if self.usual.shape[1] == channels:
@@ -55,7 +73,7 @@ class Reference:
         usual = self.usual + max(1 / (self.cuts + 1), _SLOWEST) * miss if moves else self.usual
         scatter = np.where(known, self.scatter + share * (np.abs(miss) - self.scatter), self.scatter)
         usual, cuts = np.where(usual == usual, usual, seen), min(self.cuts + 1, 1000)
-        return Reference(usual, scatter, self.suspect, cuts, self.margin, self.quiet_margin, self.generation)
+        return replace(self, usual=usual, scatter=scatter, cuts=cuts)
 
 
 @dataclass(frozen=True)

@@ -68,9 +68,10 @@ def checked(before: Sensors, signals: Signals, miss: Floats, reference: Referenc
     return Sensors(faults, chosen(channels, resting), bool(signals.clipped.any()))
 
 
-def _faint(miss: Floats, reference: Reference) -> Floats | float:
-    """The miss below which a channel gives only noise."""
-    if reference.cuts > 1:
-        return np.minimum(TUNING.air, -reference.bounds()[LEVEL])
-    shared = min(np.fmax.reduce(miss, initial=-np.inf), 0.0)  # its one cut may have been a hard spot
-    return float(max(TUNING.faint_if_unsure + shared, TUNING.quieter_than_air))
+def _faint(miss: Floats, reference: Reference) -> Floats:
+    """The miss below which a channel gives only noise. A fall that all channels share is no sensor's."""
+    shared = min(np.fmax.reduce(miss, initial=-np.inf), 0.0)
+    bound = (
+        np.minimum(TUNING.air, -reference.bounds()[LEVEL]) if reference.cuts > 1 else TUNING.faint_if_unsure
+    )
+    return np.asarray(np.maximum(bound + shared, np.minimum(bound, TUNING.quieter_than_air)))
