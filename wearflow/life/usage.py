@@ -116,6 +116,8 @@ def used(usage: Usage, cut: int, age: Age | None) -> Used:
         in_hand = min(usage.this_part.cuts * (parts_a_cut or 1.0), 1.0)
         unseen_cuts = max(cut - usage.cuts_in_parts, 0) + (earlier_cuts if age.parts is None else 0.0)
         parts = (parts or 0.0) + usage.parts - 1 + in_hand + round(unseen_cuts * (parts_a_cut or 0.0))
+        if unseen_cuts and parts_a_cut is None:  # only a finished part says how many those cuts made
+            parts = None
     return Used(minutes, parts, minutes_a_cut, parts_a_cut, earlier_cuts)
 
 

@@ -41,6 +41,14 @@ def test_cuts_that_were_not_recorded_count_too():
     assert (record.used_minutes, record.used_parts) == (pytest.approx(20), 10)
 
 
+def test_parts_are_unknown_until_one_shows_how_many_the_cuts_before_them_made():
+    records, _ = run(parts(11, unmodelled)[27:], **planned(parts=10))
+    assert [(record.used_parts, record.state) for record in records[:4]] == [
+        *[(None, "unknown")] * 3,
+        (11, "worn_out"),
+    ]
+
+
 def test_the_same_part_number_on_another_machine_is_another_part():
     assert final([cut(1, part=1), cut(2, part=1, machine="other")]).used_parts == 2
 
