@@ -10,7 +10,7 @@ from wearflow.life.gathering import GatheredTool, gather
 from wearflow.life.inputs import LifeInput
 from wearflow.recordings.recording import MIN_RATE_HZ
 from wearflow.records.results import CutRecord
-from wearflow.settings.catalogue import LifeRules
+from wearflow.settings.catalogue import UNIDENTIFIED, LifeRules
 from wearflow.tables.writing import write_table
 
 _LABELS = ("tool", "cut", "operation", "part", "cutting_s")
@@ -55,6 +55,8 @@ def export_dataset(
 
 
 def _of_type(tools: list[GatheredTool], tool_type: str | None) -> list[GatheredTool]:
+    if tool_type is None:  # cuts that nothing has named are of any number of tools
+        tools = [tool for tool in tools if tool.tool_type != UNIDENTIFIED] or tools
     types = {tool.tool_type for tool in tools}
     if tool_type is None and len(types) > 1:
         listed = ", ".join(map(repr, sorted(types)))

@@ -94,3 +94,10 @@ def test_a_tool_found_in_mid_life_is_not_passed_off_as_new(tmp_path):
     wrote = export_dataset(found, tmp_path / "unknown")
     assert (wrote.readings, "`wearflow age`" in wrote.remarks[0]) == (0, True)
     assert wear_of([*found, event("age", 20, used_cuts=70)], tmp_path / "aged") == {75: 150}
+
+
+def test_cuts_that_nothing_has_named_are_no_second_type_of_tool(tmp_path):
+    unnamed = {"tool": "m (tool unknown)", "tool_type": "unidentified"}
+    stray = [measured(cut(n), **unnamed) for n in range(101, 106)]
+    export_dataset(CUTS + stray, tmp_path)
+    assert [row["tool"] for row in rows(tmp_path / "features.csv")] == ["t"] * 100
