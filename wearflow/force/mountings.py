@@ -9,8 +9,11 @@ from wearflow.settings.catalogue import UNIDENTIFIED, unidentified_tool
 
 KEPT = 1_000
 """A machine's latest mountings, and as many older ones that move cuts."""
-_HEARD_US = 60_000_000
-"""By then `acquire` has heard of an entry, so a cut that it cannot name is not of that tool."""
+_HEARD_US = 3_000_000
+"""By then `acquire` has heard of an entry, so a cut that it cannot name is not of that tool.
+
+It is short, as the tool may be retired or moved soon after, and its machine's cuts are then unnamed again.
+"""
 
 
 @dataclass(frozen=True, slots=True)

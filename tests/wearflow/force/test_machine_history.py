@@ -79,6 +79,12 @@ def test_a_mounting_names_the_cuts_of_an_unknown_tool_only_until_it_was_entered(
     ]
 
 
+def test_a_tool_that_leaves_soon_after_its_mounting_gets_no_later_cuts(histories):
+    unnamed = cuts_of(histories[0], cut=None, tool="m (tool unknown)", tool_type=UNIDENTIFIED)
+    blue = mounting("blue", "m (tool unknown)", 80, 80)  # retired or moved by 100, so acquire names no tool
+    assert {record.tool for record in Stages().take(blue, *unnamed[:2])} == {"m (tool unknown)"}
+
+
 def test_a_sender_that_never_hears_of_a_mounting_is_overruled_until_its_tool_is_mounted_again(histories):
     events = mounting("blue", "t", 250, 250), mounting("t", "blue", 550, 550)
     records = standing(Stages().take(*events, *cuts_of(histories[0], cut=None)[:7]))
