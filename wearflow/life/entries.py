@@ -7,7 +7,7 @@ from wearflow.life import answers, names
 from wearflow.life.known import ShopFacts
 from wearflow.records.events import ANSWERS, ToolEvent
 from wearflow.settings import Settings
-from wearflow.settings.catalogue import life_rules
+from wearflow.settings.catalogue import life_rules, unidentified_tool
 
 _OF_A_FALSE_ALERT = {"machine", "tool_type", "operation", "channels", "alert_kind", "alert_time"}
 
@@ -83,7 +83,11 @@ class KnownTools(ShopFacts):
                 f"That is too far back: {replaced} was retired over {settings.keep_retired_hours:g} hours "
                 "ago, and its cuts can no longer be moved."
             )
-        return event.model_copy(update={"replaces": None if replaced == event.tool else replaced})
+        machine, tool_type = settings.machines.get(event.machine), event.tool_type
+        if machine and replaced == unidentified_tool(event.machine):  # the cuts that move bring no type
+            tool_type = tool_type or machine.tool_type
+        replaces = None if replaced == event.tool else replaced
+        return event.model_copy(update={"replaces": replaces, "tool_type": tool_type})
 
     def _relearning(self, event: ToolEvent, sure: bool) -> ToolEvent:
         """A reference belongs to the machine and the tool type, so the tool only says which those are."""

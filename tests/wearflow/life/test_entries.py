@@ -104,6 +104,13 @@ def test_the_settings_name_the_machines_and_a_person_who_is_sure_passes_a_doubt(
         accept(entry("mounted", "old", machine="mill-2"), *SHOP, sure=True)
 
 
+def test_a_mounting_that_takes_unnamed_cuts_gives_them_the_machines_tool_type():
+    settings = {"machines": {"mill-2": {"tool_type": "ball"}}, "tool_types": {"ball": {}, "flat": {}}}
+    assert accept(entry("mounted", "a", machine="mill-2"), **settings).tool_type == "ball"
+    assert accept(entry("mounted", "a", machine="mill-2", tool_type="flat"), **settings).tool_type == "flat"
+    assert accept(entry("mounted", "a", machine="mill-2"), *SHOP, **settings).tool_type is None
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_a_mounting_replaces_what_the_machine_had_at_its_time_in_any_order(seed):
     wrong = entry("mounted", "wrong", 20, machine="mill-2")
