@@ -4,7 +4,7 @@ import logging
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from pathlib import Path
 from typing import Any
 
@@ -88,7 +88,7 @@ class ForceDataset:
                 conditions=self.conditions(tool, cut, rows.operations[row]),
                 roles=roles,
                 first_sample=row,
-                time=EARLIEST_TIME + timedelta(seconds=row),
+                time=_start(rows.cuts[0]) + timedelta(seconds=row),
                 cutting_s=rows.cutting_s[row],
                 sample_rate_hz=self.setup.sample_rate_hz,
                 zeroed=self.setup.zeroed,
@@ -97,7 +97,7 @@ class ForceDataset:
 
     def _chunks(self, tool: str, stream: str, source: Signals) -> Iterator[SampleChunk]:
         stamp: dict[str, Any] = {"machine": tool, "tool": tool, "stream": stream}
-        first_sample, time, last_cut = 0, EARLIEST_TIME, source.cuts[-1]
+        first_sample, time, last_cut = 0, _start(source.cuts[0]), source.cuts[-1]
         before: Recording | None = None
         for found in source.recordings(self.setup.sample_rate_hz):
             cut, recording = found.cut, replace(found.recording, given_roles=self.setup.roles)
@@ -121,6 +121,11 @@ class ForceDataset:
             )
             first_sample += length
             time += timedelta(seconds=length / recording.rate_hz)
+
+
+def _start(first_cut: int) -> datetime:
+    """Cuts are ordered by time, so a dataset that carries on a tool's life begins after the one before it."""
+    return EARLIEST_TIME + min(first_cut - 1, 1_000_000) * timedelta(minutes=10)
 
 
 def _needs_new_stream(before: Recording, recording: Recording) -> bool:

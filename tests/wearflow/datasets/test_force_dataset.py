@@ -67,7 +67,7 @@ def test_chunks_carry_cuts_flags_and_conditions(tmp_path):
         (3, 2500, True, False),
         (10, 2540, True, True),
     ]
-    assert [(h.time - EARLIEST_TIME).total_seconds() for h in headers] == [0, 1.024, 1.51, 2.5, 2.54]
+    assert [(h.time - headers[0].time).total_seconds() for h in headers] == [0, 1.024, 1.51, 2.5, 2.54]
     assert all(h.conditions == {"spindle_rpm": 5000, "feed": 0.05} and h.flutes == 2 for h in headers)
 
 
@@ -113,7 +113,7 @@ def test_features_come_in_cut_order(tmp_path):
         (4, 0, {"rms": 5}),
         (9, 1, {"rms": 3}),
     ]
-    assert EARLIEST_TIME == first.time < second.time
+    assert EARLIEST_TIME < first.time < second.time
 
 
 @pytest.mark.parametrize("inner", ["c1", "c1/c1"])
