@@ -50,7 +50,8 @@ class Reference:
             return replace(self, unrated=not rated)
         if not (self.unrated and rated and np.isfinite(levels).any()):
             return self
-        off = np.abs(levels - self.usual[LEVEL]) > np.minimum(self.bounds()[LEVEL], TUNING.step)
+        bound = np.minimum(self.bounds()[LEVEL], TUNING.step) if self.cuts > 1 else TUNING.step
+        off = np.abs(levels - self.usual[LEVEL]) > bound
         return self.forgotten() if off.any() else replace(self, unrated=False)
 
     def widened(self, channels: int) -> "Reference":
