@@ -40,7 +40,7 @@ SINCE = {
         "wear_um": (0, 3.5),
         **dict.fromkeys(("wear_low_um", "wear_high_um"), (0.2, 6)),
         **dict.fromkeys(("remaining_low_cuts", "remaining_high_cuts"), (0, 2)),
-        "growth_um": (0.03, 1),
+        "growth_um": (0.35, 1),  # at a tool's first cuts; later within 3%
         "load_growth": (0, 0.07),
     }
 }
