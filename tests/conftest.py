@@ -69,6 +69,9 @@ def image_models(simulated):
     from wearflow.datasets.images import open_image_dataset
     from wearflow.vision import model
 
-    for kind in model.KINDS:
-        model.save(model.train(open_image_dataset(simulated / kind)[:10], kind), simulated / f"{kind}.model")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("wearflow.vision.learned.unet_training._STEPS", 120)  # enough for drawn photos
+        for kind in model.KINDS:
+            photos = open_image_dataset(simulated / kind)[:10]
+            model.save(model.train(photos, kind), simulated / f"{kind}.model")
     return {kind: simulated / f"{kind}.model" for kind in model.KINDS}

@@ -48,6 +48,7 @@ def set_up_despite_a_kill(setup):
     assert {path: path.stat().st_mtime_ns for path in models.glob("*/*")} == made
 
 
+@pytest.mark.soak
 def test_the_stack_shows_tools_wearing_and_stops_cleanly(stack):
     set_up_despite_a_kill(stack["setup"])
     live = [container for name, container in stack.items() if name != "setup"]

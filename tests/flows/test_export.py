@@ -35,6 +35,7 @@ def test_a_model_trained_through_export_scores_as_one_trained_on_the_original(si
     assert rmse_um(exported) == pytest.approx(rmse_um(simulated / "force"), rel=0.03)
 
 
+@pytest.mark.soak
 def test_so_it_does_on_real_tools_with_several_conditions(real_data, tmp_path):
     original = real_data / "force" / "nuaa"
     assert rmse_um(through_export(original, tmp_path / "set")) == pytest.approx(rmse_um(original), rel=0.03)

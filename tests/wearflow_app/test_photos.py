@@ -104,6 +104,7 @@ def test_no_output_replaces_a_photo_or_another_output(image_models, tmp_path):
     assert photo.read_bytes() == before
 
 
+@pytest.mark.soak
 def test_a_whole_insert_is_judged_by_its_worst_edge(tmp_path):
     for name in ("images", "masks"):
         (tmp_path / name).mkdir()
@@ -126,6 +127,7 @@ def test_a_whole_insert_is_judged_by_its_worst_edge(tmp_path):
     assert overlap(cv2.imread(str(tmp_path / "m" / "new.png"), 0) > 0, shot.mask).f > 0.8
 
 
+@pytest.mark.soak
 def test_evaluate_sets_the_methods_beside_the_baseline(simulated, tmp_path):
     folder = shutil.copytree(simulated / "microtool", tmp_path / "set")
     rows = (folder / "labels.csv").read_text().splitlines()[:11]

@@ -177,7 +177,8 @@ def test_inspect_files_folders_and_arrays(simulated, image_models, tmp_path):
     assert [len(axes.images) for axes in mixed.plot().figure.axes] == [0, 1]
 
 
-def test_train_on_photos(simulated, tmp_path):
+def test_train_on_photos(simulated, tmp_path, monkeypatch):
+    monkeypatch.setattr("wearflow.vision.learned.unet_training._STEPS", 50)  # training takes long
     json_lines("train", "microtool", simulated / "microtool", "--method", "otsu", "--out", tmp_path / "m")
     assert wearflow.train(simulated / "microtool", "microtool", "otsu").id == wearflow.load(tmp_path / "m").id
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -116,7 +117,8 @@ def test_few_photos_are_shown_once_and_unworn_ones_last():
 
 @pytest.mark.parametrize("kind", ["force", "insert", "microtool"])
 def test_a_report_is_written_beside_json(kind, evaluation, monkeypatch, tmp_path):
-    monkeypatch.setattr("wearflow.force.histories.load_histories", lambda *_: [])
+    no_tools = SimpleNamespace(histories=[])
+    monkeypatch.setattr("wearflow.force.from_datasets.MeasuredTools.read", lambda *_, **__: no_tools)
     monkeypatch.setattr("wearflow.evaluation.force.evaluate", lambda *_: evaluation)
     monkeypatch.setattr("wearflow.evaluation.photos.evaluate", lambda *_: photo_scores())
     monkeypatch.setattr("wearflow.datasets.images.open_image_dataset", lambda *_, **__: [])

@@ -244,6 +244,7 @@ def test_gaps_close_up_to_twice_their_size(gap_px, regions):
     assert ndimage.label(~close_gaps(edges, gap_px))[1] == regions
 
 
+@pytest.mark.soak
 def test_on_the_real_end_mill(real_data):
     photos = open_image_dataset(real_data / "images" / "kit_endmill_side")
     segmenter = train([one for one in photos if one.order % 2 == 0], "otsu")
