@@ -31,10 +31,14 @@ def send(kafka: KafkaSettings, tools: range, cut: int) -> None:
         conditions=PROCESS.conditions,
         cut=cut,
         first_sample=0,
-        time=START + timedelta(minutes=cut),
+        time=START + timedelta(hours=cut),
         features=features(SimulatedTool("bench", replace(PROCESS, cut_s=1.0), 0), cut),
     )
-    cuts = (measured.model_copy(update={"tool": f"T{n}", "machine": f"mill-{n % MACHINES}"}) for n in tools)
+    cuts = []
+    for n in tools:
+        turn, machine = divmod(n, MACHINES)  # a machine cuts with one tool at a time
+        time = measured.time + timedelta(seconds=5 * turn)
+        cuts.append(measured.model_copy(update={"tool": f"T{n}", "machine": f"mill-{machine}", "time": time}))
     TopicWriter(kafka, "samples").write_batch(Message(cut.machine, encode_samples(cut)) for cut in cuts)
 
 
