@@ -17,10 +17,10 @@ from pathlib import Path
 from typing import Any
 
 import psutil
-from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, OFFSET_END, Consumer, TopicPartition
 from shop import trained_model
 
-from connectors.kafka.cluster import client_config, topic_name
+from connectors.kafka.cluster import admin_client, client_config, topic_name
 from wearflow.force import model
 from wearflow.settings import KafkaSettings, Settings
 
@@ -133,7 +133,12 @@ def force_flows(kafka: KafkaSettings, warm_up_cuts: int, *processes: int) -> Ite
     """
     with ExitStack() as stack:
         cuts, services = stack.enter_context(closing(Reader(kafka, "cuts"))), []
+        admin = admin_client(kafka)
+        ends = [TopicPartition(place.topic, place.partition, OFFSET_END) for place in cuts.partitions]
         for count in processes:
+            # A flow with no state would carry on from the cuts that the one before it wrote.
+            for deleted in admin.delete_records(ends).values() if services else ():
+                deleted.result()
             services.append(Service(stack.enter_context(running(kafka, "force", count)), cuts))
             services[-1].work_off(warm_up_cuts, linger_s=Settings().snapshot_interval_s)  # until it is stored
         yield services
