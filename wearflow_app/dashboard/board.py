@@ -3,7 +3,6 @@
 import base64
 import contextlib
 import struct
-import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -22,6 +21,7 @@ from wearflow_app.dashboard.media import Media, MediaCache
 from wearflow_app.dashboard.rows import ToolRow
 from wearflow_app.dashboard.tools import Tool, Tools
 from wearflow_app.status.pipeline import Link, Pipeline, Trouble
+from wearflow_app.status.view import PipelineView
 
 TOPICS = ("wear", "alerts", "cuts", "inspections", "events", "heartbeats")
 
@@ -54,7 +54,7 @@ class ToolDetail:
     photos: list[Media]
 
 
-class Board:
+class Board(PipelineView):
     """Any thread may call any method. Its feeder sets `link` while the topics are not being followed.
 
     `clock` dates entries, and `timer` times heartbeats. `heartbeats` is false where the whole pipeline
@@ -69,18 +69,8 @@ class Board:
         heartbeats: bool = True,
     ) -> None:
         self.clock, self.settings = clock, settings or Settings.model_construct()
-        self._pipeline = Pipeline(timer, heartbeats)
-        self._lock = threading.Lock()
+        super().__init__(Pipeline(timer, heartbeats))
         self.clear()
-
-    @property
-    def link(self) -> Link:
-        return self._pipeline.link
-
-    @link.setter
-    def link(self, link: Link) -> None:
-        with self._lock:
-            self._pipeline.link = link
 
     def clear(self) -> None:
         with self._lock:

@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import threading
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from wearflow.settings.catalogue import unidentified_tool
 from wearflow.settings.machines import Machine
 from wearflow_app.outputs.verdict import Verdict, verdict_on
 from wearflow_app.status.pipeline import BEHIND_S, Link, Pipeline, Trouble
+from wearflow_app.status.view import PipelineView
 
 TOPICS = ("events", "wear", "alerts", "heartbeats")
 
@@ -68,7 +68,7 @@ class Snapshot(NamedTuple):
     """By machine, as `Pipeline.troubles` gives them. A machine that is absent has those under `None`."""
 
 
-class Present:
+class Present(PipelineView):
     """Any thread may call any method. `clock` and `timer` are the wall clock and the monotonic one."""
 
     def __init__(
@@ -78,18 +78,9 @@ class Present:
         timer: Callable[[], float] = time.monotonic,
     ) -> None:
         self._machines, self._clock, self._timer = machines, clock, timer
-        self._pipeline, self._lock = Pipeline(timer), threading.Lock()
+        super().__init__(Pipeline(timer))
         self.link = "catching_up"
         self.clear()
-
-    @property
-    def link(self) -> Link:
-        return self._pipeline.link
-
-    @link.setter
-    def link(self, link: Link) -> None:
-        with self._lock:
-            self._pipeline.link = link
 
     def clear(self) -> None:
         with self._lock:
