@@ -9,7 +9,7 @@ from bytewax.outputs import Sink
 
 from connectors.kafka.history import read_records
 from connectors.kafka.plant import Topics
-from operators import force, topics
+from operators import force, topics, tracking
 from wearflow.force import model
 from wearflow.force.own_functions import NONE, OwnFunctions, load_functions
 from wearflow.force.resuming import EarlierCuts
@@ -46,9 +46,9 @@ def force_flow(
     events = topics.read("events", flow, events_in, ToolEvent.model_validate_json)  # life reports bad ones
     rules = rules or WatchRules()
     measured = force.measure_cuts("measure", chunks.oks, events.oks, rules, own)
-    cuts = force.resume("resume", measured.cuts, earlier_cuts) if earlier_cuts else measured.cuts
-    judged = force.judge_cuts("judge", cuts, events.oks, models, rules)
-    estimated = force.estimate_wear("estimate", judged.oks, events.oks, models, rules, keep_retired)
+    cuts = tracking.resume("resume", measured.cuts, earlier_cuts) if earlier_cuts else measured.cuts
+    judged = tracking.judge_cuts("judge", cuts, events.oks, models, rules)
+    estimated = tracking.estimate_wear("estimate", judged.oks, events.oks, models, rules, keep_retired)
     unwritten = [topics.write("cuts", estimated.oks, cuts_out)]
     unwritten += [topics.write("alarms", measured.alarms, alarms_out)] if alarms_out else []
     refused = chunks.errs, measured.errs, judged.errs, estimated.errs, *unwritten

@@ -1,38 +1,24 @@
-"""From samples to cuts with a wear estimate."""
+"""From samples to measured cuts and alarms."""
 
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import partial
 from typing import Any
 
 import bytewax.operators as op
 from bytewax.dataflow import Stream, operator
-from bytewax.operators import StatefulBatchLogic
 
-from operators.gathering import Gathering, gather
 from operators.keyed import per_key
-from operators.outcome import Outcome, Traced
-from wearflow.force.machine_history import MachineHistory, MachineState
-from wearflow.force.model import ForceModel
+from operators.outcome import Traced
 from wearflow.force.own_functions import OwnFunctions
-from wearflow.force.resuming import EarlierCuts, Resumer, ResumeState
-from wearflow.force.tracked import TrackedCut
-from wearflow.force.tracking import ToolTracker, TrackerState
 from wearflow.force.watching import MachineWatcher, WatcherState
 from wearflow.records.alarms import Alarm
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Rejection
-from wearflow.records.results import CutRecord
 from wearflow.records.samples import MeasuredCut, SampleChunk
-from wearflow.settings.catalogue import ByToolType, WatchRules
-from wearflow.storage.blocks import BlockFormat
+from wearflow.settings.catalogue import WatchRules
 from wearflow.storage.codec import Format
-from wearflow.storage.migrations import Plain
 
 CUT_WINDOWS = Format("cut_windows", WatcherState)
-RESUME = Format("resumed_streams", ResumeState)
-MACHINE_HISTORY = Format("machine_history", MachineState)
-TOOL_FILTER = Format("tool_filter", TrackerState)
 
 
 @dataclass(frozen=True)
@@ -62,79 +48,3 @@ def measure_cuts(
     )
     kinds: Any = op.branch("kinds", results.oks, lambda traced: isinstance(traced.item, Alarm))
     return Measured(kinds.falses, kinds.trues, results.errs)
-
-
-class _Resuming(StatefulBatchLogic[Traced[MeasuredCut], Traced[Any], Plain]):
-    """If the topic cannot be read the flow stops, since it would count every tool from new."""
-
-    def __init__(self, earlier: EarlierCuts, stored: Plain | None) -> None:
-        self._resumer = Resumer(earlier, RESUME.decode(stored) if stored else None)
-
-    def on_batch(self, values: list[Traced[MeasuredCut]]) -> tuple[list[Traced[Any]], bool]:
-        return [
-            Traced(cut, t.key, t.origin) for t in values for cut in self._resumer.push(t.item)
-        ], self.RETAIN
-
-    def snapshot(self) -> Plain:
-        return RESUME.encode(self._resumer.state or ResumeState({}))
-
-
-@operator
-def resume(step_id: str, cuts: Stream[Traced[MeasuredCut]], earlier: EarlierCuts) -> Stream[Traced[Any]]:
-    """One key for all cuts, so that the topic is read once, and before any new cut is counted."""
-    keyed = op.key_on("key", cuts, lambda _: "all")
-    return op.key_rm("unkey", op.stateful_batch("state", keyed, partial(_Resuming, earlier)))
-
-
-@operator
-def judge_cuts(
-    step_id: str,
-    cuts: Stream[Traced[Any]],
-    events: Stream[Traced[ToolEvent]],
-    models: ByToolType[ForceModel],
-    rules: WatchRules,
-) -> Outcome[TrackedCut]:
-    def logic(step_id: str, stored: Plain | None) -> Gathering:
-        blocks = BlockFormat(MACHINE_HISTORY)
-        state = blocks.decode(stored) if stored else None
-        return Gathering(step_id, MachineHistory(models, state, rules=rules), blocks.encode)
-
-    entries = op.filter("entries", events, lambda t: t.item.changes_mounting or t.item.changes_reference)
-    return gather("per_machine", op.merge("inputs", cuts, entries), lambda item: item.machine, logic)
-
-
-class _Tracking(Gathering):
-    keeper: ToolTracker
-
-    def __init__(
-        self,
-        models: ByToolType[ForceModel],
-        rules: WatchRules,
-        keep: timedelta,
-        step_id: str,
-        stored: Plain | None,
-    ) -> None:
-        blocks, self._keep = BlockFormat(TOOL_FILTER), keep
-        state = blocks.decode(stored) if stored else None
-        super().__init__(step_id, ToolTracker(models, state, rules=rules), blocks.encode)
-
-    def keep(self) -> timedelta | None:
-        return self._keep if self.keeper.retired else None
-
-    def free(self) -> None:
-        self.keeper.free()
-
-
-@operator
-def estimate_wear(
-    step_id: str,
-    cuts: Stream[Traced[Any]],
-    events: Stream[Traced[ToolEvent]],
-    models: ByToolType[ForceModel],
-    rules: WatchRules,
-    keep_retired: timedelta,
-) -> Outcome[CutRecord]:
-    """Events give a tool's age, and say when its cuts can be freed."""
-    entries = op.filter("entries", events, lambda traced: traced.item.kind in ("retired", "age", "undo"))
-    inputs = op.merge("inputs", cuts, entries)
-    return gather("per_tool", inputs, lambda item: item.tool, partial(_Tracking, models, rules, keep_retired))

@@ -14,8 +14,9 @@ from click.testing import CliRunner
 
 from connectors.acquire.spool import Spool
 from connectors.notify.outbox import open_outbox
-from operators.force import CUT_WINDOWS, TOOL_FILTER
+from operators.force import CUT_WINDOWS
 from operators.life import TOOL_RECORD
+from operators.tracking import TOOL_FILTER
 from tests.stored import make, running
 from tests.stored.running import MODELS, START, STATES, VERSIONS
 from wearflow.records.frames import decode_part

@@ -11,7 +11,7 @@ import zipfile
 
 import pytest
 
-from operators.force import TOOL_FILTER
+from operators.tracking import TOOL_FILTER
 from tests.stored import running
 from tests.wearflow.force.stages import Stages
 from wearflow.force import model

@@ -3,7 +3,7 @@
 import pickle
 from datetime import UTC, datetime, timedelta
 
-from operators.force import MACHINE_HISTORY, TOOL_FILTER
+from operators.tracking import MACHINE_HISTORY, TOOL_FILTER
 from wearflow.force.machine_history import MachineHistory
 from wearflow.force.tracking import ToolTracker
 from wearflow.records.events import ToolEvent
