@@ -1,4 +1,4 @@
-# `docker compose up` in this folder. See docs/docker.md.
+# `docker compose up` in this folder. See docs/deploying.md.
 name: wearflow
 
 x-service: &service

@@ -5,6 +5,8 @@ import re
 import shlex
 import subprocess
 import sys
+import tomllib
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import click
@@ -13,6 +15,7 @@ from markdown_it import MarkdownIt
 
 from tests.conftest import ROOT
 from tests.live import WEARFLOW
+from wearflow.settings.load import Settings
 from wearflow_app.cli import main
 
 README, DOCS = ROOT / "README.md", ROOT / "docs"
@@ -178,6 +181,28 @@ def test_every_link_of_a_page_resolves(page):
     for file, anchor in links(page):
         assert file.exists()
         assert not anchor or anchor in anchors(file), f"{file.name} has no #{anchor}"
+
+
+def test_every_page_that_the_source_names_exists():
+    folders = ("benchmarks", "connectors", "docker", "flows", "operators", "wearflow", "wearflow_app")
+    kinds = {".py", ".toml", ".yaml", ".js", ".html", ".service", ""}
+    files = [file for name in folders for file in (ROOT / name).rglob("*") if file.suffix in kinds]
+    named = {
+        (file.relative_to(ROOT).as_posix(), page, anchor)
+        for file in filter(Path.is_file, [*files, ROOT / "Makefile"])
+        for page, anchor in re.findall(r"\bdocs/([\w-]+\.md)(?:#([\w-]+))?", file.read_text("utf-8"))
+    }
+    known = {(page.name, anchor) for page in DOCS.glob("*.md") for anchor in ("", *anchors(page))}
+    assert "wearflow_app/wearflow.toml" in {file for file, *_ in named}
+    assert [(file, *place) for file, *place in named if tuple(place) not in known] == []
+
+
+@pytest.mark.parametrize("page", ["control.md"])
+def test_the_settings_that_a_page_shows_are_accepted(page):
+    examples = [block.content for block in blocks(DOCS / page) if block.info == "toml"]
+    assert examples
+    for example in examples:
+        Settings(**tomllib.loads(example))
 
 
 def test_the_readme_leads_to_every_page():

@@ -24,7 +24,7 @@ class Receiver:
         service = apprise.Apprise.instantiate(url.get_secret_value(), asset=asset)
         if service is None or not service.enabled:
             raise InputError(
-                "Apprise cannot use this url; see docs/outputs.md for the forms. A webhook is "
+                "Apprise cannot use this url; see docs/control.md for the forms. A webhook is "
                 "json://HOST/PATH, or jsons:// for HTTPS. A few services need a Python package of their own"
             )
         service.socket_read_timeout = max(service.socket_read_timeout, _ANSWER_S)

@@ -60,7 +60,7 @@ def test_the_stack_shows_tools_wearing_and_stops_cleanly(stack):
 
     dashboard = stack["dashboard"]
     [print_token] = re.findall(
-        r"docker compose exec dashboard (cat \S+)", (ROOT / "docs/docker.md").read_text()
+        r"docker compose exec dashboard (cat \S+)", (ROOT / "docs/deploying.md").read_text()
     )
     token = dashboard.execute(print_token.split()).stdout.strip()
     url = f"http://127.0.0.1:{dashboard.port}/api/tools"

@@ -1,4 +1,4 @@
-"""One wear estimate from the signal filter, measurements and wear classes. See docs/fusion.md.
+"""One wear estimate from the signal filter, measurements and wear classes. See docs/methods.md.
 
 A Kalman filter tracks the signal filter's error, as a lasting part plus a fading part.
 """

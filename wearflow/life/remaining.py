@@ -1,4 +1,4 @@
-"""Cuts left until a tool reaches its wear limit. See docs/fusion.md."""
+"""Cuts left until a tool reaches its wear limit. See docs/methods.md."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""Reads the cut gate and the tool number out of a signal's channels. See docs/cuts.md.
+"""Reads the cut gate and the tool number out of a signal's channels. See docs/methods.md.
 
 Whole numbers come from a control and count at once. Other values come from a wire, and must first settle.
 Every rule looks only backwards, so it does not matter how the samples are split into calls.

@@ -2,11 +2,9 @@
 
 import json
 import os
-import re
 import subprocess
 import threading
 import time
-import tomllib
 from types import SimpleNamespace
 
 import httpx
@@ -15,14 +13,12 @@ import pytest
 from connectors.kafka import sink
 from connectors.kafka.cluster import ensure_topics
 from connectors.kafka.rights import ACCESS
-from tests.conftest import ROOT
 from tests.live import WEARFLOW, background, eventually, free_ports, kafka_env, wearflow
 from tests.peers.modbus import ModbusPeer
 from tests.peers.webhook import SECRET, Webhook
 from tests.wearflow_app.dashboard import messages
 from tests.wearflow_app.outputs.shop import BROKEN, DUE
 from wearflow.records.message import Message
-from wearflow.settings import Settings
 from wearflow_app.outputs.present import TOPICS
 
 pytest.importorskip("pymodbus")
@@ -124,13 +120,6 @@ def test_a_bad_address_is_refused_at_the_start_without_being_shown(tmp_path):
 
 def test_the_rights_that_the_manual_grants_are_those_that_it_needs():
     assert ACCESS["outputs"].reads == TOPICS
-
-
-@pytest.mark.parametrize("page", ["outputs.md", "opcua.md", "ni.md"])
-def test_the_manuals_settings_are_accepted(page):
-    examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs" / page).read_text("utf-8"), re.DOTALL)
-    settings = Settings(**tomllib.loads("\n".join(examples)))
-    assert "mill-1" in {*settings.outputs, *settings.machines}
 
 
 def test_with_nothing_to_tell_it_idles_in_good_health(tmp_path):

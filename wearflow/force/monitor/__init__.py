@@ -1,1 +1,1 @@
-"""Load growth, breakage and sensor faults, from a tool's own cuts and no model. See docs/alerts.md."""
+"""Load growth, breakage and sensor faults, from a tool's own cuts and no model. See docs/dashboard.md."""

@@ -1,4 +1,4 @@
-"""A cut's operation, and what the cut is against that operation's reference. See docs/operations.md."""
+"""A cut's operation, and what the cut is against that operation's reference. See docs/methods.md."""
 
 from wearflow.force.operations.corrections import Correction, correct
 from wearflow.force.operations.judging import Judgement, References, judge

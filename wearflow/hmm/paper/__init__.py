@@ -1,4 +1,4 @@
-"""The m2HMM paper's methods. Equation numbers here are the paper's; docs/m2hmm.md lists departures."""
+"""The m2HMM paper's methods. Equation numbers here are the paper's; docs/methods.md lists departures."""
 
 from wearflow.hmm.paper.methods import METHODS
 from wearflow.hmm.paper.model import PaperModel, PaperState

@@ -1,4 +1,4 @@
-"""Finds cuts by comparing blocks of signal with the noise floor of air. See docs/cuts.md.
+"""Finds cuts by comparing blocks of signal with the noise floor of air. See docs/methods.md.
 
 Each decision reads a fixed range of blocks, and waits until they have all come, so chunking cannot change it.
 """
