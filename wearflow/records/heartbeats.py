@@ -9,6 +9,9 @@ from wearflow.records.message import Message
 
 EVERY_S = 2.0
 
+Execution = Literal["running", "feed_hold", "paused", "ended"]
+"""Of the part program. One that is `paused`, as at M00, goes on; after `ended`, a start is a new run."""
+
 
 class Heartbeat(Record):
     """The latest of each `part` and `source` counts."""
@@ -21,6 +24,10 @@ class Heartbeat(Record):
     down: tuple[Name, ...] = Field(
         (), max_length=64, description="Of acquire: the instruments that give nothing, such as `DAQ`."
     )
+    program: str | None = Field(
+        None, max_length=200, description="Of acquire: the part program, while the control names one."
+    )
+    execution: Execution | None = Field(None, description="Of that program, while the control tells it.")
 
 
 def heartbeat_message(heartbeat: Heartbeat) -> Message:
