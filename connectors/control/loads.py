@@ -1,4 +1,8 @@
-"""One operation's cutting time, and its loads where speed and feed were steady."""
+"""One operation's cutting time, and its loads where speed and feed were steady.
+
+The highest loads come from speeding up and braking, so those are left out. The axes' loads are mostly weight
+and friction, so they are judged only where there is no spindle load.
+"""
 
 import math
 from collections.abc import Mapping

@@ -1,6 +1,10 @@
 """Follows a part program through a control's states: which operation of which part the machine is in.
 
 An operation lasts while the program runs, the spindle turns, and the tool and the sequence number stay.
+
+A part is a run of the program, from ACTIVE to READY, STOPPED or PROGRAM_COMPLETED, so a program that loops
+needs a part counter that moves. A very short run is set-up: it adds minutes but no part. A program that
+numbers every block gets one operation for each tool, since its numbers fly past.
 """
 
 from collections.abc import Mapping

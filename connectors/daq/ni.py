@@ -1,4 +1,8 @@
-"""Analog inputs of a National Instruments device, through NI-DAQmx."""
+"""Analog inputs of a National Instruments device, through NI-DAQmx.
+
+The device may choose a nearby rate and range, and those are used. Clipping is flagged at the device's range,
+not the amplifier's. When samples are not fetched in time, the task starts again and the loss is a gap.
+"""
 
 import math
 import time

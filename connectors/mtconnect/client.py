@@ -1,4 +1,8 @@
-"""A `Control` that follows an MTConnect agent: probe, current, then sample after sample."""
+"""A `Control` that follows an MTConnect agent: probe, current, then sample after sample.
+
+UNAVAILABLE is unknown: it is not zero, and no tool change. When the agent restarts or its buffer overruns,
+all is unknown for the gap, and the part in hand goes on after it.
+"""
 
 import logging
 import time

@@ -1,4 +1,8 @@
-"""Reads an adapter's log: lines of `timestamp|key|value|key|value…`, as the reference agent takes them."""
+"""Reads an adapter's log: lines of `timestamp|key|value|key|value…`, as the reference agent takes them.
+
+Values are taken to be in their `nativeUnits`. `@UPDATE_ASSET@` lines are passed over, and relative timestamps
+are refused.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence

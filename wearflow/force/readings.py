@@ -1,4 +1,8 @@
-"""Wear readings that cannot be right, such as 1350 typed for 135, or cut 3000 for cut 300."""
+"""Wear readings that cannot be right, such as 1350 typed for 135, or cut 3000 for cut 300.
+
+A sudden rise that lasts, as from chipping, stays, and so do small falls. A slipped digit in a tool's only
+reading is caught only when it is too high, and two other tools were measured.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
