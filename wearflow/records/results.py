@@ -107,6 +107,11 @@ class WearRecord(Record):
     withdrawn: bool = Field(
         False, description="Drop this point. If this is the highest revision, nothing is left of the tool."
     )
+    outdates: bool = Field(
+        False,
+        description="Drop the cuts' points after this time that have a lower revision. An input came so "
+        "late that only an outline of them is sent again.",
+    )
     cut: int = Field(description="The tool's last cut; 0 before its first.")
     state: Literal["ok", "unknown", "warning", "worn_out", "broken", "retired"]
     wear_um: float | None = Field(description="Flank wear of the worst flute; null if unknown.")
