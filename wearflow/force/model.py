@@ -132,8 +132,7 @@ def _known(names: Sequence[str], features: Sequence[str]) -> tuple[str, ...]:
 
 
 def require_own_features(models: ByToolType[ForceModel], own: OwnFunctions) -> None:
-    served = filter(None, (models.fallback, *models.by_type.values()))
-    own.require(reference for model in served for reference in model.own_features)
+    own.require(reference for model in models.every() for reference in model.own_features)
 
 
 def save(model: ForceModel, path: Path) -> None:

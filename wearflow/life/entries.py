@@ -1,6 +1,6 @@
 """The check of a person's entry against what is known, so that what is accepted is not rejected later."""
 
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from wearflow.errors import InputError
 from wearflow.life import answers, names
@@ -43,6 +43,9 @@ class KnownTools(ShopFacts):
             return answers.answer(event, self.alerts(event.tool), record, self.entries(event.tool))
         if event.kind == "relearn":
             return self._relearning(event, sure)
+        if retired_at and event.reason not in (None, self.reason(event.tool)):
+            # A reason that is given later must not make the life longer.
+            return event.model_copy(update={"time": retired_at + timedelta(microseconds=1)})
         if retired_at and event.kind in ("retired", "age"):
             raise InputError(f"{event.tool} is retired already, since {local_time(retired_at)}.")
         self._check_reach(event.tool, event)

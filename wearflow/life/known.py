@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import NamedTuple, TypeVar
 
 from wearflow.records.base import LATEST_TIME
-from wearflow.records.events import ToolEvent
+from wearflow.records.events import Reason, ToolEvent
 from wearflow.records.heartbeats import Heartbeat
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
 from wearflow.records.samples import Stamp
@@ -138,6 +138,11 @@ class ShopFacts:
         if time is None and tool in self._replaced and record and record.state == "retired":
             return self._replaced[tool]
         return None if time and record and record.state != "retired" and record.time > time else time
+
+    def reason(self, tool: str) -> Reason | None:
+        """The one that a person gave with the tool's last retirement."""
+        retirements = [entry for entry in self.entries(tool) if entry.kind == "retired"]
+        return max(retirements, key=lambda entry: entry.time).reason if retirements else None
 
     def tool_in(self, machine: str, time: datetime = LATEST_TIME) -> str:
         """The name that the machine's cuts went to at that time; by default, now."""

@@ -1,15 +1,21 @@
-"""The usual life of a type of tool, learned from what its tools had reached when they were retired."""
+"""The usual life of a type of tool, learned from what its tools had reached when they were retired.
+
+A tool that was worn, or came out with no reason given, shows where a life ends. One that was changed on
+schedule only shows that a life lasts at least so long. So does one that broke, unless most of its type do.
+"""
 
 import bisect
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from statistics import fmean, median
+from itertools import accumulate
+from statistics import fmean
 
 from wearflow.life.usage import Count, Interval, Left, Used
+from wearflow.records.events import Reason
 
 RECENT = 15
-"""The usual life is that of so many of the latest retirements."""
+"""The usual life is that of so many of the latest lives that ended, with the other ones among them."""
 TRUSTED = 3
 """With fewer, a tool can be near the usual life, but is never `ok` for being far from it."""
 _PRIOR_SPREAD = 0.25
@@ -28,6 +34,7 @@ class Retirement:
     minutes: float | None
     parts: float | None
     load_growth: float | None
+    reason: Reason | None = None
 
 
 @dataclass(frozen=True)
@@ -35,6 +42,7 @@ class UsualLife:
     """The median of some retirements, with the 90% interval of the next one."""
 
     tools: int
+    """Those whose life ended."""
     life: Left
     load_growth: float | None
 
@@ -44,20 +52,40 @@ class UsualLives:
 
     def __init__(self, retirements: Iterable[Retirement] = ()) -> None:
         self.retirements = tuple(sorted(retirements, key=lambda one: (one.time_us, one.tool)))
-        self._known: dict[int, UsualLife] = {}
+        self._known: dict[int, UsualLife | None] = {}
 
     def at(self, time_us: int) -> UsualLife | None:
         earlier = bisect.bisect_left(self.retirements, time_us, key=lambda one: one.time_us)
         if earlier and earlier not in self._known:
-            self._known[earlier] = usual_life(self.retirements[:earlier][-RECENT:])
+            self._known[earlier] = usual_life(self.retirements[:earlier])
         return self._known.get(earlier)
 
 
-def usual_life(retirements: Sequence[Retirement]) -> UsualLife:
-    life = Left(*(_interval([getattr(one, unit) for one in retirements]) for unit in Left._fields))
-    growths = [one.load_growth for one in retirements if one.load_growth is not None]
-    growth = median(growths) if growths else 0.0
-    return UsualLife(len(retirements), life, growth if growth >= _LEAST_GROWTH else None)
+def ended(reasons: Sequence[Reason | None]) -> list[bool]:
+    """Which of a type's retirements were the end of a life."""
+    broken = reasons.count("broken")
+    ends_by_breaking = broken >= TRUSTED and 2 * broken > len(reasons)
+    return [reason in (None, "worn") or (reason == "broken" and ends_by_breaking) for reason in reasons]
+
+
+def usual_life(retirements: Sequence[Retirement]) -> UsualLife | None:
+    """Of retirements in order of time. None until a life has ended."""
+    ends = ended([one.reason for one in retirements[-2 * RECENT :]])
+    if not (places := [at for at, end in enumerate(ends) if end][-RECENT:]):
+        return None
+    first = places[0] if len(places) == RECENT else 0
+    recent, ends = retirements[-2 * RECENT :][first:], ends[first:]
+    life = Left(*(_interval([getattr(one, unit) for one in recent], ends) for unit in Left._fields))
+    growth = usual_end([one.load_growth for one in recent], ends) or 0.0
+    return UsualLife(len(places), life, growth if growth >= _LEAST_GROWTH else None)
+
+
+def usual_end(reached: Sequence[float | None], ends: Sequence[bool]) -> float | None:
+    """The median of what tools reach by the end of their lives, in any unit. None if none has ended."""
+    shares = _shares(reached, ends)
+    totals = list(accumulate(share for _, share in shares))
+    middle = (bisect.bisect_left(totals, 0.5 + side) for side in (-1e-9, 1e-9))
+    return sum(shares[at][0] for at in middle) / 2 if shares else None
 
 
 def count(usual: UsualLife, use: Used, cuts: int, load_growth: float | None) -> Count | None:
@@ -83,16 +111,35 @@ def count(usual: UsualLife, use: Used, cuts: int, load_growth: float | None) -> 
     return Count(share, Left(**left), f"{reached}, and {others} retired at about {usually}", usual.tools)
 
 
-def _interval(given: Sequence[float | None]) -> Interval | None:
+def _shares(reached: Sequence[float | None], ends: Sequence[bool]) -> list[tuple[float, float]]:
+    """Kaplan and Meier's estimate: each value at which lives end, rising, with its share of all lives.
+
+    Tools that outlasted every end are taken to have ended with the longest, which errs on the short side.
+    """
+    known = sorted((value, not end) for value, end in zip(reached, ends, strict=True) if value is not None)
+    if all(lasted for _, lasted in known):
+        return []
+    shares, left = [], 1.0
+    for at, (value, lasted) in enumerate(known):
+        if not lasted or at == len(known) - 1:
+            shares.append((value, left / (len(known) - at)))
+            left -= shares[-1][1]
+    return shares
+
+
+def _interval(given: Sequence[float | None], ends: Sequence[bool]) -> Interval | None:
     """Student's prediction interval for lives that are log-normal."""
     from scipy.special import stdtrit  # slow to import, and few shops need it
 
-    if not (lives := [life for life in given if life]):
+    lives = [life or None for life in given]
+    if (usual := usual_end(lives, ends)) is None:
         return None
-    logs, n = [math.log(life) for life in lives], len(lives)
-    variance = (_PRIOR_SPREAD**2 + sum((log - fmean(logs)) ** 2 for log in logs)) / n
+    ending, shares = zip(*_shares(lives, ends), strict=True)
+    logs, n = list(map(math.log, ending)), sum(end for life, end in zip(lives, ends, strict=True) if life)
+    mean = fmean(logs, shares)
+    variance = _PRIOR_SPREAD**2 / n + fmean([(log - mean) ** 2 for log in logs], shares)
     factor = math.exp(float(stdtrit(n, 0.95)) * math.sqrt(variance * (1 + 1 / n)))
-    return median(lives), median(lives) / factor, median(lives) * factor
+    return usual, usual / factor, usual * factor
 
 
 def _less(life: Interval, used: float) -> Interval:

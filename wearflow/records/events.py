@@ -13,6 +13,9 @@ MAX_WEAR_UM = 10_000.0
 ANSWERS = ("acknowledge", "false_alert")
 """The kinds of event that answer an alert."""
 
+Reason = Literal["worn", "broken", "scheduled"]
+"""Why a tool was retired. A scheduled change only says that the tool lasted at least so long."""
+
 
 class ToolEvent(Record):
     kind: Literal[
@@ -27,6 +30,7 @@ class ToolEvent(Record):
     )
     vb_um: float | None = Field(None, ge=0, le=MAX_WEAR_UM, description="A reading of the worst flute.")
     error_um: float = Field(READING_ERROR_UM, ge=0.01, le=MAX_WEAR_UM, description="One standard deviation.")
+    reason: Reason | None = Field(None, description="Of a retirement, where someone gave it.")
     entered: Time | None = Field(None, description="When a person entered it; `time` may be dated back.")
     entry: Name | None = Field(
         None,
@@ -58,6 +62,12 @@ class ToolEvent(Record):
         return self
 
     @model_validator(mode="after")
+    def _only_retirements_have_a_reason(self) -> Self:
+        if self.reason and self.kind != "retired":
+            raise ValueError("only a retirement can have a reason")
+        return self
+
+    @model_validator(mode="after")
     def _an_age_says_how_old(self) -> Self:
         if self.kind == "age" and (self.used_cuts, self.used_minutes, self.used_parts) == (None, None, None):
             raise ValueError("an age needs used_cuts, used_minutes or used_parts")
@@ -79,7 +89,7 @@ class ToolEvent(Record):
         said = repr((self.cut, self.vb_um, self.machine))
         # A mounting that was undone may be entered again, dated back to the same time.
         entered = [self.entered.isoformat()] if self.entered else []
-        meant = filter(None, (self.entry, self.operation))
+        meant = filter(None, (self.entry, self.operation, self.reason))
         return derive_id(self.kind, self.tool, self.time.isoformat(), said, *entered, *meant)
 
 

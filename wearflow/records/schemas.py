@@ -11,6 +11,7 @@ from wearflow.records.base import Record
 from wearflow.records.events import Capture, ToolEvent
 from wearflow.records.frames import PartHeader
 from wearflow.records.heartbeats import Heartbeat
+from wearflow.records.learning import ModelRecord, TypeRecord
 from wearflow.records.message import Rejection
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
 from wearflow.records.samples import ChunkHeader, MeasuredCut
@@ -27,6 +28,8 @@ RECORDS: dict[str, type[Record]] = {
     "alarms": Alarm,
     "alerts": Alert,
     "wear": WearRecord,
+    "models": ModelRecord,
+    "types": TypeRecord,
     "rejected": Rejection,
 }
 """By topic. A `.header` is the JSON inside that topic's binary messages."""

@@ -37,6 +37,10 @@ class ByToolType(Generic[T]):
     def pick(self, tool_type: str | None) -> T | None:
         return None if tool_type == UNIDENTIFIED else self.by_type.get(tool_type or "", self.fallback)
 
+    def every(self) -> list[T]:
+        """All that `pick` can give now."""
+        return [one for one in (self.fallback, *self.by_type.values()) if one is not None]
+
 
 @dataclass(frozen=True)
 class PlannedLife:

@@ -89,8 +89,13 @@ def mount(**given: Any) -> None:
     enter(kind="mounted", **given)
 
 
-@click.command(epilog=options.example("wearflow retire T12-0042"))
+@click.command(epilog=options.example("wearflow retire T12-0042 --reason worn"))
 @click.argument("tool")
+@click.option(
+    "--reason",
+    type=click.Choice(["worn", "broken", "scheduled"]),
+    help="Why it came out; scheduled means that it could have cut on. It can be given or changed later.",
+)
 @anyway_option
 @options.config
 @options.as_json
