@@ -8,11 +8,12 @@ is safe.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal, Protocol
+from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
 from wearflow.errors import InputError
+from wearflow.records.heartbeats import Execution
 
 
 @dataclass(frozen=True)
@@ -64,10 +65,6 @@ class Camera(Protocol):
         """With `trigger`, a frame exposed after this call. A camera that fires by itself ignores it."""
 
     def close(self) -> None: ...
-
-
-Execution = Literal["running", "feed_hold", "paused", "ended"]
-"""Of the part program. One that is `paused`, as at M00, goes on; after `ended`, a start is a new run."""
 
 
 @dataclass(frozen=True)

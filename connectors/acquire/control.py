@@ -7,9 +7,10 @@ from datetime import UTC, datetime, timedelta
 
 from connectors.acquire.timeline import Timeline
 from connectors.control.cuts import ControlCut, CutsState, find_cuts
-from connectors.control.program import Run, tool_of
+from connectors.control.program import Run, execution_of, tool_of
 from connectors.control.tuning import TUNING
 from connectors.instruments import Control, ControlState
+from wearflow.records.heartbeats import Execution
 from wearflow.records.roles import Role
 from wearflow.records.samples import MeasuredCut
 from wearflow.settings.machines import Machine
@@ -32,6 +33,15 @@ class ControlFollower:
         self._state = CutsState(Run(part=timeline.part))
         self._life, self._life_s = self._state.run.state, 0.0
         """The first state with this tool and these life counters, and how long they have stood."""
+
+    @property
+    def program(self) -> str | None:
+        """By the control's last word; None while it is lost."""
+        return self._state.run.state.program
+
+    @property
+    def execution(self) -> Execution | None:
+        return execution_of(self._state.run.state)
 
     def poll(self, control: Control) -> bool:
         states = control.read()

@@ -51,12 +51,13 @@ class Station:
         self.timeline = Timeline(
             name, machine, memory("tools.json"), lambda e: put("events", [record_message(e)])
         )
-        simulation = simulation_of(name, machine, simulated_from, self.timeline.fitted_since)
+        simulation = simulation_of(name, machine, simulated_from, self.timeline)
         self.cameras = [PhotoStamper(name, camera, self.timeline, send_frame) for camera in machine.cameras]
         self.instruments: list[Instrument] = []
+        self._control: ControlFollower | None = None
         if machine.control:
             connect: Callable[[], Any] = partial(drivers.open_control, machine.control, simulation)
-            follower = ControlFollower(
+            self._control = follower = ControlFollower(
                 name, machine, self.timeline, lambda c: put("samples", [sample_message(c)])
             )
             self.instruments.append(Instrument(f"{name} control", connect, follower.poll, follower.lose))
@@ -76,7 +77,13 @@ class Station:
         labels = (instrument.label for instrument in self.instruments)
         down = [label.removeprefix(f"{self._name} ") for label in labels if not metrics.is_up(label)]
         down += [] if metrics.is_up("listener") else ["listener"]  # a mounting would go unheard
-        now = datetime.now(UTC)
+        program = self._control.program if self._control else None
         return Heartbeat(
-            part="acquire", source=self._name, time=now, behind_s=round(behind_s, 1), down=tuple(down)
+            part="acquire",
+            source=self._name,
+            time=datetime.now(UTC),
+            behind_s=round(behind_s, 1),
+            down=tuple(down),
+            program=program[:200] if program else None,
+            execution=self._control.execution if self._control else None,
         )

@@ -70,6 +70,11 @@ class Timeline:
         self._put_back_to(self._now)
 
     @property
+    def used_before(self) -> bool:
+        """Whether a tool has ever been in the spindle, before a restart too."""
+        return self._memory.mounted is not None
+
+    @property
     def part(self) -> int:
         """The last part that was begun, before a restart too."""
         return self._memory.part
@@ -92,6 +97,11 @@ class Timeline:
         """When the tool that was then in that pocket had been put there."""
         with self._lock:
             return self._pockets.at(pocket_of(tool_number, None), time).since
+
+    def tool_in(self, tool_number: str, time: datetime) -> str:
+        with self._lock:
+            pocket = pocket_of(tool_number, None)
+            return tool_name(self._name, pocket, self._pockets.at(pocket, time))
 
     def changes(self, start: datetime, end: datetime) -> list[datetime]:
         """Every time between the two at which the situation may change."""
@@ -129,11 +139,15 @@ class Timeline:
             if reset:  # found so as the tool came into the spindle, it was reset while the tool was out
                 reset_at = time if self._life_read == word.since else word.since
                 reset_at = max(reset_at, self._pockets.at(word.pocket, time).since)
-                retired = ToolEvent(kind="retired", tool=now.tool, machine=self._name, time=reset_at)
-                self._announce(retired)
-                self.hear_event(retired)
+                self.enter(ToolEvent(kind="retired", tool=now.tool, machine=self._name, time=reset_at))
             self._life_read = word.since
             self._save()
+
+    def enter(self, event: ToolEvent) -> None:
+        """Sends an event that was made at this machine, where it holds at once."""
+        with self._lock:
+            self._announce(event)
+            self.hear_event(event)
 
     def hear_event(self, event: ToolEvent) -> None:
         """Takes the whole events topic, in any order and as often as it comes; our own announcements too."""

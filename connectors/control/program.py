@@ -14,8 +14,9 @@ from typing import NamedTuple, TypeVar
 
 from connectors.control.tool_ids import number_of
 from connectors.control.tuning import TUNING
-from connectors.instruments import ControlState, Execution
+from connectors.instruments import ControlState
 from wearflow.records.base import EARLIEST_TIME, MAX_CUT
+from wearflow.records.heartbeats import Execution
 
 K = TypeVar("K")
 V = TypeVar("V")

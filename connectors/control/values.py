@@ -5,7 +5,8 @@ import re
 from collections.abc import Mapping
 from datetime import datetime
 
-from connectors.instruments import ControlState, Execution
+from connectors.instruments import ControlState
+from wearflow.records.heartbeats import Execution
 from wearflow.settings.control import AXIS_LOADS, Item
 
 EXECUTIONS: dict[str, Execution] = {

@@ -1,6 +1,7 @@
 """A simulated machine in series production: it runs one part program over and over."""
 
 import itertools
+import math
 import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -9,11 +10,13 @@ from datetime import datetime, timedelta
 import numpy as np
 
 from connectors.instruments import Block, ControlState
+from connectors.simulator.machinist import Machinist
 from connectors.simulator.milling import SimulatedTool, air_noise
 from connectors.simulator.program import Operation, Pocket, Program, ProgramTool
 from wearflow.records.base import derive_id
 
 _AIR_AFTER_S = 0.1  # of a cut's air follows it, so that the control's next word falls in air
+_HANDED_OVER_S = 0.3  # before the next tool's first cut
 _DRIFT_S = 1800.0  # the amplifiers drift to and fro, over this long each way
 _SNAPS_ONE_IN = 7  # of the cutters, each half way through its life
 _SNAPS_AFTER_SHARE = 0.4  # of that cut
@@ -42,15 +45,23 @@ class ProductionMachine:
     """
 
     def __init__(
-        self, name: str, program: Program, start: datetime, fitted_since: Callable[[str, datetime], datetime]
+        self,
+        name: str,
+        program: Program,
+        start: datetime,
+        fitted_since: Callable[[str, datetime], datetime],
+        machinist: Machinist | None = None,
     ) -> None:
         self.process, self.start = program.pockets[0].process, start
         self._name, self._fitted_since, self._steps = name, fitted_since, _steps(program)
-        self._part_s = self._steps[-1].end_s
+        self._part_s, self._program, self._machinist = self._steps[-1].end_s, program, machinist
 
     def blocks(self) -> Iterator[Block]:
         rate_hz, random = self.process.sample_rate_hz, np.random.default_rng(self._seed())
         amplifiers = SimulatedTool(self._name, self.process, self._seed())
+        in_spindle = self._program.pockets[0]
+        if self._machinist:
+            self._machinist.set_up([pocket.number for pocket in self._program.pockets], self.start)
         for parts, step in self._runs():
             at_s = parts * self._part_s + step.cut_from_s
             offsets = amplifiers.amplifier_offsets(abs((at_s + _DRIFT_S) % (2 * _DRIFT_S) - _DRIFT_S))[
@@ -59,6 +70,9 @@ class ProductionMachine:
             name, part = step.operation.name, parts + 1
             air = air_noise(round((step.cut_from_s - step.start_s) * rate_hz), random)
             yield Block(offsets + air, operation=name, part=part)
+            if step.pocket is not in_spindle:
+                self._hand_over(in_spindle, self.start + timedelta(seconds=at_s - _HANDED_OVER_S))
+                in_spindle = step.pocket
             tool, cuts = self._tool(step.pocket, self.start + timedelta(seconds=at_s - 1e-3))
             signal = np.hstack([tool.cut_signal(cuts + 1), air_noise(round(_AIR_AFTER_S * rate_hz), random)])
             if cuts >= (before_snap := _cuts_before_snap(step.pocket, tool)):
@@ -71,14 +85,22 @@ class ProductionMachine:
         for parts, step in self._runs():
             time = self.start + timedelta(seconds=parts * self._part_s + step.start_s)
             process = step.pocket.process_of(step.operation)
-            yield ControlState(time, step.pocket.number, None, process.spindle_rpm, process.feed_mm_per_min)
+            speeds = process.spindle_rpm, process.feed_mm_per_min
+            yield ControlState(time, step.pocket.number, None, *speeds, program=self._program.name)
 
     def worn_edge(self, time: datetime) -> tuple[float, int]:
         in_part_s = (time - self.start).total_seconds() % self._part_s
         step = next(step for step in reversed(self._steps) if step.start_s <= in_part_s)
         tool, cuts = self._tool(step.pocket, time)
-        worn_by = min(cuts, _cuts_before_snap(step.pocket, tool))
-        return float(tool.wear_um(worn_by).max()), tool.seed + cuts
+        return _wear_um(step.pocket, tool, cuts), tool.seed + cuts
+
+    def _hand_over(self, pocket: Pocket, time: datetime) -> None:
+        """The machinist sees each tool as it leaves the spindle."""
+        if self._machinist:
+            (tool, cuts), each = self._tool(pocket, time), len(pocket.operations)
+            parts = (cuts - tool.fitted_after) // each
+            broken_parts = math.ceil(max(cuts - _cuts_before_snap(pocket, tool), 0) / each)
+            self._machinist.look_at(pocket, time, _wear_um(pocket, tool, cuts), parts, broken_parts)
 
     def _runs(self) -> Iterator[tuple[int, _Step]]:
         """Every step from the start on, with the number of parts made before it."""
@@ -97,6 +119,10 @@ class ProductionMachine:
 
     def _seed(self, *inputs: str | int) -> int:
         return int(derive_id(self._name, *inputs), 16) % 2**32
+
+
+def _wear_um(pocket: Pocket, tool: ProgramTool, cuts: int) -> float:
+    return float(tool.wear_um(min(cuts, _cuts_before_snap(pocket, tool))).max())
 
 
 def _cuts_before_snap(pocket: Pocket, tool: ProgramTool) -> int:

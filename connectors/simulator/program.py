@@ -52,6 +52,7 @@ class Pocket:
 
 @dataclass(frozen=True)
 class Program:
+    name: str
     pockets: tuple[Pocket, ...]
     """In the order in which they cut."""
     change_s: float = 0.5
@@ -79,6 +80,7 @@ class ProgramTool:
 
 
 BRACKET = Program(
+    "O1040 BRACKET",
     (
         Pocket(
             "1",
@@ -97,6 +99,22 @@ BRACKET = Program(
                 Operation("chamfer", 0.4, 0.4, 0.03),
             ),
         ),
-    )
+    ),
 )
 """A part takes 13 s, and a tool lasts minutes, so that there is something to watch."""
+
+HOUSING = Program(
+    "O2215 HOUSING",
+    (
+        Pocket("1", "face-mill", 16, (Operation("top", 1.8, 2.5, 0.06), Operation("flange", 0.9, 1.6, 0.06))),
+        Pocket("4", "bore-mill", 22, (Operation("bore", 1.4, 1.5), Operation("seat", 0.6, 0.8, 0.04))),
+        Pocket("5", "t-slot-cutter", 250, (Operation("undercut", 0.7, 1.2, 0.04),)),
+        Pocket("7", "ball-mill", 900, (Operation("fillet", 1.1, 0.7, 0.03),)),
+        Pocket("9", "thread-mill", 4000, (Operation("thread", 0.7, 0.5, 0.03),)),
+        Pocket("10", "chamfer-mill", 6000, (Operation("edge", 0.5, 0.4, 0.03),)),
+        Pocket("12", "engraver", 9000, (Operation("mark", 0.5, 0.3, 0.03),)),
+    ),
+)
+"""A part takes 17 s. Two of its tools last minutes, two last hours, and three outlast a shift."""
+
+PROGRAMS = {"bracket": BRACKET, "housing": HOUSING}

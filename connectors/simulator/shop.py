@@ -1,7 +1,7 @@
 """Simulated machines. The plain one repeats one cut, and gets a new tool when the last has made its cuts."""
 
 import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Protocol
@@ -9,9 +9,10 @@ from typing import Protocol
 import numpy as np
 
 from connectors.instruments import Block, ControlState
+from connectors.simulator.machinist import Machinist, Magazine
 from connectors.simulator.milling import Process, SimulatedTool
 from connectors.simulator.production import ProductionMachine
-from connectors.simulator.program import BRACKET
+from connectors.simulator.program import PROGRAMS
 from wearflow.records.base import derive_id
 from wearflow.settings.machines import Machine
 
@@ -38,12 +39,13 @@ class Simulation(Protocol):
         """The flank wear in µm of the tool in the spindle, and a seed for its photo."""
 
 
-def simulation_of(
-    name: str, machine: Machine, start: datetime, fitted_since: Callable[[str, datetime], datetime]
-) -> Simulation:
-    """The machine that the settings ask for. For `fitted_since`, see `ProductionMachine`."""
+def simulation_of(name: str, machine: Machine, start: datetime, magazine: Magazine) -> Simulation:
+    """The machine that the settings ask for. Only its very first start has the head start."""
+    if not magazine.used_before:
+        start -= timedelta(minutes=machine.simulated_head_start_minutes)
     if machine.simulated_program:
-        return ProductionMachine(name, BRACKET, start, fitted_since)
+        program = PROGRAMS[machine.simulated_program]
+        return ProductionMachine(name, program, start, magazine.fitted_since, Machinist(magazine))
     return SimulatedMachine(name, Process(life_cuts=machine.simulated_life_cuts), start)
 
 

@@ -109,8 +109,10 @@ class Machine(Section):
     conditions: Conditions = {}
     """Fixed ones. The control's speed and feed override them."""
     simulated_life_cuts: int = Field(60, ge=2, le=10_000)
-    simulated_program: bool = False
-    """The simulator runs a part program with three tools, which stay until they are retired."""
+    simulated_program: Literal["bracket", "housing"] | None = None
+    """The simulator runs this part program, with a machinist who measures and changes its tools."""
+    simulated_head_start_minutes: float = Field(0, ge=0, le=120)
+    """At its first start, a simulated machine has been cutting for this long."""
 
     @model_validator(mode="after")
     def _one_source_of_tools(self) -> Self:

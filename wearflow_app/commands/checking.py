@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from connectors.acquire import drivers
+from connectors.acquire.timeline import Timeline
 from connectors.instruments import Block
 from connectors.kafka import checks
 from connectors.simulator.shop import simulation_of
@@ -56,7 +57,9 @@ def check_all(config: Path | None) -> Iterator[Finding]:
         yield _try(f"model {path}", partial(_model, path))
     with tempfile.TemporaryDirectory() as scratch:
         for name, machine in settings.machines.items():
-            simulation = simulation_of(name, machine, datetime.now(UTC), lambda _pocket, time: time)
+            simulation = simulation_of(
+                name, machine, datetime.now(UTC), Timeline(name, machine, None, lambda _: None)
+            )
             if machine.control:
                 connect: Any = partial(drivers.open_control, machine.control, simulation)
                 yield _try(f"{name} control", partial(_control, machine), connect)

@@ -24,7 +24,7 @@ _HEAD_STARTS_S = {"mill-1": 150, "mill-2": 15, "mill-3": 110, "mill-4": 60}
 """How long each machine has been cutting already, so that there is something to see at once."""
 _MACHINE = Machine.model_validate(
     {
-        "simulated_program": True,
+        "simulated_program": "bracket",
         "flutes": Process.flutes,
         "tool_types": {pocket.number: pocket.tool_type for pocket in BRACKET.pockets},
         "daq": {"driver": "simulator"},
