@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numba import njit
 
-from wearflow.force.features.moments import rank, unrank
 from wearflow.records.samples import Preview, Samples
 
 MAX_STEPS = 100
@@ -92,13 +91,25 @@ class PreviewBuilder:
 
 
 @njit(cache=True, nogil=True)
+def _rank(value: np.float32) -> np.int32:
+    """An integer that sorts as `value` does, with NaN beyond infinity. Its min and max run in lanes."""
+    bits = np.float32(value).view(np.int32)
+    return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
+
+
+@njit(cache=True, nogil=True)
+def _unrank(key: np.int32) -> float:
+    return np.float64(np.int32(key ^ ((key >> 31) & 0x7FFFFFFF)).view(np.float32))
+
+
+@njit(cache=True, nogil=True)
 def _widen(low: Samples, high: Samples, samples: Samples, position: int, step: int) -> None:
     """Takes samples that start at `position` into the envelope's steps."""
     count = samples.shape[1]
     for channel in range(len(samples)):
         for index in range(position // step, (position + count - 1) // step + 1):
             values = samples[channel, max(index * step - position, 0) : (index + 1) * step - position]
-            least, most = rank(low[channel, index]), rank(high[channel, index])
+            least, most = _rank(low[channel, index]), _rank(high[channel, index])
             for i in range(len(values)):
-                least, most = min(least, rank(values[i])), max(most, rank(values[i]))
-            low[channel, index], high[channel, index] = unrank(least), unrank(most)
+                least, most = min(least, _rank(values[i])), max(most, _rank(values[i]))
+            low[channel, index], high[channel, index] = _unrank(least), _unrank(most)

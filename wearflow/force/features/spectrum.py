@@ -2,111 +2,105 @@
 
 import math
 from functools import lru_cache
+from itertools import pairwise
 
+import cv2
 import numpy as np
-import scipy.fft
 from numba import njit
 from numpy.typing import NDArray
 
-from wearflow.force.features.moments import VECTOR_MATH
+from wearflow.force.features.vectors import VECTOR_MATH, aligned
 from wearflow.records.samples import Samples
 
 MIN_SAMPLES = 4
-MIN_TURNS = 5  # in fewer revolutions, the lobes of neighbouring harmonics overlap
+MOST_BLOCKS = 4
+"""Of a channel, in one call."""
+_MIN_TURNS = 5  # in fewer revolutions, the lobes of neighbouring harmonics overlap
 _HARMONICS = 12
 _LOBE_BINS = 2  # half the width of a Hann window's main lobe
 _BANDS = ("band_low", "band_mid_low", "band_mid_high", "band_high")
 _BAND_DIVISORS = (128, 32, 8)  # the bands meet at the sample rate over these
-
-
-def add_spectra(
-    samples: Samples,
-    start: int,
-    blocks: int,
-    length: int,
-    turn: float,
-    power: NDArray[np.float64],
-    harmonic: NDArray[np.float64],
-) -> bool:
-    """Adds the power of blocks of `length` samples, each weighted by its length.
-
-    `turn` is the samples in a revolution, or infinity. Returns whether the harmonics were resolved.
-    """
-    size = 2 * (power.shape[1] - 1)
-    window, scale, lobes = _plan(length, size, turn)
-    spectra = scipy.fft.rfft(_taper(samples, start, blocks, window, size))
-    _add_power(spectra.view(np.float32), scale, lobes, power, harmonic)
-    return len(lobes) > 0
+_ONE_THREAD_SAMPLES = 98_000  # OpenCV shares a larger transform among threads, which costs more than it saves
 
 
 @lru_cache(maxsize=32)
-def _plan(length: int, size: int, turn: float) -> tuple[Samples, float, NDArray[np.int64]]:
-    """The window, the scale that makes the bins sum to length × variance, and each harmonic's bins."""
-    window = np.sin(np.pi / length * np.arange(length)) ** 2
-    scale = 2 / (size * 3 / 8)  # both sides of the spectrum; 3/8 is the window's mean square
-    half_width = _LOBE_BINS * size / length
-    centres = [h * size / turn for h in range(1, _HARMONICS + 1) if 2 * h < turn <= length / MIN_TURNS]
-    lobes = [(math.ceil(at - half_width), min(int(at + half_width), size // 2) + 1) for at in centres]
-    return window.astype(np.float32), scale, np.array(lobes, np.int64).reshape(-1, 2)
-
-
-@njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
-def _taper(samples: Samples, start: int, blocks: int, window: Samples, size: int) -> Samples:
-    """Each block less its mean, windowed and padded with zeros, as (channels, blocks, size)."""
-    length = len(window)
-    frames = np.empty((len(samples), blocks, size), np.float32)
-    for channel in range(len(samples)):
-        for block in range(blocks):
-            values = samples[channel, start + block * length : start + (block + 1) * length]
-            frame = frames[channel, block]
-            total = 0.0
-            for i in range(length):
-                total += values[i]
-            mean = total / length
-            for i in range(length):
-                frame[i] = np.float32(values[i] - mean) * window[i]
-            for i in range(length, size):
-                frame[i] = 0
-    return frames
+def hann(length: int) -> Samples:
+    window = aligned((length,), np.float32)
+    window[:] = np.sin(np.pi / length * np.arange(length)) ** 2
+    return window
 
 
 @njit(cache=True, nogil=True)
+def taper(values: Samples, mean: float, window: Samples, frame: Samples) -> None:
+    """Fills `frame` with the values less their mean, windowed and padded with zeros."""
+    coarse = np.float32(mean)
+    fine = np.float32(mean - coarse)  # in two parts, a large offset costs single precision no digits
+    for i in range(len(window)):
+        frame[i] = (values[i] - coarse - fine) * window[i]
+    for i in range(len(window), len(frame)):
+        frame[i] = 0
+
+
+def add_spectra(
+    frames: Samples, length: int, turn: float, power: NDArray[np.float64], harmonic: NDArray[np.float64]
+) -> bool:
+    """Adds the power of blocks of `length` samples, each weighted by its length.
+
+    `frames` are the tapered blocks, channel after channel, and are written over. `turn` is the samples in a
+    revolution, or infinity. Returns whether the harmonics were resolved.
+    """
+    step = max(_ONE_THREAD_SAMPLES // frames.shape[1], 1)
+    for start in range(0, len(frames), step):
+        rows = frames[start : start + step]
+        cv2.dft(rows, rows, cv2.DFT_ROWS)  # three times as fast as SciPy's, on x86
+    return _add_power(frames, length, turn, power, harmonic)
+
+
+@njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
 def _add_power(
-    spectra: Samples,
-    scale: float,
-    lobes: NDArray[np.int64],
-    power: NDArray[np.float64],
-    harmonic: NDArray[np.float64],
-) -> None:
-    """`spectra` holds real and imaginary parts in turn."""
-    bins = power.shape[1]
-    added = np.empty(bins)
-    for channel in range(len(spectra)):
-        for i in range(bins):
-            added[i] = 0
-        for block in range(spectra.shape[1]):
-            parts = spectra[channel, block]
-            for i in range(bins):
-                real, imaginary = np.float64(parts[2 * i]), np.float64(parts[2 * i + 1])
-                added[i] += real * real + imaginary * imaginary
-        added[0] /= 2  # these two bins have no mirror image
-        added[bins - 1] /= 2
-        for i in range(bins):
+    spectra: Samples, length: int, turn: float, power: NDArray[np.float64], harmonic: NDArray[np.float64]
+) -> bool:
+    """OpenCV packs a spectrum as the real first bin, real and imaginary parts in turn, the real last bin."""
+    blocks, size, resolved = len(spectra) // len(power), spectra.shape[1], turn <= length / _MIN_TURNS
+    scale = 2 / (size * 3 / 8)  # both sides of the spectrum; 3/8 is the window's mean square
+    half_width, squares, added = _LOBE_BINS * size / length, np.empty(size), np.empty(size // 2 + 1)
+    for channel in range(len(power)):
+        first = channel * blocks
+        for i in range(size):
+            total = 0.0
+            for block in range(MOST_BLOCKS):  # a fixed count, so that the loop around it runs in lanes
+                total += (block < blocks) * np.float64(spectra[first + min(block, blocks - 1), i]) ** 2
+            squares[i] = total
+        added[0], added[-1] = squares[0] / 2, squares[-1] / 2  # these two bins have no mirror image
+        for i in range(1, size // 2):
+            added[i] = squares[2 * i - 1] + squares[2 * i]
+        for i in range(len(added)):
             power[channel, i] += scale * added[i]
-        for lobe in range(len(lobes)):
-            for i in range(lobes[lobe, 0], lobes[lobe, 1]):
+        for order in range(1, min(_HARMONICS + 1, math.ceil(turn / 2)) if resolved else 0):
+            centre = order * size / turn
+            for i in range(math.ceil(centre - half_width), min(int(centre + half_width) + 1, len(added))):
                 harmonic[channel] += scale * added[i]
+    return resolved
 
 
 def spectral_features(power: NDArray[np.float64], count: int, rate_hz: float) -> dict[str, float]:
     """Of one channel, whose `power` was summed over `count` samples."""
-    size = 2 * (len(power) - 1)
-    bands = np.add.reduceat(power, [0, *(size // divisor for divisor in _BAND_DIVISORS)]).tolist()
+    size, top = 2 * (len(power) - 1), 1 + int(power[1:].argmax())
+    edges = pairwise((0, *(size // divisor for divisor in _BAND_DIVISORS), len(power)))
+    bands, moments = zip(*(_sum_and_moment(power, *band) for band in edges), strict=True)
     features = {name: math.sqrt(band / count) for name, band in zip(_BANDS, bands, strict=True)}
     if total := sum(bands):
-        bins = np.arange(len(power), dtype=np.float64)
-        top = 1 + int(power[1:].argmax())
-        lobe = slice(max(top - _LOBE_BINS, 1), top + _LOBE_BINS + 1)
-        features["centroid_hz"] = float((power * bins).sum()) / total * rate_hz / size
-        features["dominant_hz"] = float((power[lobe] * bins[lobe]).sum() / power[lobe].sum()) * rate_hz / size
+        lobe, moment = _sum_and_moment(power, max(top - _LOBE_BINS, 1), top + _LOBE_BINS + 1)
+        features["centroid_hz"] = sum(moments) / total * rate_hz / size
+        features["dominant_hz"] = moment / lobe * rate_hz / size if lobe else math.nan
     return features
+
+
+@njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
+def _sum_and_moment(power: NDArray[np.float64], start: int, stop: int) -> tuple[float, float]:
+    """Of these bins' power: its sum, and its sum weighted by each bin's number."""
+    bins, total, moment = power[start:stop], 0.0, 0.0
+    for i in range(len(bins)):
+        total += bins[i]
+        moment += bins[i] * (start + i)
+    return total, moment

@@ -11,83 +11,49 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from wearflow.force.features.moments import VECTOR_MATH, rank, unrank
+from wearflow.force.features.vectors import VECTOR_MATH, aligned, greater, lesser
 from wearflow.records.samples import Samples
 
 _PERIODS = ("periods", "samples", "scatter", "amplitude", "peak_mean", "peak_scatter", "turns", "turn_peaks")
 _PAIRS = ("pairs", "step", "amplitude_step", "amplitude_pair", "peak_step", "peak_pair")
 _TRIPLES = ("triples", "bend", "lag_product", "lag_square", "residual", "residual_square")
-TEETH = np.dtype([(name, "f8") for name in (*_PERIODS, *_PAIRS, *_TRIPLES)])
+_SUMS = (*_PERIODS, *_PAIRS, *_TRIPLES)
+TEETH = np.dtype([(name, "f8") for name in _SUMS])
 """A channel's sums over one, two and three neighbouring periods."""
 
 
-def add_teeth(
-    samples: Samples,
-    count: int,
-    span: int,
-    period: float,
-    flutes: int,
-    zero: NDArray[np.float64],
-    sums: NDArray[np.void],
-) -> None:
-    """Adds the first `count` samples to `sums`. `span` and `period` are in samples."""
-    _add_spans(samples, count, _tooth_wave(span, period), period, flutes, zero, sums)
+@lru_cache(maxsize=64)
+def tooth_wave(span: int, period: float) -> NDArray[np.float64]:
+    """The cosine and the sine at the tooth frequency along a span, then the running sum of each."""
+    angle, wave = 2 * np.pi / period * np.arange(span), aligned((4, span), np.float64)
+    wave[:2] = np.cos(angle), np.sin(angle)
+    wave[2:] = wave[:2].cumsum(axis=1)
+    return wave
 
 
-@lru_cache(maxsize=16)
-def _tooth_wave(span: int, period: float) -> NDArray[np.float64]:
-    angle = 2 * np.pi / period * np.arange(span)
-    return np.array([np.cos(angle), np.sin(angle)])
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _add_spans(
-    samples: Samples,
-    count: int,
-    wave: NDArray[np.float64],
-    period: float,
-    flutes: int,
-    zero: NDArray[np.float64],
-    sums: NDArray[np.void],
-) -> None:
-    span = wave.shape[1]
-    for channel in range(len(samples)):
-        for start in range(0, count, span):
-            values = samples[channel, start : min(start + span, count)]
-            first = period * _weakest_phase(values, zero[channel], wave)
-            _add_periods(values, first, period, flutes, zero[channel], sums[channel])
-
-
-@njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
-def _weakest_phase(values: Samples, zero: float, wave: NDArray[np.float64]) -> float:
+@njit(cache=True, nogil=True)
+def weakest_phase(count: int, energy: float, cosine: float, sine: float, wave: NDArray[np.float64]) -> float:
     """Where, from 0 to 1, the squared signal's wave at the tooth frequency has its trough."""
-    total = cosine = sine = cosines = sines = 0.0
-    for i in range(len(values)):
-        energy = (values[i] - zero) * (values[i] - zero)
-        total += energy
-        cosine += energy * wave[0, i]
-        sine += energy * wave[1, i]
-        cosines += wave[0, i]
-        sines += wave[1, i]
-    mean = total / len(values)
-    return 0.5 + math.atan2(sine - mean * sines, cosine - mean * cosines) / (2 * math.pi)
+    mean = energy / count
+    angle = math.atan2(sine - mean * wave[3, count - 1], cosine - mean * wave[2, count - 1])
+    return 0.5 + angle / (2 * math.pi)
 
 
 @njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
-def _reduce(values: Samples, pivot: float) -> tuple[float, float, float, float]:
+def _reduce(values: Samples, start: int, end: int, pivot: float) -> tuple[float, float, float, float]:
     s1 = s2 = 0.0
-    low = high = rank(values[0])
-    for i in range(len(values)):
+    low = high = values[start]
+    for i in range(np.uint64(start), np.uint64(end)):  # unsigned, so that no index is tested for its sign
         value = values[i]
-        low, high = min(low, rank(value)), max(high, rank(value))
+        low, high = lesser(low, value), greater(high, value)
         deviation = value - pivot
         s1 += deviation
         s2 += deviation * deviation
-    return s1, s2, unrank(low), unrank(high)
+    return s1, s2, np.float64(low), np.float64(high)
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def _add_periods(
+def add_periods(
     values: Samples, first: float, period: float, flutes: int, zero: float, sums: np.void
 ) -> None:
     """Adds the whole periods from sample `first` on."""
@@ -98,7 +64,7 @@ def _add_periods(
         end = int(first + (index + 1) * period + 0.5)
         if end > len(values):
             break
-        s1, s2, low, high = _reduce(values[start:end], pivot)
+        s1, s2, low, high = _reduce(values, start, end, pivot)
         mean, amplitude, peak = s1 / (end - start), high - low, max(high - zero, zero - low)
         step = mean - last_mean
         sums["periods"] += 1
@@ -132,8 +98,8 @@ def _add_periods(
         start, last_mean, last_step, last_amplitude, last_peak = end, mean, step, amplitude, peak
 
 
-def tooth_features(sums: np.void, flutes: int) -> dict[str, float]:
-    total = dict(zip(sums.dtype.names or (), sums.item(), strict=True))
+def tooth_features(sums: tuple[float, ...], flutes: int) -> dict[str, float]:
+    total = dict(zip(_SUMS, sums, strict=True))
     pair, difference = total["amplitude_pair"], total["amplitude_step"]
     means = {
         "max_force_level": (total["turn_peaks"], total["turns"]),
