@@ -10,7 +10,7 @@ from wearflow.hmm.interface import Estimate
 from wearflow.records.alarms import Alarm
 from wearflow.records.base import Frozen, to_us
 from wearflow.records.condition import Evidence, SignalHealth
-from wearflow.records.events import ANSWERS, READING_ERROR_UM, ToolEvent
+from wearflow.records.events import ANSWERS, READING_ERROR_UM, Reason, ToolEvent
 from wearflow.records.outlook import Outlook
 from wearflow.records.results import CutRecord, InspectionRecord, Source
 from wearflow.storage.ledger import Entry
@@ -102,6 +102,7 @@ class EventFacts(Facts):
     used_parts: int | None = None
     alert_kind: str | None = None
     alert_time: datetime | None = None
+    reason: Reason | None = None
 
 
 class AlarmFacts(Facts):
@@ -125,12 +126,12 @@ def to_entry(item: LifeInput) -> LifeEntry:
         return item.entry
     time_us, rank = to_us(item.time), _RANKS.__getitem__
     if isinstance(item, CutRecord):
-        data = _reduced(item, CutFacts)
+        data = _facts_of(item, CutFacts)
         return Entry(time_us, rank("cut"), item.cut_id, data, item.cut, 0, item.revision, item.withdrawn)
     if isinstance(item, InspectionRecord):
-        return Entry(time_us, rank("photo"), item.id, _reduced(item, PhotoFacts), follows=item.cut or 0)
+        return Entry(time_us, rank("photo"), item.id, _facts_of(item, PhotoFacts), follows=item.cut or 0)
     if isinstance(item, Alarm):  # just before its cut, which arrives after it and so is not late
-        return Entry(to_us(item.cut_time), rank("alarm"), item.id, _reduced(item, AlarmFacts))
+        return Entry(to_us(item.cut_time), rank("alarm"), item.id, _facts_of(item, AlarmFacts))
     if item.kind in ANSWERS and item.alert_kind is None:
         raise InputError(f"{item.kind} needs `alert_kind`: the kind of the alert that it answers")
     if item.kind == "relearn" and item.machine is None:
@@ -140,15 +141,20 @@ def to_entry(item: LifeInput) -> LifeEntry:
         said = item
         if item.kind in (*ANSWERS, "relearn"):  # they say where the alert was, and not where the tool is
             said = item.model_copy(update={"machine": None, "tool_type": None})
-        return Entry(time_us, rank(item.kind), item.id, _reduced(said, EventFacts), follows=follows)
+        return Entry(time_us, rank(item.kind), item.id, _facts_of(said, EventFacts), follows=follows)
     if item.entry is None:
         raise InputError("an undo needs `entry`: the point of the entry that it withdraws")
     return Entry(time_us, rank("reading"), item.entry, b"{}", revision=_UNDONE_REVISION, withdrawn=True)
+
+
+def reduced(item: LifeInput) -> LifeInput:
+    """A cut as its entry, which is a tenth of its size, and which all ledgers of its tool then share."""
+    return ToolEntry(item.tool, to_entry(item)) if isinstance(item, CutRecord) else item
 
 
 def read_entry(entry: LifeEntry) -> AnyFacts:
     return _FACTS.get(SOURCES[entry.rank], EventFacts).model_validate_json(entry.data)
 
 
-def _reduced(item: BaseModel, facts: type[AnyFacts]) -> bytes:
+def _facts_of(item: BaseModel, facts: type[AnyFacts]) -> bytes:
     return item.model_dump_json(include=_FIELDS[facts], exclude_none=True, exclude_defaults=True).encode()

@@ -97,7 +97,11 @@ def _after_event(
     if kind in ("mounted", "retired"):
         retired_us = entry.time_us if kind == "retired" else None
         return replace(
-            state, retired=kind == "retired", retired_us=retired_us, cut_since_retired=False
+            state,
+            retired=kind == "retired",
+            retired_us=retired_us,
+            reason=event.reason,
+            cut_since_retired=False,
         ), Verdict()
     if kind in ANSWERS:
         return replace(

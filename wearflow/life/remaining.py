@@ -30,7 +30,9 @@ def remaining_cuts(
         life_cuts, slower = cut, _OWN_SLOWER
     else:
         return None
-    slowest_um = min(limit_um, outlook.limit_um if outlook else limit_um) / (_SLOWEST_LIVES * life_cuts)
+    slowest_um = min(limit_um, (outlook.limit_um if outlook else None) or limit_um) / (
+        _SLOWEST_LIVES * life_cuts
+    )
     # The two doubts add up: a tool that is more worn than it seems also wears faster.
     least_um = (limit_um - wear.wear_high_um) / _FASTER
     most_um = (limit_um - wear.wear_low_um) * slower

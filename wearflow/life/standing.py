@@ -18,7 +18,7 @@ class Standing(NamedTuple):
     limit_um: float | None
     used: Used
     counted: Count | None
-    """Against the planned life or else the usual one, which serve only where no model gives an estimate."""
+    """Against the planned life or else the usual one, which serve only without an estimate and its limit."""
 
 
 def limit_of(state: RecordState, rules: LifeRules) -> float | None:
@@ -28,12 +28,13 @@ def limit_of(state: RecordState, rules: LifeRules) -> float | None:
 
 def standing_of(state: RecordState, rules: LifeRules, usual: UsualLife | None = None) -> Standing:
     used = usage.used(state.usage, state.continuity.last.cut, state.age)
-    life = rules.lives.pick(state.tool_type) if state.last_cut.wear_um is None else None
+    limit_um = limit_of(state, rules)
+    life = rules.lives.pick(state.tool_type) if state.last_cut.wear_um is None or not limit_um else None
     wear = fusion.current(state.evidence.belief)
     count, last = usage.count(state.usage, used, life), state.continuity.last
     if usual and not count and last.estimate is None:
         count = retirements.count(usual, used, last.cut, state.last_cut.health.load_growth)
-    return Standing(wear, limit_of(state, rules), used, count)
+    return Standing(wear, limit_um, used, count)
 
 
 def left_of(state: RecordState, standing: Standing) -> Left:

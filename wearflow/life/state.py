@@ -8,6 +8,7 @@ from wearflow.life.evidence import Evidence
 from wearflow.life.inputs import CutFacts
 from wearflow.life.photos import Inspection
 from wearflow.life.usage import Age, Usage
+from wearflow.records.events import Reason
 from wearflow.storage.ledger import HORIZON
 
 _MILESTONE_INPUTS = 250
@@ -43,6 +44,8 @@ class RecordState:
     retired: bool = False
     retired_us: int | None = None
     """When it was last retired."""
+    reason: Reason | None = None
+    """Why, if anyone said."""
     cut_since_retired: bool = False
     last_cut: CutFacts = CutFacts()  # noqa: RUF009 (immutable)
     continuity: Continuity = Continuity()  # noqa: RUF009

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from functools import partial
 
-from wearflow.life.inputs import LifeInput
+from wearflow.life.inputs import CutFacts, LifeInput, ToolEntry, read_entry
 from wearflow.life.keeper import TypeRetirements, add_input
 from wearflow.life.record import advance
 from wearflow.life.retirements import RECENT, Retirement, UsualLives
@@ -61,9 +61,13 @@ class Member:
     def wait_s(self) -> float:
         return self._ledger.wait_s() if self._ledger else 0.0
 
+    def free(self) -> None:
+        """Its type keeps what it was told."""
+        self._ledger = self._told = None
+
     def push(self, item: LifeInput) -> None:
         self._tool = item.tool
-        if isinstance(item, CutRecord) and item.wear_um is not None:
+        if self._ledger and _has_estimate(item):
             self._ledger = None
         elif self._ledger:
             add_input(self._ledger, item)
@@ -83,15 +87,28 @@ class Member:
         state = self._ledger.head if self._ledger else None
         if state is None or state.tool_type in (None, UNIDENTIFIED):  # tools of no type need not be alike
             return None
-        retired_us, retirement = state.retired_us if state.retired else None, None
-        whole = state.continuity.last.cut and (not state.found or state.age)
-        if retired_us is not None and whole and "breakage" not in state.episodes.open:
-            used = standing_of(state, self._rules).used
-            # A found tool's load has grown only since it was first seen.
-            growth = None if used.earlier_cuts else state.last_cut.health.load_growth
-            cuts = state.continuity.last.cut + used.earlier_cuts
-            retirement = Retirement(self._tool, retired_us, cuts, used.minutes, used.parts, growth)
+        retired_us = state.retired_us if state.retired else None
+        retirement = retirement_of(self._tool, state, self._rules)
         return Membership(self._tool, state.tool_type or "", True, retired_us, retirement)
+
+
+def retirement_of(tool: str, state: RecordState, rules: LifeRules) -> Retirement | None:
+    """None unless the tool is retired, and its whole life is known."""
+    cuts = state.continuity.last.cut
+    if not state.retired or state.retired_us is None or not cuts or (state.found and not state.age):
+        return None
+    used = standing_of(state, rules).used
+    # A found tool's load has grown only since it was first seen.
+    growth = None if used.earlier_cuts else state.last_cut.health.load_growth
+    reason = state.reason or ("broken" if "breakage" in state.episodes.open else None)
+    return Retirement(
+        tool, state.retired_us, cuts + used.earlier_cuts, used.minutes, used.parts, growth, reason
+    )
+
+
+def _has_estimate(item: LifeInput) -> bool:
+    facts = read_entry(item.entry) if isinstance(item, ToolEntry) else item
+    return isinstance(facts, CutFacts | CutRecord) and facts.wear_um is not None
 
 
 @dataclass(frozen=True)
