@@ -1,4 +1,4 @@
-"""samples → cuts and alarms. On Kafka: `python -m bytewax.run flows.force`."""
+"""samples → cuts and alarms. By itself: `python -m bytewax.run flows.force`."""
 
 from datetime import timedelta
 from functools import partial
@@ -7,8 +7,7 @@ from bytewax.dataflow import Dataflow
 from bytewax.inputs import Source
 from bytewax.outputs import Sink
 
-from connectors.kafka.history import read_records
-from connectors.kafka.plant import Topics
+from connectors.topics.flow import FlowTopics
 from operators import force, topics, tracking
 from wearflow.force import model
 from wearflow.force.own_functions import NONE, OwnFunctions, load_functions
@@ -61,11 +60,11 @@ def flow(settings: Settings | None = None) -> Dataflow:
     models = load_models(settings, "force", model.load)
     own = load_functions(settings.own_features, live=True)
     model.require_own_features(models, own)
-    kafka, keep_retired = Topics(settings, "force"), life_rules(settings).keep_retired
-    inputs = kafka.source("samples"), kafka.source("events")
-    earlier_cuts = partial(read_records, settings.kafka, "cuts", CutRecord)
-    outputs, rules = (kafka.sink("cuts"), kafka.sink("rejected")), watch_rules(settings)
-    alarms = kafka.sink("alarms")
+    plant, keep_retired = FlowTopics(settings, "force"), life_rules(settings).keep_retired
+    inputs = plant.source("samples"), plant.source("events")
+    earlier_cuts = partial(plant.read_records, "cuts", CutRecord)
+    outputs, rules = (plant.sink("cuts"), plant.sink("rejected")), watch_rules(settings)
+    alarms = plant.sink("alarms")
     return force_flow(
         models, *inputs, *outputs, keep_retired, earlier_cuts, alarms_out=alarms, rules=rules, own=own
     )

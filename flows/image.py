@@ -1,10 +1,10 @@
-"""frames → inspections. On Kafka: `python -m bytewax.run flows.image`."""
+"""frames → inspections. By itself: `python -m bytewax.run flows.image`."""
 
 from bytewax.dataflow import Dataflow
 from bytewax.inputs import Source
 from bytewax.outputs import Sink
 
-from connectors.kafka.plant import Topics
+from connectors.topics.flow import FlowTopics
 from operators import image, topics
 from wearflow.records.frames import decode_part
 from wearflow.records.message import Message
@@ -34,6 +34,6 @@ def image_flow(
 def flow(settings: Settings | None = None) -> Dataflow:
     settings = settings or load_settings()
     models = {kind: load_models(settings, kind, model.load) for kind in model.KINDS}
-    kafka = Topics(settings, "image")
-    frames = kafka.source("frames", batch=1)  # a decoded photo is large
-    return image_flow(models, frames, kafka.sink("inspections"), kafka.sink("rejected"))
+    plant = FlowTopics(settings, "image")
+    frames = plant.source("frames", batch=1)  # a decoded photo is large
+    return image_flow(models, frames, plant.sink("inspections"), plant.sink("rejected"))

@@ -1,12 +1,12 @@
-"""cuts, inspections, events, alarms → wear, alerts. On Kafka: `python -m bytewax.run flows.life`."""
+"""cuts, inspections, events, alarms → wear, alerts. By itself: `python -m bytewax.run flows.life`."""
 
 import bytewax.operators as op
 from bytewax.dataflow import Dataflow
 from bytewax.inputs import Source
 from bytewax.outputs import Sink
 
-from connectors.kafka.plant import Topics
 from connectors.memory import MemorySource
+from connectors.topics.flow import FlowTopics
 from operators import life, topics
 from wearflow.records.alarms import Alarm
 from wearflow.records.events import ToolEvent
@@ -41,7 +41,7 @@ def life_flow(
 
 def flow(settings: Settings | None = None) -> Dataflow:
     settings = settings or load_settings()
-    kafka = Topics(settings, "life")
-    inputs = kafka.source("cuts", batch=256), kafka.source("inspections"), kafka.source("events")
-    outputs = kafka.sink("wear"), kafka.sink("alerts"), kafka.sink("rejected")
-    return life_flow(life_rules(settings), *inputs, *outputs, kafka.source("alarms"))
+    plant = FlowTopics(settings, "life")
+    inputs = plant.source("cuts", batch=256), plant.source("inspections"), plant.source("events")
+    outputs = plant.sink("wear"), plant.sink("alerts"), plant.sink("rejected")
+    return life_flow(life_rules(settings), *inputs, *outputs, plant.source("alarms"))

@@ -9,10 +9,9 @@ from datetime import UTC, datetime, timedelta
 from pydantic import ValidationError
 
 from connectors.acquire.station import Station
-from connectors.kafka.history import Follower
+from connectors.topics import Topics
 from wearflow import metrics
 from wearflow.records.events import Capture, ToolEvent
-from wearflow.settings import KafkaSettings
 
 _COMMAND_KEEPS = timedelta(seconds=30)
 _STALLED_S = 30.0
@@ -21,8 +20,8 @@ log = logging.getLogger("wearflow.acquire")
 
 
 class Listener:
-    def __init__(self, kafka: KafkaSettings, stations: Mapping[str, Station]) -> None:
-        self._kafka, self._stations = kafka, stations
+    def __init__(self, topics: Topics, stations: Mapping[str, Station]) -> None:
+        self._topics, self._stations = topics, stations
         self.caught_up = threading.Event()
 
     def run(self, stop: threading.Event) -> None:
@@ -30,7 +29,7 @@ class Listener:
         has_cameras = any(station.cameras for station in self._stations.values())
         failure: Exception | None = None
         denied: set[str] = set()
-        with contextlib.closing(Follower(self._kafka, ["events"] + ["commands"] * has_cameras)) as follower:
+        with contextlib.closing(self._topics.follower(["events"] + ["commands"] * has_cameras)) as follower:
             while not stop.is_set():
                 values = follower.poll()
                 for topic, value in values:
@@ -42,7 +41,7 @@ class Listener:
                 for topic in follower.denied.keys() - denied:
                     log.error("%s", follower.denied[topic])
                 denied = set(follower.denied)
-                metrics.mark("broker", follower.connected)
+                metrics.mark(self._topics.part, follower.connected)
                 if has_cameras:
                     metrics.mark("capture", "commands" not in denied)
                 if follower.caught_up:

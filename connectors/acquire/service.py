@@ -9,14 +9,14 @@ from functools import partial
 
 from pydantic import ValidationError
 
-from connectors.acquire.forwarder import forward
 from connectors.acquire.listener import Listener
 from connectors.acquire.spool import Spool
 from connectors.acquire.station import Instrument as Instrument
 from connectors.acquire.station import Station as Station
-from connectors.kafka.heartbeats import HeartbeatSender
 from connectors.monitoring import serve_monitoring
 from connectors.threads import run_restarting, start_restarting
+from connectors.topics import open_topics
+from connectors.topics.heartbeats import HeartbeatSender
 from wearflow import metrics
 from wearflow.errors import InputError
 from wearflow.records.heartbeats import EVERY_S
@@ -42,10 +42,11 @@ def acquire(settings: Settings, stop: threading.Event) -> None:
         stations = {
             name: Station(name, m, settings.spool, spool.put, now) for name, m in settings.machines.items()
         }
-        done, listener = threading.Event(), Listener(settings.kafka, stations)
-        forwarder = start_restarting("forwarder", partial(forward, spool, settings.kafka, done), done)
+        topics, done = open_topics(settings), threading.Event()
+        listener = Listener(topics, stations)
+        forwarder = start_restarting("forwarder", topics.forwarder(spool, done).run, done)
         start_restarting("listener", partial(listener.run, done), done)
-        sender = HeartbeatSender(settings.kafka, done)
+        sender = HeartbeatSender(topics, done)
         listener.caught_up.wait(3.0)  # a tool may have been mounted while we were away
         workers = [
             start_restarting(instrument.label, partial(_read, instrument, stop), stop)

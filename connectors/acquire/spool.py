@@ -1,7 +1,7 @@
-"""Messages on disk, in order, until Kafka has them.
+"""Messages on disk, in order, until the topics have them.
 
 Each `put` is one file with a checksum. Unlike a database, that needs no free space to give space back.
-What the disk does not take waits in memory, so a full disk costs nothing while the broker is there.
+What the disk does not take waits in memory, so a full disk costs nothing while the topics take it.
 """
 
 import heapq
@@ -14,7 +14,7 @@ import threading
 import time
 import zlib
 from collections import Counter, OrderedDict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +22,7 @@ from typing import NamedTuple
 
 from filelock import FileLock, Timeout
 
-from connectors.kafka.cluster import TOPICS
+from connectors.topics.catalogue import RAW, TOPICS
 from wearflow.errors import InputError
 from wearflow.records.message import Message
 
@@ -31,7 +31,6 @@ _FILE = re.compile(rf"(\d{{16}})\.({'|'.join(TOPICS)})")
 _HEAD = struct.Struct("<II")  # of a file: CRC-32 of the rest, number of messages
 _SIZES = struct.Struct("<II")  # of a message: bytes of key and of value
 _DISK_BLOCK_BYTES = 4096
-_EXPENDABLE = ("samples", "frames")  # in the order in which they go
 _LOG_EVERY_S = 30.0
 _FAILING_S = 10.0
 _MEMORY_BYTES = 256_000_000
@@ -97,7 +96,7 @@ class Spool:
             self._enter(topic, self._next, len(data))
             # A photo larger than the whole limit still gets through if it is alone.
             while self.pending_bytes > self._limit_bytes and sum(map(len, self._entries.values())) > 1:
-                if not self._evict(_EXPENDABLE, "the spool is full; raise spool_limit_mb to keep more"):
+                if not self._evict(RAW, "the spool is full; raise spool_limit_mb to keep more"):
                     break
             self._changed.notify_all()
 
@@ -114,12 +113,12 @@ class Spool:
         now_s = time.monotonic()
         return now_s - min(firsts_s, default=now_s)
 
-    def oldest(self, max_bytes: int, wait_s: float) -> list[Parcel]:
+    def oldest(self, max_bytes: int, wait_s: float, topics: Collection[str] = TOPICS) -> list[Parcel]:
         """Those at the front, up to the one that passes `max_bytes`. They stay until they are removed."""
         with self._changed:
             self._log_losses(_LOG_EVERY_S)
-            self._changed.wait_for(lambda: self.pending_bytes, wait_s)
-            queues = [_numbered(topic, entries, max_bytes) for topic, entries in self._entries.items()]
+            self._changed.wait_for(lambda: any(self._entries[topic] for topic in topics), wait_s)
+            queues = [_numbered(topic, self._entries[topic], max_bytes) for topic in topics]
         parcels = []
         for number, topic, size in heapq.merge(*queues):
             with self._changed:  # file by file, so that `put` never waits long
@@ -151,7 +150,7 @@ class Spool:
             self._log_losses(0)
             if self._unwritten:
                 lost = sum(_HEAD.unpack_from(data)[1] for data in self._unwritten.values())
-                log.error("%s: lost %d message(s) that neither the disk nor Kafka took", self._folder, lost)
+                log.error("%s: lost %d message(s) that could be neither kept nor sent", self._folder, lost)
             self._owner.release()
 
     def _open(self) -> None:
@@ -181,8 +180,8 @@ class Spool:
         while not self._write(topic, data):
             if len(data) <= self._free_memory_bytes:
                 break
-            if not self._evict(("samples",) if topic == "samples" else _EXPENDABLE, "the disk is full"):
-                if topic in _EXPENDABLE:
+            if not self._evict(("samples",) if topic == "samples" else RAW, "the disk is full"):
+                if topic in RAW:
                     return False
                 break  # an event is small, and is never given up
         else:
@@ -196,7 +195,7 @@ class Spool:
         try:
             with draft.open("wb") as file:
                 file.write(data)
-                if topic not in _EXPENDABLE:
+                if topic not in RAW:
                     file.flush()
                     os.fsync(file.fileno())
             draft.replace(self._path(topic, self._next))

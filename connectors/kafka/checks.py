@@ -1,4 +1,4 @@
-"""Trials of what the service needs of the broker. Each returns what it found, or raises `BrokerError`."""
+"""Trials of what the service needs of the broker. Each returns what it found, or raises `TopicsError`."""
 
 import time
 from collections import defaultdict
@@ -9,19 +9,17 @@ from confluent_kafka import TIMESTAMP_LOG_APPEND_TIME, KafkaError, KafkaExceptio
 from confluent_kafka.admin import ConfigResource, ResourceType  # type: ignore[attr-defined]
 
 from connectors.kafka.cluster import (
-    TOPICS,
-    BrokerError,
     access_denied,
     client_config,
     create_topics,
     failure,
     partitions_by_topic,
     producer,
-    topic_name,
 )
-from connectors.kafka.heartbeats import PRODUCER
-from connectors.kafka.rights import ACCESS
+from connectors.kafka.sink import producer_defaults
 from connectors.kafka.watch import TopicWatch
+from connectors.topics import TopicsError
+from connectors.topics.catalogue import ACCESS, COMPACTED, TOPICS, topic_name
 from wearflow.settings import KafkaSettings
 
 _PATIENCE_S = 5.0
@@ -58,21 +56,22 @@ def check_topic_settings(kafka: KafkaSettings) -> str:
         name = topic_name(kafka, topic)
         if config is None:
             faults.append(str(access_denied(name, "DescribeConfigs")))
-        elif topic == "heartbeats":
-            if "compact" not in config["cleanup.policy"]:
-                faults.append(f"{name} would grow for days; set its cleanup.policy to compact")
-        else:
-            if "compact" in config["cleanup.policy"]:
-                faults.append(f"{name} is compacted, which loses messages; set its cleanup.policy to delete")
-            if (limit := int(config["max.message.bytes"])) < _BATCH_BYTES:
-                faults.append(f"{name} takes {limit} bytes; raise its max.message.bytes to {_BATCH_BYTES}")
+            continue
+        compacted = "compact" in config["cleanup.policy"]
+        if topic in COMPACTED and not compacted:
+            harm = "grow for days" if topic == "heartbeats" else "lose what was learned"
+            faults.append(f"{name} would {harm}; set its cleanup.policy to compact")
+        if compacted and topic not in COMPACTED:
+            faults.append(f"{name} is compacted, which loses messages; set its cleanup.policy to delete")
+        if topic != "heartbeats" and (limit := int(config["max.message.bytes"])) < _BATCH_BYTES:
+            faults.append(f"{name} takes {limit} bytes; raise its max.message.bytes to {_BATCH_BYTES}")
     return _verdict(faults, "they keep every message, and take the largest")
 
 
 def check_delivery(kafka: KafkaSettings) -> str:
     """Sends one empty heartbeat, as the service sends its data. Its receipt tells the broker's time."""
     name, receipts = topic_name(kafka, "heartbeats"), list[tuple[KafkaError | None, Any]]()
-    sender = producer(kafka, PRODUCER, {})
+    sender = producer(kafka, producer_defaults(_PATIENCE_S), {})
     if "heartbeats" in _missing(kafka) and (errors := create_topics(kafka, ["heartbeats"])):
         raise errors["heartbeats"]
     sent_s = time.time()
@@ -81,7 +80,7 @@ def check_delivery(kafka: KafkaSettings) -> str:
     )
     sender.flush(2 * _PATIENCE_S)
     if not receipts:
-        raise BrokerError(f"Kafka did not confirm a message for {name}")
+        raise TopicsError(f"Kafka did not confirm a message for {name}")
     refusal, message = receipts[0]
     if refusal:
         raise failure(f"Kafka did not take a message for {name}", name, "Write", refusal)
@@ -92,7 +91,7 @@ def check_delivery(kafka: KafkaSettings) -> str:
     if max(ahead_s, behind_s) > _CLOCK_TOLERANCE_S:
         way = "ahead of" if ahead_s > 0 else "behind"
         minutes = max(ahead_s, behind_s) / 60
-        raise BrokerError(f"this computer's clock is {minutes:.0f} min {way} the broker's; set both right")
+        raise TopicsError(f"this computer's clock is {minutes:.0f} min {way} the broker's; set both right")
     return "a message was confirmed, and the clocks agree"
 
 
@@ -104,7 +103,7 @@ def _missing(kafka: KafkaSettings) -> list[str]:
 def _look(kafka: KafkaSettings) -> TopicWatch:
     watch = TopicWatch(kafka, TOPICS)
     if not watch.look(_PATIENCE_S):
-        raise BrokerError(f"Kafka at {kafka.bootstrap_servers} did not describe the topics")
+        raise TopicsError(f"Kafka at {kafka.bootstrap_servers} did not describe the topics")
     return watch
 
 
@@ -118,7 +117,7 @@ def _configs(kafka: KafkaSettings) -> Iterator[tuple[str, dict[str, str] | None]
             yield topic, {key: entry.value for key, entry in answer.result().items()}
         except KafkaException as error:
             if error.args[0].code() != KafkaError.TOPIC_AUTHORIZATION_FAILED:
-                raise BrokerError(
+                raise TopicsError(
                     f"cannot see the settings of {resource.name}: {error.args[0].str()}"
                 ) from None
             yield topic, None
@@ -126,5 +125,5 @@ def _configs(kafka: KafkaSettings) -> Iterator[tuple[str, dict[str, str] | None]
 
 def _verdict(faults: list[str], otherwise: str) -> str:
     if faults:
-        raise BrokerError(". ".join(faults))
+        raise TopicsError(". ".join(faults))
     return otherwise

@@ -2,7 +2,6 @@
 
 import logging
 import re
-import threading
 import time
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -11,31 +10,22 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, Producer, Topi
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
-from wearflow.errors import InputError
+from connectors.topics import AccessDenied, TopicsError, TopicsRefusal
+from connectors.topics.catalogue import COMPACTED, TOPICS, retention_ms, topic_name
+from connectors.topics.errors import Unconfirmed
 from wearflow.settings import KafkaSettings
 
 TIMEOUT_S = 15.0
-_DAY_MS = 86_400_000
 
-# Raw samples are large and soon useless; results are small, and are the shop's history.
-TOPICS: dict[str, dict[str, str]] = {
-    "samples": {"segment.ms": str(_DAY_MS // 24)},  # only whole segments expire; the settings say when
-    "frames": {"retention.ms": str(7 * _DAY_MS)},
-    "inspections": {"retention.ms": str(365 * _DAY_MS)},
-    "cuts": {"retention.ms": str(365 * _DAY_MS)},
-    "events": {"retention.ms": str(365 * _DAY_MS), "flush.messages": "1"},  # nobody enters these twice
-    "commands": {"retention.ms": str(_DAY_MS)},
+# Besides its retention.
+_OWN_CONFIG = {
+    "samples": {"segment.ms": "3600000"},  # only whole segments expire
+    "events": {"flush.messages": "1"},  # nobody enters these twice
     "heartbeats": {
-        "cleanup.policy": "compact",  # a stopped part's last one stays
         "segment.ms": "600000",
         "message.timestamp.type": "LogAppendTime",  # taken from any clock, and `check` learns the broker's
     },
-    "alarms": {"retention.ms": str(365 * _DAY_MS)},
-    "alerts": {"retention.ms": str(365 * _DAY_MS)},
-    "wear": {"retention.ms": str(365 * _DAY_MS)},
-    "rejected": {"retention.ms": str(30 * _DAY_MS)},
 }
-
 # Kafka's own defaults, which a broker may have changed.
 _EVERY_TOPIC = {"cleanup.policy": "delete", "max.message.bytes": "1048588"}
 
@@ -49,45 +39,22 @@ _REFUSALS = {
     KafkaError._SSL: "TLS failed ({}); check security.protocol and the ssl.* values in kafka.properties",
 }
 
-STOPPING = threading.Event()
-"""Once it is set every reader ends, which makes Bytewax finish its work and take a last snapshot."""
-
 log = logging.getLogger("wearflow.kafka")
 # A broker that has just started says this to its first producer, which then tries again and succeeds.
 log.addFilter(lambda record: "Coordinator load in progress" not in record.getMessage())
-
-
-class BrokerError(InputError):
-    """The broker cannot be reached, or refuses what we ask."""
-
-
-class BrokerRefusal(BrokerError):
-    """A fault that trying again will not mend."""
-
-
-class AccessDenied(BrokerRefusal):
-    """The broker's ACLs keep this login from a topic."""
-
-
-class TopicRecreated(BrokerRefusal):
-    """Offsets in the state belong to a topic that is gone."""
 
 
 def access_denied(name: str, right: str) -> AccessDenied:
     return AccessDenied(f"Kafka denies this login {right} on the topic {name}; {_GRANT}")
 
 
-def failure(what: str, name: str, right: str, error: KafkaError) -> BrokerError:
+def failure(what: str, name: str, right: str, error: KafkaError) -> TopicsError:
     """A client's error on the topic `name`, with what to do about it."""
     if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
         return access_denied(name, right)
     if advice := _ADVICE.get(error.code()):
-        return BrokerRefusal(f"{what}: {error.str()}; {advice}")
-    return BrokerError(f"{what}: {error.str()}")
-
-
-def topic_name(kafka: KafkaSettings, topic: str) -> str:
-    return f"{kafka.topic_prefix}.{topic}"
+        return TopicsRefusal(f"{what}: {error.str()}; {advice}")
+    return Unconfirmed(f"{what}: {error.str()}")
 
 
 def client_config(kafka: KafkaSettings, defaults: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -128,11 +95,11 @@ def producer(kafka: KafkaSettings, defaults: dict[str, Any], fixed: dict[str, An
         raise _refused_property(kafka, error) from None
 
 
-def _refused_property(kafka: KafkaSettings, error: KafkaException) -> BrokerRefusal:
+def _refused_property(kafka: KafkaSettings, error: KafkaException) -> TopicsRefusal:
     cause = error.args[0].str()  # it quotes a value that it refuses, which may be a misplaced secret
     for value in filter(None, (secret.get_secret_value() for secret in kafka.properties.values())):
         cause = re.sub(rf"(?<![\w.]){re.escape(value)}(?!\.?\w)", "***", cause)
-    return BrokerRefusal(f"kafka.properties: {cause}")
+    return TopicsRefusal(f"kafka.properties: {cause}")
 
 
 def _list_topics(kafka: KafkaSettings, timeout_s: float) -> dict[str, Any]:
@@ -147,10 +114,10 @@ def _list_topics(kafka: KafkaSettings, timeout_s: float) -> dict[str, Any]:
         admin.poll(0)
         for notice in notices:
             if refusal := _REFUSALS.get(notice.code()):
-                raise BrokerError(f"Kafka at {kafka.bootstrap_servers}: {refusal.format(notice.str())}")
+                raise TopicsError(f"Kafka at {kafka.bootstrap_servers}: {refusal.format(notice.str())}")
         spell_s, left_s = 2 * spell_s, left_s - spell_s
         if left_s <= 0:
-            raise BrokerError(
+            raise TopicsError(
                 f"no answer from Kafka at {kafka.bootstrap_servers} ({cause}); "
                 "start one with `make kafka`, or set kafka.bootstrap_servers"
             )
@@ -184,7 +151,7 @@ def ensure_topics(kafka: KafkaSettings, topics: Iterable[str] = TOPICS) -> None:
     missing, deadline_s = {topic_name(kafka, topic) for topic in needed}, time.monotonic() + TIMEOUT_S
     while missing := missing - partitions_by_topic(kafka).keys():
         if time.monotonic() > deadline_s:
-            raise BrokerError(f"the topic {min(missing)} has no leader after {TIMEOUT_S:g} s")
+            raise TopicsError(f"the topic {min(missing)} has no leader after {TIMEOUT_S:g} s")
         time.sleep(0.1)
 
 
@@ -197,9 +164,9 @@ def _refuse_hidden(kafka: KafkaSettings, topics: list[str]) -> None:
             raise AccessDenied(f"Kafka gives this login no right on the topic {name}; {_GRANT}")
 
 
-def create_topics(kafka: KafkaSettings, topics: Iterable[str], trial: bool = False) -> dict[str, BrokerError]:
+def create_topics(kafka: KafkaSettings, topics: Iterable[str], trial: bool = False) -> dict[str, TopicsError]:
     """Returns the error of each topic that was not created. A `trial` only asks whether they would be."""
-    admin, errors = admin_client(kafka), dict[str, BrokerError]()
+    admin, errors = admin_client(kafka), dict[str, TopicsError]()
     wanted = {topic: _new_topic(kafka, topic) for topic in topics}
     answers = admin.create_topics(list(wanted.values()), request_timeout=TIMEOUT_S, validate_only=trial)
     for topic in wanted:
@@ -210,12 +177,18 @@ def create_topics(kafka: KafkaSettings, topics: Iterable[str], trial: bool = Fal
             if error.args[0].code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
                 errors[topic] = access_denied(name, "Create")
             elif error.args[0].code() != KafkaError.TOPIC_ALREADY_EXISTS:
-                errors[topic] = BrokerError(f"Kafka did not create the topic {name}: {error.args[0].str()}")
+                errors[topic] = TopicsError(f"Kafka did not create the topic {name}: {error.args[0].str()}")
     return errors
 
 
 def _new_topic(kafka: KafkaSettings, topic: str) -> NewTopic:
-    config = _EVERY_TOPIC | TOPICS[topic]
-    if topic == "samples":
-        config["retention.ms"] = str(round(kafka.keep_samples_hours * _DAY_MS / 24))
+    kept = (
+        {"cleanup.policy": "compact"}
+        if topic in COMPACTED
+        else {"retention.ms": str(retention_ms(kafka, topic))}
+    )
+    config = _EVERY_TOPIC | kept | _OWN_CONFIG.get(topic, {})
     return NewTopic(topic_name(kafka, topic), kafka.partitions, config=config)
+
+
+BrokerError = TopicsError  # SHIM

@@ -19,7 +19,8 @@ from pathlib import Path
 import psutil
 from filelock import FileLock
 
-from connectors.kafka.cluster import BrokerError, partitions_by_topic
+from connectors.kafka.cluster import partitions_by_topic
+from connectors.topics import TopicsError
 from wearflow.settings import KafkaSettings
 
 HOME = Path(".kafka")
@@ -50,7 +51,7 @@ def missing_programs() -> list[str]:
 def fetch_jars(home: Path) -> Path:
     """Resolves Kafka with Maven, once."""
     if missing := missing_programs():
-        raise BrokerError(f"a local broker needs Java 17 and Maven; not on PATH: {', '.join(missing)}")
+        raise TopicsError(f"a local broker needs Java 17 and Maven; not on PATH: {', '.join(missing)}")
     jars = home.resolve() / f"jars-{hashlib.sha256(_POM.read_bytes()).hexdigest()[:8]}"
     home.mkdir(parents=True, exist_ok=True)
     with FileLock(home / "jars.lock"):
@@ -96,7 +97,7 @@ class LocalBroker:
             try:
                 socket.create_server(("127.0.0.1", port)).close()
             except OSError:
-                raise BrokerError(f"port {port} is taken by another program") from None
+                raise TopicsError(f"port {port} is taken by another program") from None
         java = ["java", "-Xmx1G", "-Dlog4j2.level=WARN", "-cp", str(jars / "*")]
         if not keep_data:
             self._format(java)
@@ -112,11 +113,11 @@ class LocalBroker:
         (self.folder / "pid").write_text(str(broker.pid))
         deadline_s = time.monotonic() + 120
         while broker.poll() is None and time.monotonic() < deadline_s:
-            with contextlib.suppress(BrokerError):
+            with contextlib.suppress(TopicsError):
                 partitions_by_topic(self.settings, timeout_s=1)
                 return
         self.stop()
-        raise BrokerError(f"the broker did not start; see {self.folder / 'broker.log'}")
+        raise TopicsError(f"the broker did not start; see {self.folder / 'broker.log'}")
 
     def stop(self) -> None:
         if (process := self.process()) is None:
@@ -142,7 +143,7 @@ class LocalBroker:
 def _run(command: list[str], folder: Path) -> None:
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     if done.returncode:
-        raise BrokerError(f"{command[0]} failed:\n{(done.stdout + done.stderr)[-2000:]}")
+        raise TopicsError(f"{command[0]} failed:\n{(done.stdout + done.stderr)[-2000:]}")
 
 
 def main(action: str) -> str:
@@ -161,5 +162,5 @@ if __name__ == "__main__":
         sys.exit("usage: python -m connectors.kafka.local_broker start|stop")
     try:
         print(main(sys.argv[1]))
-    except BrokerError as error:
+    except TopicsError as error:
         sys.exit(f"Error: {error}")

@@ -2,18 +2,13 @@
 
 import time
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
-from connectors.kafka.cluster import (
-    TIMEOUT_S,
-    BrokerError,
-    consumer,
-    failure,
-    partitions_by_topic,
-    topic_name,
-)
+from connectors.kafka.cluster import TIMEOUT_S, consumer, failure, partitions_by_topic
+from connectors.topics import TopicsError
+from connectors.topics.catalogue import topic_name
+from connectors.topics.interface import Stretch
 from wearflow.settings import KafkaSettings
 
 _FIRST_COUNT = 64  # of each partition; messages may be large
@@ -33,18 +28,7 @@ _CONSUMER = {
 }
 
 
-class Stretch(NamedTuple):
-    """Some neighbouring messages of each partition."""
-
-    messages: list[tuple[bytes, bytes]]
-    """Keys and values. Those of one key are in the order of their sending."""
-    read_bytes: int
-    """Of this stretch and all newer ones."""
-    complete_from_s: float
-    """Every message with a later timestamp has now been given."""
-
-
-class BackwardReader:
+class KafkaBackwardReader:
     """One connection for several topics, as a command that someone waits for must be quick."""
 
     def __init__(self, kafka: KafkaSettings) -> None:
@@ -55,7 +39,6 @@ class BackwardReader:
         self._consumer.close()
 
     def read(self, topic: str) -> Iterator[Stretch]:
-        """Ever older stretches, up to the topic's beginning. A topic that does not exist has none."""
         name = topic_name(self._kafka, topic)
         unread = {partition: self._offsets(name, partition) for partition in self._partitions.get(name, [])}
         count, read_bytes = _FIRST_COUNT, 0
@@ -112,5 +95,5 @@ def _read(
                 unread.remove(partition)
                 reader.incremental_unassign([TopicPartition(name, partition)])
         if time.monotonic() - heard_s > TIMEOUT_S:
-            raise BrokerError(f"Kafka stopped answering while {name} was read")
+            raise TopicsError(f"Kafka stopped answering while {name} was read")
     return messages, oldest_s

@@ -1,38 +1,18 @@
-"""A reader's place in a partition, and finding it again in a log that has lost its start or its end."""
+"""Finding a reader's place again in a partition that has lost its start or its end."""
 
 import bisect
 import time
 from contextlib import closing
-from dataclasses import dataclass
 from functools import partial
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
-from connectors.kafka.cluster import TIMEOUT_S, BrokerError, consumer, failure
+from connectors.kafka.cluster import TIMEOUT_S, consumer, failure
+from connectors.topics import TopicsError
+from connectors.topics.position import Position
 from wearflow.settings import KafkaSettings
-from wearflow.storage.codec import Format
 
 _PROBE = {"enable.partition.eof": True, "fetch.wait.max.ms": 10, "queued.min.messages": 1, "log_level": 0}
-
-
-@dataclass(frozen=True)
-class Position:
-    topic_id: str
-    offset: int = 0
-    """Of the next message."""
-    leader_epoch: int | None = None
-    """Of the last message read. A broker that starts again writes under a higher one."""
-    newest_ms: int | None = None
-    """The latest timestamp read. It tells new messages from old where a backup took the epoch back too."""
-
-    def predates(self, leader_epoch: int | None, stamped_ms: int) -> bool:
-        """Whether such a message cannot be among those read."""
-        if self.leader_epoch is not None and leader_epoch is not None and leader_epoch > self.leader_epoch:
-            return True
-        return self.newest_ms is not None and stamped_ms > self.newest_ms
-
-
-POSITION = Format("topic_position", Position)
 
 
 def first_unread(kafka: KafkaSettings, topic: str, partition: int, position: Position) -> int:
@@ -61,4 +41,4 @@ def _is_new(probe: Consumer, topic: str, partition: int, position: Position, off
             return False
         if error.code() == KafkaError.TOPIC_AUTHORIZATION_FAILED:
             raise failure(f"cannot read {topic}", topic, "Read", error)
-    raise BrokerError(f"cannot read {topic}: no answer in {TIMEOUT_S:g} s")
+    raise TopicsError(f"cannot read {topic}: no answer in {TIMEOUT_S:g} s")

@@ -3,28 +3,28 @@
 from collections.abc import Iterable
 from typing import Any
 
-from bytewax.outputs import DynamicSink, StatelessSinkPartition
 from confluent_kafka import KafkaError, KafkaException
 
-from connectors.kafka.cluster import ensure_topics, failure, producer, topic_name
+from connectors.kafka.cluster import ensure_topics, failure, producer
+from connectors.topics.catalogue import topic_name
 from wearflow import metrics
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
-_PRODUCER = {
-    "message.timeout.ms": 120_000,  # outlasts a broker's restart
-    "queue.buffering.max.kbytes": 32_768,
-}
+
+def producer_defaults(patience_s: float | None) -> dict[str, Any]:
+    if patience_s is not None:  # whoever is in a hurry reports the failure, so the client need not
+        return {"message.timeout.ms": round(1000 * patience_s), "log_level": 0}
+    return {"message.timeout.ms": 120_000, "queue.buffering.max.kbytes": 32_768}  # outlasts a restart
 
 
-class TopicWriter(StatelessSinkPartition[Message]):
-    def __init__(self, kafka: KafkaSettings, topic: str, defaults: dict[str, Any] = _PRODUCER) -> None:
+class TopicWriter:
+    def __init__(self, kafka: KafkaSettings, topic: str, patience_s: float | None = None) -> None:
         self._topic = topic_name(kafka, topic)
-        self._producer = producer(kafka, defaults, {})
+        self._producer = producer(kafka, producer_defaults(patience_s), {})
         self._failure: KafkaError | None = None
 
     def write_batch(self, items: Iterable[Message]) -> None:
-        """Returns once the broker has them all, or raises, so that recovery writes them again."""
         count = 0
         for message in items:
             self._send(message)
@@ -33,12 +33,18 @@ class TopicWriter(StatelessSinkPartition[Message]):
         self._raise_failure()
         metrics.WRITTEN.labels(self._topic).inc(count)
 
+    def close(self) -> None:
+        """Nothing waits in the producer, which ends with this object."""
+
     def _send(self, message: Message) -> None:
+        stamp_ms = round(1000 * (message.stamped_s or 0))  # 0 is now
         while True:
             self._producer.poll(0)
             self._raise_failure()
             try:
-                self._producer.produce(self._topic, message.value, message.key, on_delivery=self._delivered)
+                self._producer.produce(
+                    self._topic, message.value, message.key, timestamp=stamp_ms, on_delivery=self._delivered
+                )
                 return
             except BufferError:
                 self._producer.poll(0.05)
@@ -54,14 +60,6 @@ class TopicWriter(StatelessSinkPartition[Message]):
             raise failure(what, self._topic, "Write", self._failure)
 
 
-def send(kafka: KafkaSettings, topic: str, message: Message) -> None:
+def send(kafka: KafkaSettings, topic: str, message: Message) -> None:  # SHIM
     ensure_topics(kafka, [topic])
     TopicWriter(kafka, topic).write_batch([message])
-
-
-class KafkaSink(DynamicSink[Message]):
-    def __init__(self, kafka: KafkaSettings, topic: str) -> None:
-        self._kafka, self._topic = kafka, topic
-
-    def build(self, step_id: str, worker_index: int, worker_count: int) -> TopicWriter:
-        return TopicWriter(self._kafka, self._topic)

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from confluent_kafka import KafkaError, KafkaException, TopicCollection
 
-from connectors.kafka.cluster import admin_client, topic_name
+from connectors.kafka.cluster import admin_client
+from connectors.topics.catalogue import topic_name
 from wearflow.settings import KafkaSettings
 
 LOOK_EVERY_S = 2.0

@@ -45,6 +45,7 @@ class KafkaSettings(Section):
     partitions: int = Field(4, ge=1, le=1000)
     """Of each topic that wearflow creates."""
     keep_samples_hours: float = Field(24, ge=0.1, le=100_000)
+    """It holds for a log too, unless its size limit comes first."""
     properties: Annotated[dict[str, SecretStr], BeforeValidator(_flat_text)] = {}
     """Passed to every client, for TLS and SASL. Any may be a secret, so none is ever printed."""
 
@@ -61,6 +62,8 @@ class ToolType(Section):
     """Of the limit or the life, at which `wear_warning` is raised."""
     load_warning_growth: float | None = Field(None, gt=0, le=100)
     """0.6 raises `load_growth` at 60% above the tool's first cuts, and puts the tool in `warning`."""
+    price: float | None = Field(None, ge=0, le=1e9)
+    """Of one such tool, in `currency`. With it, the savings are also given in money."""
 
 
 class Settings(BaseSettings):
@@ -73,6 +76,10 @@ class Settings(BaseSettings):
         hide_input_in_errors=True,
     )
 
+    log: FilePath | None = None
+    """The file that holds the topics, on a disk of this computer. Without it they are on Kafka."""
+    log_limit_mb: float = Field(50_000, ge=200, le=1e8)
+    """The most that the log takes of its disk. Samples and photos that have been read keep to 5% of it."""
     kafka: KafkaSettings = KafkaSettings()
     models: _Paths = ()
     """At most one of each kind. They serve every tool whose type names none."""
@@ -82,6 +89,12 @@ class Settings(BaseSettings):
     """A retired tool takes late cuts until none has come for this long, and entries for at least 30 days."""
     own_features: tuple[str, ...] = ()
     """Functions that measure features of your own, as module:function. The force flow imports them."""
+    learn: bool = True
+    """Whether each tool type's model is fitted again as its tools are retired and measured."""
+    currency: str = Field("", max_length=12, pattern=r"^[^\x00-\x1f\x7f]*$")
+    """Shown beside money, such as `EUR`."""
+    shift_hours: float = Field(8, gt=0, le=168)
+    """How far ahead the dashboard lists the tools that fall due."""
     tool_types: dict[str, ToolType] = {}
     machines: dict[Name, Machine] = {}
     outputs: Annotated[dict[Name, MachineOutputs], AfterValidator(check_no_place_is_shared)] = {}
@@ -94,7 +107,7 @@ class Settings(BaseSettings):
     metrics_port: int | None = Field(None, ge=1, le=65_000)
     metrics_host: str = "127.0.0.1"
     spool: FilePath = Path("spool")
-    """Where `acquire` keeps what Kafka has not taken yet, and which tool is in each machine."""
+    """Where `acquire` keeps what the topics have not taken yet, and which tool is in each machine."""
     spool_limit_mb: float = Field(4096, ge=1)
 
     @model_validator(mode="after")

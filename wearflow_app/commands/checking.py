@@ -14,8 +14,8 @@ import numpy as np
 from connectors.acquire import drivers
 from connectors.acquire.timeline import Timeline
 from connectors.instruments import Block
-from connectors.kafka import checks
 from connectors.simulator.shop import simulation_of
+from connectors.topics import open_topics
 from wearflow.errors import InputError, explain
 from wearflow.force import model as force_model
 from wearflow.force.setup import SignalSetup
@@ -46,11 +46,10 @@ def check_all(config: Path | None) -> Iterator[Finding]:
     yield Finding(
         "settings", True, f"machines: {len(settings.machines)}, tool types: {len(settings.tool_types)}"
     )
-    yield (broker := _try("broker and topics", partial(checks.check_answer, settings.kafka)))
-    if broker.ok:
-        yield _try("rights", partial(checks.check_rights, settings.kafka))
-        yield _try("topic settings", partial(checks.check_topic_settings, settings.kafka))
-        yield _try("delivery and clock", partial(checks.check_delivery, settings.kafka))
+    trials = (_try(subject, trial) for subject, trial in open_topics(settings).checks().items())
+    yield (first := next(trials))
+    if first.ok:
+        yield from trials
     for path in dict.fromkeys(
         [*settings.models, *(p for kind in settings.tool_types.values() for p in kind.models)]
     ):

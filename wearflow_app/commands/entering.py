@@ -4,9 +4,8 @@ import time
 from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 
-from connectors.kafka.cluster import AccessDenied
-from connectors.kafka.newest import BackwardReader, Stretch
-from connectors.kafka.sink import send
+from connectors.topics import AccessDenied, Topics, open_topics
+from connectors.topics.interface import Stretch
 from wearflow.errors import InputError
 from wearflow.life.entries import Doubt, KnownTools, check_alone
 from wearflow.life.known import Known
@@ -14,7 +13,7 @@ from wearflow.records.events import ANSWERS, ToolEvent, record_message
 from wearflow.records.heartbeats import EVERY_S, Heartbeat
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
 from wearflow.records.samples import MeasuredCut, Stamp, decode_samples
-from wearflow.settings import KafkaSettings, Settings
+from wearflow.settings import Settings
 from wearflow_app.terminal import output
 
 _GLANCE_BYTES = 30_000_000
@@ -25,17 +24,18 @@ _SEARCH_BYTES = 200_000_000
 
 def enter(event: ToolEvent, settings: Settings, anyway: bool = False) -> tuple[ToolEvent, KnownTools]:
     """The event that was sent, and what was known before it."""
-    check_alone(event, settings)  # before any wait for the broker
-    known = look_up(event, settings.kafka)
+    check_alone(event, settings)  # before any wait for a broker
+    topics = open_topics(settings)
+    known = look_up(event, topics)
     try:
         event = known.accept(event, settings, anyway)
     except Doubt as doubt:
         raise InputError(f"{doubt} If you are sure, add --anyway.") from None
-    send(settings.kafka, "events", record_message(event))
+    topics.send("events", record_message(event))
     return event, known
 
 
-def look_up(event: ToolEvent, kafka: KafkaSettings) -> KnownTools:
+def look_up(event: ToolEvent, topics: Topics) -> KnownTools:
     """All entries, and as much of the other topics' ends as the check of this one needs."""
     known, tool = KnownTools(), event.tool
 
@@ -63,7 +63,7 @@ def look_up(event: ToolEvent, kafka: KafkaSettings) -> KnownTools:
     def has_cut() -> bool:
         return known.knows(tool) and known.last_cut(tool) >= (event.cut or 0)
 
-    with closing(BackwardReader(kafka)) as reader:
+    with closing(topics.backward_reader()) as reader:
         search("events", lambda _: False)
         search("wear", has_record)
         if event.kind in ANSWERS or event.operation:

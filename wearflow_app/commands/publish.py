@@ -1,4 +1,4 @@
-"""`wearflow publish`: files into Kafka."""
+"""`wearflow publish`: files into the topics."""
 
 from pathlib import Path
 from typing import Any
@@ -39,24 +39,25 @@ def publish(
     as_json: bool,
     **given: Any,
 ) -> None:
-    """Send a recording, or a force or image dataset, into Kafka, as instruments would."""
+    """Send a recording, or a force or image dataset, into the topics, as instruments would."""
+    from connectors.topics import open_topics
     from wearflow.datasets.folder import find
     from wearflow.settings import load_settings
     from wearflow_app.commands import publishing
 
-    kafka, encoding = load_settings(config).kafka, given["encoding"]
+    topics, encoding = open_topics(load_settings(config)), given["encoding"]
     if not path.is_dir():
         if kind:
             raise click.UsageError("--kind is for a dataset of photos, not a recording")
         if len(tools) + bool(given["tool_number"]) > 1:
             raise click.UsageError("a recording takes one --tool, or else --tool-number")
         tool = tools[0] if tools else None
-        publishing.publish_recording(path, read_as(given), machine, tool, kafka, as_json)
+        publishing.publish_recording(path, read_as(given), machine, tool, topics, as_json)
         return
     refuse_given(
         {"machine": machine, **given, "encoding": None}, f"is for a recording, and {path} is a folder"
     )
     if find(path, "images"):
-        publishing.publish_photos(path, tools, kind, encoding, kafka, as_json)
+        publishing.publish_photos(path, tools, kind, encoding, topics, as_json)
     else:
-        publishing.publish_cuts(path, tools, encoding, kafka, as_json)
+        publishing.publish_cuts(path, tools, encoding, topics, as_json)

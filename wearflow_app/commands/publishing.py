@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from itertools import chain
 from pathlib import Path
 
 from connectors.datasets import frame_messages, frame_stamps, sample_message, tool_messages
-from connectors.kafka.cluster import ensure_topics
-from connectors.kafka.sink import TopicWriter
+from connectors.topics import Topics
 from wearflow.datasets.force import open_force_dataset
 from wearflow.datasets.images import open_image_dataset, photo_path
 from wearflow.errors import InputError
@@ -16,7 +16,6 @@ from wearflow.recordings.chunking import pieces, start_time
 from wearflow.recordings.options import RecordingOptions
 from wearflow.records.frames import Kind
 from wearflow.records.message import Message
-from wearflow.settings import KafkaSettings
 from wearflow_app.terminal import output
 
 
@@ -25,7 +24,7 @@ def publish_recording(
     how: RecordingOptions,
     machine: str | None,
     tool: str | None,
-    kafka: KafkaSettings,
+    topics: Topics,
     as_json: bool,
 ) -> None:
     recording = how.open(path)
@@ -35,7 +34,6 @@ def publish_recording(
         recording, machine=machine, tool=tool, time=start_time(path, length / recording.rate_hz)
     )
     first = next(chunks)  # a wrong name is reported before any wait for the broker
-    ensure_topics(kafka, ["samples"])
     counts: Counter[str] = Counter()
 
     def messages(bar: output.Bar) -> Iterator[Message]:
@@ -45,8 +43,8 @@ def publish_recording(
             yield sample_message(chunk)
             bar.advance()
 
-    with output.progress(f"Publishing {path.name}") as bar:
-        TopicWriter(kafka, "samples").write_batch(messages(bar))
+    with closing(topics.writer("samples")) as writer, output.progress(f"Publishing {path.name}") as bar:
+        writer.write_batch(messages(bar))
     for name, cuts in counts.items():
         output.report(as_json, {"tool": name, "cuts": cuts}, f"Published {cuts} cuts of {name}.")
     if not counts:
@@ -54,17 +52,16 @@ def publish_recording(
 
 
 def publish_cuts(
-    path: Path, tools: Sequence[str], encoding: str | None, kafka: KafkaSettings, as_json: bool
+    path: Path, tools: Sequence[str], encoding: str | None, topics: Topics, as_json: bool
 ) -> None:
     dataset = open_force_dataset(path, encoding)
     chosen = _choose(path, dataset.tools, tools)
-    ensure_topics(kafka, ["samples"])
-    writer = TopicWriter(kafka, "samples")
-    for tool in chosen:
-        cuts = dataset.cut_count(tool)
-        with output.progress(f"Publishing {tool}", cuts) as bar:
-            writer.write_batch(tool_messages(dataset, tool, bar.advance))
-        output.report(as_json, {"tool": tool, "cuts": cuts}, f"Published {cuts} cuts of {tool}.")
+    with closing(topics.writer("samples")) as writer:
+        for tool in chosen:
+            cuts = dataset.cut_count(tool)
+            with output.progress(f"Publishing {tool}", cuts) as bar:
+                writer.write_batch(tool_messages(dataset, tool, bar.advance))
+            output.report(as_json, {"tool": tool, "cuts": cuts}, f"Published {cuts} cuts of {tool}.")
 
 
 def publish_photos(
@@ -72,16 +69,14 @@ def publish_photos(
     tools: Sequence[str],
     kind: Kind | None,
     encoding: str | None,
-    kafka: KafkaSettings,
+    topics: Topics,
     as_json: bool,
 ) -> None:
     examples = open_image_dataset(path, need_masks=False, encoding=encoding)
     chosen = set(_choose(path, list(dict.fromkeys(example.tool for example in examples)), tools))
     stamped = zip(examples, frame_stamps(examples, kind), strict=True)
     photos = sorted((pair for pair in stamped if pair[0].tool in chosen), key=lambda pair: pair[1].time)
-    ensure_topics(kafka, ["frames"])
-    writer = TopicWriter(kafka, "frames")
-    with output.progress("Publishing", len(photos)) as bar:
+    with closing(topics.writer("frames")) as writer, output.progress("Publishing", len(photos)) as bar:
         for example, stamp in photos:
             writer.write_batch(frame_messages(stamp, photo_path(path, example)))
             bar.advance()

@@ -49,10 +49,11 @@ def _line(event: "ToolEvent") -> dict[str, Any]:
 
 
 def _known(config: Path | None, tool: str) -> "KnownTools":
+    from connectors.topics import open_topics
     from wearflow.settings import load_settings
     from wearflow_app.commands.entering import look_up
 
-    known = look_up(_event(kind="undo", tool=tool), load_settings(config).kafka)
+    known = look_up(_event(kind="undo", tool=tool), open_topics(load_settings(config)))
     known.check_tool(tool)
     return known
 
@@ -161,10 +162,10 @@ def undo(tool: str, entry: str | None, only_list: bool, config: Path | None, as_
 @options.config
 @options.as_json
 def export(out: Path, tool_type: str | None, config: Path | None, as_json: bool) -> None:
-    """Write the cuts and measurements gathered in Kafka as a force dataset."""
+    """Write the cuts and measurements gathered in the topics as a force dataset."""
     import itertools
 
-    from connectors.kafka.history import read_records
+    from connectors.topics import open_topics
     from wearflow.life.export import export_dataset
     from wearflow.life.inputs import LifeInput
     from wearflow.records.events import ToolEvent
@@ -175,9 +176,9 @@ def export(out: Path, tool_type: str | None, config: Path | None, as_json: bool)
 
     settings = load_settings(config)
     items = itertools.chain[LifeInput](
-        read_records(settings.kafka, "cuts", CutRecord),
-        read_records(settings.kafka, "inspections", InspectionRecord),
-        read_records(settings.kafka, "events", ToolEvent),
+        open_topics(settings).read_records("cuts", CutRecord),
+        open_topics(settings).read_records("inspections", InspectionRecord),
+        open_topics(settings).read_records("events", ToolEvent),
     )
     wrote = export_dataset(items, out, tool_type, life_rules(settings))
     for remark in wrote.remarks:

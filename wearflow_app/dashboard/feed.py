@@ -1,12 +1,11 @@
-"""The dashboard's link to Kafka: following the topics, and sending an entry."""
+"""The dashboard's link to the topics: following them, and sending an entry."""
 
 import logging
 import threading
 
-from pydantic import SecretStr
-
-from connectors.kafka import sink
-from connectors.kafka.cluster import BrokerError, BrokerRefusal, partitions_by_topic
+from connectors.kafka.topics import KafkaTopics
+from connectors.topics import Topics, TopicsError, TopicsRefusal
+from connectors.topics.errors import Unconfirmed
 from wearflow.records.events import ToolEvent, record_message
 from wearflow.settings import KafkaSettings
 from wearflow_app.dashboard.board import TOPICS, Board
@@ -16,22 +15,23 @@ from wearflow_app.status import following
 log = logging.getLogger("wearflow")
 
 
-def follow(board: Board, kafka: KafkaSettings, stop: threading.Event) -> None:
+def follow(board: Board, topics: Topics, stop: threading.Event) -> None:
     """Reads the dashboard's topics from their beginning until stopped."""
-    following.follow(board, kafka, TOPICS, stop)
+    following.follow(board, topics, TOPICS, stop)
 
 
-def send_event(kafka: KafkaSettings, event: ToolEvent) -> None:
+def send_event(topics: Topics, event: ToolEvent) -> None:
     """A person is waiting, so it gives up sooner than a flow would."""
+    if isinstance(topics, KafkaSettings):  # SHIM
+        topics = KafkaTopics(topics)
     try:
-        partitions_by_topic(kafka, timeout_s=3)
-    except BrokerError:
-        raise BrokerError(BROKER_AWAY) from None
-    properties = {"message.timeout.ms": SecretStr("10000"), **kafka.properties}
-    try:
-        sink.send(kafka.model_copy(update={"properties": properties}), "events", record_message(event))
-    except BrokerRefusal:  # it says what is wrong, and nothing was saved
+        topics.require_answer(timeout_s=3)
+    except TopicsRefusal:
         raise
-    except BrokerError as error:
+    except TopicsError:
+        raise TopicsError(BROKER_AWAY) from None
+    try:
+        topics.send("events", record_message(event), patience_s=10)
+    except Unconfirmed as error:  # any other says what is wrong, and nothing was saved
         log.warning("%s", error)
-        raise BrokerError("The broker did not confirm this. See if it shows before you try again.") from None
+        raise TopicsError("The broker did not confirm this. See if it shows before you try again.") from None

@@ -1,4 +1,4 @@
-"""A flow on Kafka as a local cluster: recovery is set up, and the processes are restarted together."""
+"""A flow as a local cluster: recovery is set up, and the processes are restarted together."""
 
 import json
 import logging
@@ -17,7 +17,7 @@ from typing import Any
 from bytewax.recovery import init_db_dir
 from filelock import FileLock, Timeout
 
-from connectors.kafka.rights import require_flow_access
+from connectors.topics import open_topics
 from wearflow.errors import InputError
 from wearflow.settings import Settings
 
@@ -36,7 +36,7 @@ log = logging.getLogger("wearflow")
 
 def run_flow(job: dict[str, Any], settings: Settings, processes: int, stop: threading.Event) -> int:
     """Returns the exit status."""
-    require_flow_access(settings.kafka, job["flow"])
+    open_topics(settings).require_flow_access(job["flow"])
     with state_folder(settings.state, job["flow"]) as folder:
         job = {**job, "state": str(folder), "models": list(map(str, settings.models))}
         quick_failures = 0

@@ -22,7 +22,7 @@ from typing import Any
 from bytewax.recovery import RecoveryConfig
 from bytewax.run import cli_main
 
-from connectors.kafka.cluster import STOPPING, BrokerError, BrokerRefusal
+from connectors.topics import STOPPING, TopicsError, TopicsRefusal, open_topics
 from wearflow.errors import InputError
 from wearflow.settings import load_settings
 from wearflow_app.service.process import start_logging
@@ -42,7 +42,7 @@ def main(job: dict[str, Any]) -> int:
         models = tuple(map(Path, job["models"]))
         settings = settings.model_copy(update={"models": models, "metrics_port": job["metrics_port"]})
         flow = importlib.import_module(f"flows.{job['flow']}").flow(settings)
-        log.info("the %s flow is running on %s", job["flow"], settings.kafka.bootstrap_servers)
+        log.info("the %s flow is running on %s", job["flow"], open_topics(settings).where)
         gc.freeze()  # modules and models stay for good, so the collector need not walk them
         gc.set_threshold(20_000)  # one batch makes thousands of objects, and frees them without it
         in_threads = job["addresses"] or job["workers"] > 1
@@ -62,7 +62,7 @@ def main(job: dict[str, Any]) -> int:
         if cause is None and "DiskFull" in str(error):  # SQLite's word, in a panic
             cause = disk_full(Path(job["state"]))
         log.error("%s", cause or "the flow failed", exc_info=cause is None)
-        passing = cause is None or (isinstance(cause, BrokerError) and not isinstance(cause, BrokerRefusal))
+        passing = cause is None or (isinstance(cause, TopicsError) and not isinstance(cause, TopicsRefusal))
         return 1 if passing else NEEDS_A_PERSON
     return 0
 

@@ -6,17 +6,19 @@ import threading
 from collections.abc import Sequence
 from typing import Protocol
 
-from connectors.kafka.history import Follower
+from connectors.kafka.topics import KafkaTopics
+from connectors.topics import Topics
+from connectors.topics.interface import Follower
 from wearflow.settings import KafkaSettings
 from wearflow_app.status.pipeline import Link
 
 log = logging.getLogger("wearflow")
 
 _SAID: dict[Link, tuple[int, str]] = {
-    "no_broker": (logging.WARNING, "no answer from Kafka at %s; waiting for it"),
-    "denied": (logging.ERROR, "Kafka at %s does not let this login read all that it needs"),
-    "catching_up": (logging.INFO, "reading the topics at %s"),
-    "live": (logging.INFO, "up to date with the topics at %s"),
+    "no_broker": (logging.WARNING, "no answer from %s; waiting for it"),
+    "denied": (logging.ERROR, "%s does not let this login read all that it needs"),
+    "catching_up": (logging.INFO, "reading %s"),
+    "live": (logging.INFO, "up to date with %s"),
 }
 
 
@@ -30,10 +32,12 @@ class View(Protocol):
     def take(self, topic: str, value: bytes) -> None: ...
 
 
-def follow(view: View, kafka: KafkaSettings, topics: Sequence[str], stop: threading.Event) -> None:
-    """Reads the topics from their beginning until stopped."""
+def follow(view: View, topics: Topics, names: Sequence[str], stop: threading.Event) -> None:
+    """Reads the named topics from their beginning until stopped."""
+    if isinstance(topics, KafkaSettings):  # SHIM
+        topics = KafkaTopics(topics)
     restarts = 0
-    with contextlib.closing(Follower(kafka, topics)) as follower:
+    with contextlib.closing(topics.follower(names)) as follower:
         while not stop.is_set():
             values = follower.poll()
             if follower.restarts > restarts:  # or the old revisions would outrank the new
@@ -44,7 +48,7 @@ def follow(view: View, kafka: KafkaSettings, topics: Sequence[str], stop: thread
                 view.take(topic, value)
             if (link := _link(follower)) != view.link:
                 view.link = link
-                log.log(*_SAID[link], kafka.bootstrap_servers)
+                log.log(*_SAID[link], topics.where)
                 for refusal in follower.denied.values():
                     log.error("%s", refusal)
 

@@ -1,0 +1,108 @@
+"""Appending to the log."""
+
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from sqlite3 import Connection
+
+from connectors.log import messages
+from connectors.log.file import WAL_BYTES, LogFile, LogFull
+from connectors.log.retention import Retention
+from connectors.topics import TopicsRefusal
+from connectors.topics.catalogue import RAW, topic_name
+from wearflow import metrics
+from wearflow.records.message import Message
+from wearflow.settings import Settings
+
+MAX_BYTES = 999_900
+"""Of a key and its value. It is what a Kafka client takes, so that every log can be copied."""
+TRANSACTION_BYTES = WAL_BYTES // 4
+
+_PATIENCE_S = 120.0
+_READER_GONE_MS = 70_000  # two of the longest snapshot intervals, and a margin
+
+
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def fits(message: Message) -> bool:
+    return len(message.key.encode()) + len(message.value) <= MAX_BYTES
+
+
+class Appender:
+    """Writes any topic, and keeps the log within its retention and its limit."""
+
+    def __init__(self, settings: Settings) -> None:
+        assert settings.log
+        self.file, self._kafka = LogFile(settings.log, create=True), settings.kafka
+        self._retention = Retention(self.file, settings)
+
+    def close(self) -> None:
+        self.file.close()
+
+    def append(self, topic: str, batch: Sequence[Message]) -> None:
+        """All of them or none."""
+        if not all(map(fits, batch)):
+            raise TopicsRefusal(f"a message for {topic} is over the limit of {MAX_BYTES:,} bytes")
+        stored = [messages.to_stored(topic, message, now_ms()) for message in batch]
+        size = sum(len(message.value) for message in stored)
+        while True:  # a limit that was lowered takes several turns to reach
+            with self.file.writing() as db:
+                require_open(db, self.file.path)
+                self._retention.expire(db, now_ms())
+                freed = self._retention.trim(db, topic, size)
+                if not (refusal := self._retention.refusal(db, topic, size)):
+                    messages.insert(db, topic, stored)
+                    break
+            if not freed:
+                raise refusal
+        metrics.WRITTEN.labels(topic_name(self._kafka, topic)).inc(len(batch))
+
+
+def require_open(db: Connection, path: Path) -> None:
+    if copied_to := db.execute("SELECT copied_to FROM upkeep").fetchone()[0]:
+        raise TopicsRefusal(
+            f"the log {path} was copied to {copied_to}, and takes no more; remove `log` from the settings"
+        )
+
+
+class LogWriter:
+    """Raw messages that come faster than their flow takes them wait for it."""
+
+    def __init__(self, settings: Settings, topic: str, patience_s: float | None = None) -> None:
+        self._appender, self._topic, self._patience_s = Appender(settings), topic, patience_s or _PATIENCE_S
+
+    def write_batch(self, items: Iterable[Message]) -> None:
+        for batch in _transactions(items):
+            end_s = time.monotonic() + self._patience_s
+            while True:
+                try:
+                    self._appender.append(self._topic, batch)
+                    break
+                except LogFull:
+                    if time.monotonic() > end_s or not self._being_worked_off():
+                        raise
+                time.sleep(0.2)
+
+    def close(self) -> None:
+        self._appender.close()
+
+    def _being_worked_off(self) -> bool:
+        query = """SELECT 1 FROM readers JOIN topics USING (topic)
+            WHERE topic = ? AND needed < next AND seen_ms > ?"""
+        with self._appender.file.reading() as db:
+            return self._topic in RAW and bool(
+                db.execute(query, [self._topic, now_ms() - _READER_GONE_MS]).fetchall()
+            )
+
+
+def _transactions(items: Iterable[Message]) -> Iterator[list[Message]]:
+    batch, size = list[Message](), 0
+    for message in items:
+        batch.append(message)
+        if (size := size + len(message.value) + 100) >= TRANSACTION_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
