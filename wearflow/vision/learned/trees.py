@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from wearflow.kernels import kernel
 
 Floats = NDArray[np.float32]
 
@@ -76,7 +77,7 @@ def export(trees: Sequence[NDArray[np.void]], baseline: float) -> Trees:
     return Trees(np.array(feature, np.uint16), np.array(threshold), np.array(leaf))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _log_odds(
     features: Floats, feature: NDArray[np.uint16], threshold: NDArray[np.float64], leaf: NDArray[np.float64]
 ) -> NDArray[np.float64]:

@@ -5,7 +5,7 @@ from itertools import combinations
 from typing import ClassVar
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy  # which loads scipy.spatial only when it is used
 
 from wearflow.vision.classify.folds import inner_folds
 from wearflow.vision.interface import Labels, Matrix, Vector
@@ -19,7 +19,7 @@ _FOLDS = 3
 def intersection(left: Matrix, right: Matrix) -> Matrix:
     """The mean of min(x, y) over columns, for each pair of rows: min(x, y) is (x + y − |x − y|) / 2."""
     sums = left.sum(axis=1)[:, None] + right.sum(axis=1)
-    return (sums - cdist(left, right, "cityblock")) / (2 * left.shape[1])
+    return (sums - scipy.spatial.distance.cdist(left, right, "cityblock")) / (2 * left.shape[1])
 
 
 def pairwise_machines(kernel: Matrix, labels: Labels, cost: float) -> tuple[Matrix, Vector]:

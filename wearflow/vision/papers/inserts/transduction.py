@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
-from scipy.spatial.distance import cdist
+import scipy  # which loads scipy.spatial only when it is used
 
 from wearflow.vision.interface import Labels, Matrix, Vector
 from wearflow.vision.papers.inserts.scaling import emphasis_of, to_unit, value_range
@@ -52,7 +52,7 @@ class CoTransduction:
         """Known rows, in the order that they were found."""
         query = to_unit(row[None], self.low, self.span) * self.emphasis
         graphs = [
-            _transitions(among, cdist(query[:, view], self.known[:, view])[0])
+            _transitions(among, scipy.spatial.distance.cdist(query[:, view], self.known[:, view])[0])
             for view, among in zip(_VIEWS, self._distances, strict=True)
         ]
         last = len(self.known)
@@ -71,7 +71,7 @@ class CoTransduction:
 
     @cached_property
     def _distances(self) -> list[Matrix]:
-        return [cdist(self.known[:, view], self.known[:, view]) for view in _VIEWS]
+        return [scipy.spatial.distance.cdist(self.known[:, view], self.known[:, view]) for view in _VIEWS]
 
 
 def _transitions(among: Matrix, to_query: Vector) -> Matrix:

@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from scipy.spatial import KDTree
+import scipy  # which loads scipy.spatial only when it is used
 
 from wearflow.recordings.photo import Mask
 from wearflow.vision.papers.microtool.lines import points_of
@@ -25,7 +25,7 @@ def close_gaps(edges: Mask, gap_px: float) -> Mask:
     for growth in GROWTH:
         if len(ends) < 2:
             break
-        distances, others = KDTree(ends).query(ends, k=range(1, min(CANDIDATES, len(ends)) + 1))
+        distances, others = scipy.spatial.KDTree(ends).query(ends, k=range(1, min(CANDIDATES, len(ends)) + 1))
         allowed = (distances <= growth * gap_px) & (pieces[others] != pieces[:, None])
         joined = allowed.any(axis=1)
         partners = others[joined, allowed[joined].argmax(axis=1)]
