@@ -7,6 +7,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from wearflow.records.results import WearRecord
+from wearflow_app.terminal.quick_table import QuickTable
 
 
 def cell(number: float | None, form: str) -> str:
@@ -26,7 +27,7 @@ def make_table(
         *(Column(name, justify="right", overflow="fold") for name in numbers),
         *(Column(name) for name in remarks),
     ]
-    return Table(
+    return QuickTable(
         *columns, title=title, title_justify="left", box=box.SIMPLE_HEAD, min_width=min(len(title), 80)
     )
 
