@@ -1,5 +1,7 @@
 """The `wearflow` command."""
 
+import atexit
+import gc
 from typing import Any
 
 import click
@@ -82,3 +84,11 @@ def _refusal(message: str) -> click.ClickException:
 def main() -> None:
     """How worn each milling tool is, from its cutting signals and photos."""
     options.show_columns()
+    _spare_collections()
+
+
+def _spare_collections() -> None:
+    """The libraries leave a few hundred thousand objects that live to the end. Looking through them for
+    garbage, several times as they are imported and again at exit, would take a quarter of a short command."""
+    gc.set_threshold(*gc.get_threshold()[:2], 100)
+    atexit.register(gc.freeze)
