@@ -63,6 +63,8 @@ own_features = click.option(
     metavar="MODULE:FUNCTION",
     help="Also measure what this Python function of yours gives. May be repeated.",
 )
+seconds = click.option("--seconds", type=POSITIVE, help="End after this long.  [default: when stopped]")
+no_browser = click.option("--no-browser", is_flag=True, help="Only print the dashboard's address.")
 metrics_port = click.option(
     "--metrics-port", type=click.IntRange(1, 65_000), help="Serve /metrics and /healthz on this port."
 )
