@@ -52,13 +52,13 @@ class ForceDataset:
             log.warning("%s: has no row for the operation %r of %r", rows.path, operation, tool)
         return shared | (rows.at(cut, operation) if cut else rows.at(self.sources[tool].cuts[0], ""))
 
-    def messages(self, tool: str) -> Iterator[SampleChunk | MeasuredCut]:
-        """The tool's cuts in order, as a stream of a machine that has the tool's name."""
+    def messages(self, tool: str, size: int | None = None) -> Iterator[SampleChunk | MeasuredCut]:
+        """The tool's cuts in order, in chunks of `size`, as the stream of a machine with its name."""
         source, rows = self.sources[tool], self.tool_conditions.get(tool)
         stream = derive_id(tool, source.digest(), self.setup.model_dump_json(), repr(rows and rows.changes))
         if isinstance(source, FeatureRows):
             return self._measured_cuts(tool, stream, source)
-        return self._chunks(tool, stream, source)
+        return self._chunks(tool, stream, source, size)
 
     def _is_news(self, remark: str) -> bool:
         news = remark not in self._said
@@ -95,7 +95,7 @@ class ForceDataset:
                 features=rows.features(row),
             )
 
-    def _chunks(self, tool: str, stream: str, source: Signals) -> Iterator[SampleChunk]:
+    def _chunks(self, tool: str, stream: str, source: Signals, size: int | None) -> Iterator[SampleChunk]:
         stamp: dict[str, Any] = {"machine": tool, "tool": tool, "stream": stream}
         first_sample, time, last_cut = 0, _start(source.cuts[0]), source.cuts[-1]
         before: Recording | None = None
@@ -107,6 +107,7 @@ class ForceDataset:
             before = recording
             length = yield from stamped_chunks(
                 recording,
+                size=size,
                 **stamp,
                 flutes=self.setup.flutes,
                 zeroed=bool(self.setup.zeroed),

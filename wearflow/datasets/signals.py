@@ -46,10 +46,10 @@ class CutFiles:
         return derive_id(*(f"{cut} {file_digest(self.paths[cut])}" for cut in self.cuts))
 
     def recordings(self, rate_hz: float | None) -> Iterator[RecordedCut]:
-        first = None
+        first = columns = None
         for cut in self.cuts:
             path = self.paths[cut]
-            columns = read_columns(path, self.options)
+            columns = read_columns(path, self.options, like=columns)
             if self.channels:
                 if len(columns.columns) != len(self.channels):
                     raise InputError(

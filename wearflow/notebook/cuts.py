@@ -101,7 +101,7 @@ def features(
     )
     own, opened, overview = load_functions(own_features), how.open(recording), Overview()
     rows, counts = [], Counter[str]()
-    for cut in measure_cuts(overview.watch(how.chunks(opened)), own):
+    for cut in measure_cuts(overview.watch(how.chunks_to_measure(opened)), own):
         counts[cut.tool] += 1
         measured = {name: getattr(cut, name) for name in _MEASURED}
         rows.append({"tool": cut.tool, "cut": counts[cut.tool], **measured, **cut.features})

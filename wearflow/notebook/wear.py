@@ -18,6 +18,7 @@ from wearflow.notebook.cuts import Recorded
 from wearflow.notebook.datasets import AnyPath, as_files, dataset_folder, is_table_of_cuts
 from wearflow.notebook.frames import Result, axes_for
 from wearflow.plots.tables import alerts_table, lines_table
+from wearflow.recordings.chunking import BULK_SAMPLES
 from wearflow.recordings.options import RecordingOptions
 from wearflow.recordings.overview import Overview
 from wearflow.records.events import READING_ERROR_UM
@@ -139,7 +140,7 @@ def replay(
             tools = list(Replayer(settings, read).dataset(dataset))
             return Wear._of(lines_table(tools), _Replayed(alerts_table(tools), None))
         recording, overview = how.open(data), Overview()
-        tools = Replayer(settings, read).machine(overview.watch(how.chunks(recording)))
+        tools = Replayer(settings, read).machine(overview.watch(how.chunks(recording, size=BULK_SAMPLES)))
     if not tools:
         log.warning("%s", how.why_no_cut(recording).replace("--whole", "whole=True"))
     lines = lines_table(tools)

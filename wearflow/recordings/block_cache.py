@@ -12,15 +12,21 @@ from wearflow.recordings.columns import Block
 MAX_MEMORY_BYTES = 16_000_000
 
 
-def cached(path: Path, read: Callable[[], Iterator[Block]]) -> Callable[[], Iterator[Block]]:
-    """Reads all blocks now. They stay in memory if few, and otherwise in a temporary file."""
+def cached(path: Path, read: Callable[[], Iterator[Block]], signals: int) -> Callable[[], Iterator[Block]]:
+    """Reads all blocks now. They stay in memory if few, and otherwise in a temporary file.
+
+    The first rows are `signals`, which are kept in the single precision that samples have anyway.
+    """
     store = SpooledTemporaryFile(MAX_MEMORY_BYTES)  # noqa: SIM115  it lives as long as `again`
     places: list[tuple[int, tuple[int, ...]]] = []
 
     def again() -> Iterator[Block]:
         for offset, shape in places:
+            block, samples = np.empty(shape), np.empty((signals, shape[1]), np.float32)
             store.seek(offset)
-            store.readinto((block := np.empty(shape)).data)
+            store.readinto(samples.data)
+            store.readinto(block[signals:].data)
+            block[:signals] = samples
             yield block
 
     weakref.finalize(again, store.close)
@@ -28,7 +34,9 @@ def cached(path: Path, read: Callable[[], Iterator[Block]]) -> Callable[[], Iter
         for block in read():
             if block.size:
                 places.append((store.tell(), block.shape))
-                store.write(np.ascontiguousarray(block).data)
+                with np.errstate(over="ignore"):  # an overload mark may become infinite: a gap all the same
+                    store.write(np.ascontiguousarray(block[:signals], np.float32).data)
+                store.write(np.ascontiguousarray(block[signals:]).data)
         store.flush()
     except OSError as error:
         raise OSError(

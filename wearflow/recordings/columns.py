@@ -91,6 +91,8 @@ class Columns:
     picked: tuple[int, ...] = ()
     """The columns that were asked for, where the format has its own way to name them."""
     labels: Labels = field(default_factory=Labels)
+    alike: "Callable[[Path], Columns | None] | None" = None
+    """Opens another file without working out its layout again. It gives None for one that differs."""
 
     @property
     def names(self) -> list[str]:

@@ -5,16 +5,26 @@ Kistler DynoWare's export is a full case: lines of settings, a row of names, a r
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 
 from wearflow.errors import InputError
-from wearflow.recordings.columns import Column, Columns, Kind, ReadOptions
+from wearflow.recordings.columns import Column, Columns, Kind, Labels, ReadOptions
 from wearflow.recordings.names import may_be_time, seconds_in, seconds_per_unit
 from wearflow.recordings.stated_rate import stated_rate_hz
-from wearflow.recordings.text_block import TextBlock, cell_kind, find_block, is_comment
-from wearflow.recordings.text_body import TextBody, join_pairs, parse_clock, read_head
+from wearflow.recordings.text_block import TextBlock, cell_kind, filled_rows, find_block, is_comment
+from wearflow.recordings.text_body import (
+    MAX_LINE_CHARACTERS,
+    TextBody,
+    join_pairs,
+    open_rows,
+    parse_clock,
+    read_head,
+)
 from wearflow.records.roles import guess_role
 from wearflow.tables.delimited import Row
 from wearflow.tables.numbers import UNIT, decimal_mark, parse_number
@@ -24,6 +34,47 @@ from wearflow.tables.text import check_decoded, is_garbled
 _UNIT = re.compile(rf"[\[(].*[\])]|-?|.?C|lbf.*|Newtons?|Volt|a\.u\.|\ufffd\w|{UNIT}")
 _NAMES_LABEL = re.compile(r"((channel|signal)_?)?names?")
 _UNITS_LABEL = re.compile(r"units?|einheit(en)?")
+_NUMBER = re.compile(r"[+-]?\d+")
+_FORM_SAMPLES = 2  # lines of samples; the first alone may be the 0, 1, 2 that pandas puts for names
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """What was found in one file. An instrument writes the same above each of its recordings."""
+
+    body: TextBody
+    top: list[str]
+    """The lines above the samples, and the first of these."""
+    names_line: int
+    """0 if there are no names; likewise `units_line`."""
+    units_line: int
+
+    def columns(self) -> Columns:
+        body, above = self.body, self.top[: self.body.first_line - 1]
+        titles = (text for line, text in enumerate(above, 1) if line != self.names_line)
+        rate_hz = stated_rate_hz(body.path, titles, body.decimal_mark)
+        return Columns(
+            tuple(body.columns),
+            body.read,
+            body.first_rows,
+            rate_hz,
+            named=bool(self.names_line),
+            labels=body.labels,
+            alike=self._alike,
+        )
+
+    def _alike(self, path: Path) -> Columns | None:
+        """The file must have the same names and units, differ above them in numbers alone, and then fit."""
+        with open_rows(path, self.body.encoding) as file:
+            top = [file.readline(MAX_LINE_CHARACTERS).removesuffix("\n") for _ in self.top]
+        top[0] = top[0].removeprefix("\ufeff")
+        for line, (own, known) in enumerate(zip(top, self.top, strict=True), 1):
+            exact = line in (self.names_line, self.units_line)
+            if own != known and (exact or _NUMBER.sub("0", own) != _NUMBER.sub("0", known)):
+                return None
+        is_heading = _heading_test(path, top[: self.body.first_line - 1], self.body.separator)
+        body = replace(self.body, path=path, labels=Labels(), is_heading=is_heading)
+        return replace(self, body=body, top=top).columns() if body.is_regular else None
 
 
 def csv_columns(path: Path, options: ReadOptions) -> Columns:
@@ -38,8 +89,8 @@ def csv_columns(path: Path, options: ReadOptions) -> Columns:
         if names_line and not names:
             raise InputError(f"{path}, line {names_line}: is empty; give --header-row the line of the names")
     check_decoded(f"{path}, line {names_line}", *names)
-    units = next(
-        (cells for line, cells in above if line > names_line and _are_units(block, cells, names)), []
+    units_line, units = next(
+        (row for row in above if row[0] > names_line and _are_units(block, row[1], names)), (0, [])
     )
 
     paired = bool(names) and block.separator == "," and join_pairs(block.samples[0], len(names)) is not None
@@ -53,7 +104,6 @@ def csv_columns(path: Path, options: ReadOptions) -> Columns:
         columns.append(_column(path, name, units[at] if at < len(units) else "", kind))
     numbers = [at for at, column in enumerate(columns) if column.kind == "number"]
     mark = "." if paired else _decimal_mark(block, numbers)
-    headings = [cells for _, cells in block.above]
     body = TextBody(
         path,
         options.encoding,
@@ -64,10 +114,15 @@ def csv_columns(path: Path, options: ReadOptions) -> Columns:
         columns,
         paired,
         unsure=frozenset(() if paired else (at for at in numbers if not any(block.filled[at]))),
-        is_heading=lambda cells: is_comment(cells) or cells in headings,
+        is_heading=_heading_test(path, lines[: block.first_line - 1], block.separator),
     )
-    rate_hz = stated_rate_hz(path, (lines[line - 1] for line, _ in above if line != names_line), mark)
-    return Columns(tuple(columns), body.read, body.first_rows, rate_hz, named=bool(names), labels=body.labels)
+    return _Layout(body, lines[: block.first_line - 1 + _FORM_SAMPLES], names_line, units_line).columns()
+
+
+def _heading_test(path: Path, above: list[str], separator: str) -> Callable[[list[str]], bool]:
+    """Joined files repeat what stands above the samples."""
+    headings = cache(lambda: [cells for _, cells in filled_rows(path, above, separator)])
+    return lambda cells: is_comment(cells) or cells in headings()
 
 
 def _header_cells(cells: list[str], separator: str) -> list[str]:

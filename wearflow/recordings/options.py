@@ -9,7 +9,7 @@ from typing import Any, Self
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
 from wearflow.errors import InputError, explain
-from wearflow.recordings.chunking import recording_chunks
+from wearflow.recordings.chunking import BULK_SAMPLES, recording_chunks
 from wearflow.recordings.columns import pick
 from wearflow.recordings.reader import Recording, open_recording, recording_of
 from wearflow.records.base import Frozen
@@ -80,6 +80,10 @@ class RecordingOptions(Frozen):
         lines: dict[str, Any] = {"gate": self.gate, "tool_number": self.tool_number}
         for chunk in recording_chunks(recording, self.rpm, self.flutes, **lines, **stamp):
             yield replace(chunk, header=chunk.header.model_copy(update={"cut": 1})) if self.whole else chunk
+
+    def chunks_to_measure(self, recording: Recording) -> Iterator[SampleChunk]:
+        """For features alone, which need neither small chunks nor a stream with a name of its own."""
+        return self.chunks(recording, stream="recording", size=BULK_SAMPLES)
 
     def why_no_cut(self, recording: Recording) -> str:
         if self.gate:

@@ -33,11 +33,13 @@ FORMATS = {
 }
 
 
-def read_columns(path: Path, options: ReadOptions) -> Columns:
-    """A file with any other extension is read as text."""
+def read_columns(path: Path, options: ReadOptions, like: Columns | None = None) -> Columns:
+    """A file with any other extension is read as text. It may be laid out `like` one that was read before."""
     if not path.is_file():
         raise InputError(f"{path}: {'a folder, not a recording' if path.is_dir() else 'no such file'}")
     reader = FORMATS.get(path.suffix.lower(), _TEXT)
+    if reader == _TEXT and like and like.alike and (columns := like.alike(path)):
+        return columns
     return pkgutil.resolve_name(f"{__package__}.{reader}")(path, options)
 
 

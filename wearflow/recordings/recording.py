@@ -68,7 +68,7 @@ def recording_from(path: Path, columns: Columns, rate_hz: float | None, options:
         raise _no_signal_error(path, choice)
     # The time is the row after the signals.
     read = partial(columns.read, choice.signals + ([] if choice.time is None else [choice.time]))
-    rows = cached(path, read) if columns.first_rows else read  # text is slow to parse
+    rows = cached(path, read, len(choice.signals)) if columns.first_rows else read  # text is slow to parse
     counts, holes, timebase = _survey(rows(), len(choice.signals))
     if timebase and not timebase.rising:
         timebase = None  # unless it is the clock, it is a counter that wraps
@@ -96,7 +96,7 @@ def recording_from(path: Path, columns: Columns, rate_hz: float | None, options:
 
     def blocks() -> Iterator[Samples]:
         filled = _holding(rows(), held) if held else rows()
-        for block in with_gaps(path, filled, -1, timebase) if timebase else filled:
+        for block in with_gaps(path, filled, -1, timebase) if timebase and not timebase.unbroken else filled:
             if block.size:
                 samples = np.empty((len(kept), block.shape[1]), np.float32)
                 with np.errstate(over="ignore"):  # an overload mark may become infinite: a gap all the same

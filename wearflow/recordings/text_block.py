@@ -65,14 +65,14 @@ def find_block(path: Path, lines: list[str], header_row: int | None) -> TextBloc
     late_lines = list(islice(with_digits, 2 * LATE_ROWS))
     late_lines = late_lines[: (len(late_lines) + 1) // 2]
     separator = "\t" if is_workbook(path) else _separator(late_lines)
-    late = [cells for _, cells in _rows(path, late_lines, separator)]
+    late = [cells for _, cells in filled_rows(path, late_lines, separator)]
     kinds = _valued_positions(late)
     block = TextBlock(separator, [], 0, late, list(kinds))
     full_width = 1 + max((at for at in kinds if all(any(row[at : at + 1]) for row in late)), default=0)
 
     rows: list[Row] = []
     runs: list[list[Row]] = [[]]
-    for line, cells in _rows(path, lines, separator):
+    for line, cells in filled_rows(path, lines, separator):
         if header_row is None and not rows and _is_pandas_header(cells, late):
             header_row = line
         elif line <= (header_row or 0) or is_comment(cells):
@@ -119,7 +119,7 @@ def _kind_of(cell: str) -> CellKind:
     return "date" if _DATE_OR_TIME.match(cell) else "number" if meant_as_number(cell) else "word"
 
 
-def _rows(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
+def filled_rows(path: Path, lines: list[str], separator: str) -> Iterator[Row]:
     """Line by line, so that a quotation mark in a title cannot swallow the rows below it."""
     for at, line in enumerate(lines, 1):
         yield from (row for row in split_rows(path, line, separator, at) if any(row[1]))

@@ -4,9 +4,10 @@ import io
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TextIO
@@ -57,14 +58,36 @@ class TextBody:
     is_heading: Callable[[list[str]], bool] = field(kw_only=True)
     """Tells rows that stand between samples and are not samples."""
 
+    @property
+    def is_regular(self) -> bool:
+        """Whether the top of the body fits these columns in every cell, and none of them is text."""
+        return len(self._top) == len(self.columns)
+
     def first_rows(self, positions: Sequence[int]) -> Block:
-        blocks = replace(self, unsure=frozenset(positions))._read(positions, FIRST_BLOCK_CHARACTERS)
-        return next(blocks, np.empty((len(positions), 0)))
+        _, text = next(self._texts(FIRST_BLOCK_CHARACTERS), (0, ""))
+        if (block := self._top_rows(positions)) is not None:
+            return block[:, : _count_lines(text) + 1]
+        return replace(self, unsure=frozenset(positions))._parse(text, self.first_line, positions)
 
     def read(self, positions: Sequence[int]) -> Iterator[Block]:
-        return self._read(positions, BLOCK_CHARACTERS)
+        for line, text in self._texts(BLOCK_CHARACTERS):
+            block = self._top_rows(positions) if line == self.first_line else None
+            yield self._parse(text, line, positions) if block is None else block
 
-    def _read(self, positions: Sequence[int], size: int) -> Iterator[Block]:
+    @cached_property
+    def _top(self) -> dict[int, Block]:
+        """The first block by column, if it is regular. It is all of a small file, which is parsed once."""
+        readable = [at for at, column in enumerate(self.columns) if column.kind != "text"]
+        _, text = next(self._texts(BLOCK_CHARACTERS), (0, ""))
+        block = self._parse_regular(text, readable) if readable else None
+        return {} if block is None else dict(zip(readable, block, strict=True))
+
+    def _top_rows(self, positions: Sequence[int]) -> Block | None:
+        block = np.array([self._top[at] for at in positions]) if self._top else None
+        return None if block is None or _has_empty_row(block) else block
+
+    def _texts(self, size: int) -> Iterator[tuple[int, str]]:
+        """The body in pieces of about `size` characters, each with the number of its first line."""
         line = self.first_line
         with open_rows(self.path, self.encoding) as file:
             for _ in islice(file, line - 1):
@@ -72,9 +95,8 @@ class TextBody:
             text = self._next_lines(file, size)
             text = text.removeprefix("\ufeff") if line == 1 else text
             while text:
-                block = self._parse_regular(text, positions)
-                yield self._parse_cells(text, line, positions) if block is None else block
-                line, text = line + text.count("\n"), self._next_lines(file, size)
+                yield line, text
+                line, text = line + _count_lines(text), self._next_lines(file, size)
 
     def _next_lines(self, file: TextIO, size: int) -> str:
         """Whole lines that end with a row of numbers, so in no short run of empty rows and in no remark."""
@@ -88,6 +110,10 @@ class TextBody:
                 break
         return "".join(parts)
 
+    def _parse(self, text: str, first_line: int, positions: Sequence[int]) -> Block:
+        block = self._parse_regular(text, positions)
+        return self._parse_cells(text, first_line, positions) if block is None else block
+
     def _parse_regular(self, text: str, positions: Sequence[int]) -> Block | None:
         if self.paired or self.decimal_mark is None:
             return None
@@ -95,31 +121,34 @@ class TextBody:
         numbers = (at for at, column in enumerate(self.columns) if column.kind == "number")
         labels_only = all(self.columns[at].kind == "label" for at in positions)
         parsed = [*positions, *islice(numbers, labels_only)]
-        types = {str(at): _ARROW_TYPES[self.columns[at].kind] for at in parsed}
         data = text.encode()
         if self.separator == " " and (b"  " in data or data.startswith(b" ") or b" \n" in data):
             data = b"\n".join(b" ".join(row.split()) for row in data.split(b"\n"))
-        try:
-            table = csv.read_csv(
-                pa.BufferReader(data),
-                csv.ReadOptions(
-                    column_names=list(map(str, range(self.width))),
-                    block_size=len(data) + 1,
-                    use_threads=False,
-                ),
-                csv.ParseOptions(delimiter=self.separator),
-                csv.ConvertOptions(
-                    include_columns=list(types), column_types=types, decimal_point=self.decimal_mark
-                ),
-            )
-        except pa.ArrowInvalid:
-            return None
-        if not table.num_rows:
+        table = self._arrow_table(data, parsed)
+        if not table:
             return None
         batch = table.combine_chunks().to_batches()[0]
         block = as_block([batch.column(str(at)) for at in parsed], self.labels)
-        # Only cell by cell can an empty row be told from a lost sample.
-        return None if np.isnan(block).all(axis=0).any() else block[: len(positions)]
+        return None if _has_empty_row(block) else block[: len(positions)]
+
+    def _arrow_table(self, data: bytes, positions: Sequence[int]) -> pa.Table | None:
+        types = {str(at): _ARROW_TYPES[self.columns[at].kind] for at in positions}
+        names = list(map(str, range(self.width)))
+        # Holding each cell against Arrow's own list, `NA` and the like, takes a seventh of the time.
+        for missing in ([""], None):
+            with suppress(pa.ArrowInvalid, pa.ArrowKeyError):
+                return csv.read_csv(
+                    pa.BufferReader(data),
+                    csv.ReadOptions(column_names=names, block_size=len(data) + 1, use_threads=False),
+                    csv.ParseOptions(delimiter=self.separator),
+                    csv.ConvertOptions(
+                        include_columns=list(types),
+                        column_types=types,
+                        decimal_point=self.decimal_mark,
+                        null_values=missing,
+                    ),
+                )
+        return None
 
     def _parse_cells(self, text: str, first_line: int, positions: Sequence[int]) -> Block:
         rows: list[list[float]] = []
@@ -171,6 +200,16 @@ class TextBody:
         if column.kind == "label":
             return self.labels.code(cell)
         return parse_clock(cell) if column.kind == "date" and cell else parse_number(cell, self.decimal_mark)
+
+
+def _has_empty_row(block: Block) -> bool:
+    """Only cell by cell can an empty row be told from a lost sample."""
+    return bool(np.isnan(block[0]).any() and np.isnan(block).all(axis=0).any())
+
+
+def _count_lines(text: str) -> int:
+    """Five times as fast as `str.count`."""
+    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
 def join_pairs(cells: list[str], width: int) -> list[str] | None:

@@ -30,6 +30,7 @@ class _Steps(NamedTuple):
     """How many rows each step spans."""
     per_row: NDArray[np.float64]
     is_gap: NDArray[np.bool_]
+    all_timed: bool
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Timebase:
     jitter: float
     """The longest step less the shortest, which bounds the rounding."""
     rising: bool
+    unbroken: bool
+    """No row was lost, and none is empty."""
 
     def rate_hz(self, unit_s: float, stated_hz: float | None) -> float:
         """The stated rate if the times allow it, otherwise the roundest one that they allow."""
@@ -55,12 +58,15 @@ class Timebase:
 
 def measure_timebase(blocks: Iterable[Block], time: int) -> Timebase:
     count, span, shortest, longest, widest = 0, 0.0, math.inf, 0.0, 1
-    for _, _, rows, steps, is_gap in _steps(blocks, time):
-        rows, regular = rows[~is_gap], steps[~is_gap]
+    unbroken = True
+    for _, _, rows, regular, is_gap, all_timed in _steps(blocks, time):
+        if has_gap := is_gap.any():
+            rows, regular = rows[~is_gap], regular[~is_gap]
+        unbroken = unbroken and all_timed and not has_gap
         count, span = count + int(rows.sum()), span + float((regular * rows).sum())
         shortest, longest = regular.min(initial=shortest), regular.max(initial=longest)
         widest = rows.max(initial=widest)
-    return Timebase(count, span, int(widest) * float(longest - shortest), rising=bool(shortest >= 0))
+    return Timebase(count, span, int(widest) * float(longest - shortest), bool(shortest >= 0), unbroken)
 
 
 def sorted_by_time(path: Path, blocks: Iterable[Block], time: int) -> Block:
@@ -80,7 +86,7 @@ def sorted_by_time(path: Path, blocks: Iterable[Block], time: int) -> Block:
 def with_gaps(path: Path, blocks: Iterable[Block], time: int, timebase: Timebase) -> Iterator[Block]:
     """The rows, with rows of NaN where the time jumps."""
     total = 0
-    for block, ends, rows, steps, is_gap in _steps(blocks, time):
+    for block, ends, rows, steps, is_gap, _ in _steps(blocks, time):
         start = 0
         for gap in np.flatnonzero(is_gap).tolist():
             stop = ends[gap]
@@ -101,17 +107,18 @@ def with_gaps(path: Path, blocks: Iterable[Block], time: int, timebase: Timebase
 def _steps(blocks: Iterable[Block], time: int) -> Iterator[_Steps]:
     last, last_row, usual = np.empty(0), np.empty(0, np.intp), math.inf
     for block in blocks:
-        if not (timed := np.isfinite(block[time])).all():
+        if not (all_timed := bool((timed := np.isfinite(block[time])).all())):
             block = block[:, np.isfinite(block).any(axis=0)]  # the times say whether empty rows were samples
             timed = np.isfinite(block[time])
         ends = np.flatnonzero(timed)
-        times, places = np.concatenate([last, block[time, ends]]), np.concatenate([last_row, ends])
+        times, places = np.concatenate([last, block[time][ends]]), np.concatenate([last_row, ends])
         rows = np.diff(places)
         steps, last, last_row = np.diff(times) / rows, times[-1:], places[-1:] - block.shape[1]
         ticks = steps[steps > 0]
         if ticks.size >= 20 or (ticks.size and usual == math.inf):
-            usual = float(np.quantile(ticks, 0.9, method="lower"))
+            ticks.partition(rank := int(0.9 * (ticks.size - 1)))
+            usual = float(ticks[rank])
         coarse_ticks = steps[1:][(steps[:-1] == 0) & (steps[1:] > 0)]
         if coarse_ticks.size:
             usual = max(usual, float(np.median(coarse_ticks)))
-        yield _Steps(block, ends[ends.size - steps.size :], rows, steps, steps > GAP_STEPS * usual)
+        yield _Steps(block, ends[ends.size - steps.size :], rows, steps, steps > GAP_STEPS * usual, all_timed)

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from wearflow.datasets.force import ForceDataset
 from wearflow.errors import InputError
 from wearflow.force.model import require_own_features
+from wearflow.recordings.chunking import BULK_SAMPLES
 from wearflow.records.events import ToolEvent
 from wearflow.records.samples import SampleChunk
 from wearflow.replays.engine import Engine, Input, ReplaySettings, Sent
@@ -35,7 +36,7 @@ class Replayer:
         read = self.readings.read(dataset.tools, self.say) if self.readings else {}
         for tool in dataset.tools:
             self._say_late(read, tool, dataset.sources[tool].cuts[-1])
-            inputs = chain(watch(tool, dataset.messages(tool)), read.get(tool, ()))
+            inputs = chain(watch(tool, dataset.messages(tool, BULK_SAMPLES)), read.get(tool, ()))
             yield from self._fitting(by_tool(self._run(inputs)))
 
     def machine(self, recorded: Iterable[Input]) -> list[ToolReplay]:

@@ -33,7 +33,7 @@ def features(file: Path, own_features: tuple[str, ...], as_json: bool, **given: 
     recording = how.open(file)
     fields = {"start_s", "end_s", "missing_samples", "truncated", "roles", "features"}
     found = 0
-    for found, cut in enumerate(measure_cuts(how.chunks(recording), own), 1):
+    for found, cut in enumerate(measure_cuts(how.chunks_to_measure(recording), own), 1):
         if as_json:
             output.print_json(cut.model_dump(include=fields | {"tool"} if how.tool_number else fields))
         else:

@@ -72,6 +72,7 @@ def replay(
     from wearflow.datasets.force import open_force_dataset
     from wearflow.force.model import load
     from wearflow.force.own_functions import load_functions
+    from wearflow.recordings.chunking import BULK_SAMPLES
     from wearflow.recordings.overview import Overview
     from wearflow.replays.engine import ReplaySettings
     from wearflow.replays.readings import ReadingsFile
@@ -125,7 +126,7 @@ def replay(
     else:
         how = read_as(given)
         recording = how.open(path)
-        chunks = replay_tables.counting_seconds(path, how.chunks(recording))
+        chunks = replay_tables.counting_seconds(path, how.chunks(recording, size=BULK_SAMPLES))
         tools = replayer.machine(overview.watch(chunks) if report else chunks)
         replay_tables.show(tools, as_json)
         if not tools:
