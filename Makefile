@@ -37,11 +37,11 @@ constraints: | $(UV)
 # The demo needs no vendor library and no development tool.
 $(PRODUCT): pyproject.toml constraints.txt | $(UV)
 	"$(UV)" venv --quiet --allow-existing
-	"$(UV)" pip install --quiet --python .venv -c constraints.txt -e .
+	"$(UV)" pip install --quiet --compile-bytecode --python .venv -c constraints.txt -e .
 	touch $@
 
 $(INSTALLED): $(PRODUCT)
-	"$(UV)" pip install --quiet --python .venv -c constraints.txt --all-extras -r pyproject.toml -e . --group dev
+	"$(UV)" pip install --quiet --compile-bytecode --python .venv -c constraints.txt --all-extras -r pyproject.toml -e . --group dev
 	touch $@
 
 # Debian and Ubuntu split venv from Python, and some machines have no Python: then uv's own installer.

@@ -20,7 +20,7 @@ POLL_S = 0.5
 _HASH_FOR_S = 0.2
 _TEMPORARY_MARKS = (".tmp.", ".temp.", ".part.", ".partial.")
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("wearflow.acquire")
 
 Stamp = tuple[int, int, int]
 """Modified (ns), size and changed (ns). The last shows an overwrite that kept the other two."""

@@ -59,6 +59,7 @@ def _refusal(message: str) -> click.ClickException:
         photo_training.train,
         photo_training.evaluate,
         publish.publish,
+        dashboard.up,
         run.run,
         dashboard.dashboard,
         plant.init,

@@ -11,7 +11,7 @@ from wearflow.errors import InputError
 from wearflow.recordings.photo import MAX_PHOTO_BYTES, PHOTO_SUFFIXES, decode_photo
 from wearflow.settings.machines import FolderCamera
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("wearflow.acquire")
 
 
 class FolderSource:

@@ -22,7 +22,7 @@ _BLOCK_S = 0.1
 _MAX_WAIT_S = 0.5
 _IDLE_S = 0.1
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("wearflow.acquire")
 
 
 class RecordingDaq:

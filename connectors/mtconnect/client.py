@@ -21,7 +21,7 @@ from wearflow.settings.machines import MTConnect
 POLL_S = 0.2
 PAGE_SIZE = 1000
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("wearflow.acquire")
 
 
 class MTConnectControl:

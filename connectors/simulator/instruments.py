@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from connectors.instruments import Block, ControlState, Shot
-from connectors.simulator.photos import render_microtool
+from connectors.simulator.photos import MICROTOOL_MAX_VB_UM, render_microtool
 from connectors.simulator.shop import Simulation
 from wearflow.recordings.photo import encode_png
 
@@ -45,7 +45,8 @@ class SimulatedCamera(_Simulated):
         if not trigger:
             return None
         now = datetime.now(UTC)
-        render = render_microtool(*self._machine.worn_edge(now), pixel_size_um=PIXEL_SIZE_UM)
+        wear_um, seed = self._machine.worn_edge(now)
+        render = render_microtool(min(wear_um, MICROTOOL_MAX_VB_UM), seed, pixel_size_um=PIXEL_SIZE_UM)
         return Shot(encode_png(render.photo), now)
 
 

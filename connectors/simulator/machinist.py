@@ -31,6 +31,13 @@ class Magazine(Protocol):
     def enter(self, event: ToolEvent) -> None: ...
 
 
+def new_tool(tool: str, time: datetime) -> ToolEvent:
+    """A tool that is found in its pocket has an unknown age until this is entered."""
+    return ToolEvent(
+        kind="age", tool=tool, time=time, entered=time, used_cuts=0, used_minutes=0, used_parts=0
+    )
+
+
 class Machinist:
     def __init__(self, magazine: Magazine) -> None:
         self._magazine, self._used_before = magazine, magazine.used_before
@@ -42,7 +49,7 @@ class Machinist:
             if self._used_before:
                 self._enter(number, time, kind="retired", reason="scheduled")
             else:
-                self._enter(number, time, kind="age", used_cuts=0, used_minutes=0, used_parts=0)
+                self._magazine.enter(new_tool(self._magazine.tool_in(number, time), time))
         self._is_set_up = True
 
     def look_at(self, pocket: Pocket, time: datetime, wear_um: float, parts: int, broken_parts: int) -> None:

@@ -9,12 +9,12 @@ from typing import Protocol
 import numpy as np
 
 from connectors.instruments import Block, ControlState
-from connectors.simulator.machinist import Machinist, Magazine
+from connectors.simulator.machinist import Machinist, Magazine, new_tool
 from connectors.simulator.milling import Process, SimulatedTool
 from connectors.simulator.production import ProductionMachine
 from connectors.simulator.program import PROGRAMS
 from wearflow.records.base import derive_id
-from wearflow.settings.machines import Machine
+from wearflow.settings.machines import Machine, Simulated
 
 _CHANGE_AIRS = 3
 """A tool change lasts as long as the air before this many cuts."""
@@ -46,7 +46,10 @@ def simulation_of(name: str, machine: Machine, start: datetime, magazine: Magazi
     if machine.simulated_program:
         program = PROGRAMS[machine.simulated_program]
         return ProductionMachine(name, program, start, magazine.fitted_since, Machinist(magazine))
-    return SimulatedMachine(name, Process(life_cuts=machine.simulated_life_cuts), start)
+    plain = SimulatedMachine(name, Process(life_cuts=machine.simulated_life_cuts), start)
+    if isinstance(machine.control, Simulated) and not magazine.used_before:  # later tools are seen to come
+        magazine.enter(new_tool(plain.tool(0).name, start))
+    return plain
 
 
 @dataclass(frozen=True)

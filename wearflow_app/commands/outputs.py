@@ -8,7 +8,7 @@ from wearflow_app.commands import options
 
 
 @click.command(epilog=options.example("wearflow outputs"))
-@click.option("--seconds", type=options.POSITIVE, help="End after this long.  [default: when stopped]")
+@options.seconds
 @options.metrics_port
 @options.config
 def outputs(seconds: float | None, metrics_port: int | None, config: Path | None) -> None:

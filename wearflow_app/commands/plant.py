@@ -7,7 +7,7 @@ import click
 from wearflow_app.commands import options
 
 
-@click.command(epilog=options.example("wearflow init", "wearflow check"))
+@click.command(epilog=options.example("wearflow init", "wearflow up"))
 @click.argument("file", type=options.NEW_FILE, default="wearflow.toml")
 def init(file: Path) -> None:
     """Write a short, commented settings file, with one simulated machine."""
@@ -15,7 +15,8 @@ def init(file: Path) -> None:
 
     with file.open("x", encoding="utf-8") as settings:  # never over the user's own
         settings.write(files("wearflow_app").joinpath("wearflow.toml").read_text("utf-8"))
-    click.echo(f"Wrote {file}. Edit it, then run: wearflow check")
+    option = "" if file == Path("wearflow.toml") else f' --config "{file}"'
+    click.echo(f"Wrote {file}. To watch its simulated machine, run: wearflow up{option}")
 
 
 @click.command(epilog=options.example("wearflow check", "wearflow check --notify"))
@@ -23,7 +24,7 @@ def init(file: Path) -> None:
 @options.config
 @options.as_json
 def check(notify: bool, config: Path | None, as_json: bool) -> None:
-    """Try the settings, broker, topics, models, instruments and outputs, and say what to mend."""
+    """Try the settings, topics, models, instruments and outputs, and say what to mend."""
     from itertools import chain
 
     from wearflow_app.commands import checking, checking_outputs
@@ -38,11 +39,11 @@ def check(notify: bool, config: Path | None, as_json: bool) -> None:
 
 
 @click.command(epilog=options.example("wearflow acquire"))
-@click.option("--seconds", type=options.POSITIVE, help="End after this long.  [default: when stopped]")
+@options.seconds
 @options.metrics_port
 @options.config
 def acquire(seconds: float | None, metrics_port: int | None, config: Path | None) -> None:
-    """Run all configured instruments into Kafka."""
+    """Run all configured instruments into the topics."""
     from connectors.acquire import service
     from wearflow.settings import load_settings
     from wearflow_app.service.process import start_logging, stop_event
@@ -62,11 +63,11 @@ def capture(machine: str, config: Path | None) -> None:
     """Ask a running `acquire` to photograph the tool in a machine."""
     from datetime import UTC, datetime
 
-    from connectors.kafka.sink import send
+    from connectors.topics import open_topics
     from wearflow.records.events import Capture
     from wearflow.records.message import Message
     from wearflow.settings import load_settings
 
     command = Capture(machine=machine, time=datetime.now(UTC))
-    send(load_settings(config).kafka, "commands", Message(machine, command.model_dump_json().encode()))
+    open_topics(load_settings(config)).send("commands", Message(machine, command.model_dump_json().encode()))
     click.echo(f"Asked the cameras of {machine} for a photo.")

@@ -1,4 +1,4 @@
-"""`wearflow run`: one flow on Kafka."""
+"""`wearflow run`: one flow."""
 
 from pathlib import Path
 
@@ -34,16 +34,21 @@ def run(
     metrics_port: int | None,
     config: Path | None,
 ) -> None:
-    """Run one flow on Kafka until it is stopped, starting it again if it crashes."""
+    """Run one flow until it is stopped, starting it again if it crashes."""
     from wearflow_app.service.process import start_logging, stop_event
 
     stop = stop_event()
 
+    from connectors.topics import open_topics
     from wearflow.settings import load_settings
-    from wearflow_app.service.runner import run_flow
+    from wearflow_app.service.runner import flow_part
+    from wearflow_app.service.supervisor import supervise
+    from wearflow_app.service.worker import Job
 
     start_logging()
-    given = {"models": models, "metrics_port": metrics_port, "state": state}
-    settings = load_settings(config).model_copy(update={key: value for key, value in given.items() if value})
-    job = {"flow": name, "config": config and str(config), "workers": workers}
-    raise SystemExit(run_flow(job, settings, processes, stop))
+    settings = load_settings(config)
+    open_topics(settings).require_flow_access(name)
+    port, file = metrics_port or settings.metrics_port, str(config) if config else None
+    job = Job(name, file, port, models=tuple(map(str, models)), threads=workers)
+    part = flow_part(job, state or settings.state, processes)
+    raise SystemExit(0 if supervise(part, stop, {}, give_up=True) else 1)

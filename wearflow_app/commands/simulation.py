@@ -8,16 +8,14 @@ from wearflow_app.commands import options
 
 
 @click.command(epilog=options.example("wearflow demo --seconds 30"))
-@click.option(
-    "--seconds", type=options.POSITIVE, default=None, help="End after this long.  [default: at Ctrl-C]"
-)
+@options.seconds
 @click.option(
     "--port", type=click.IntRange(0, 65_535), help="Of the dashboard.  [default: 8050, or a free one]"
 )
-@click.option("--no-browser", is_flag=True, help="Only print the dashboard's address.")
+@options.no_browser
 @options.as_json
 def demo(seconds: float | None, port: int | None, no_browser: bool, as_json: bool) -> None:
-    """Watch a simulated shop on the dashboard, with no broker."""
+    """Watch a simulated shop on the dashboard. It is `wearflow up` in a temporary folder."""
     from wearflow_app.service.demo import run_demo
 
     run_demo(seconds, port, not no_browser, as_json)

@@ -3,16 +3,14 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from connectors.monitoring import serve_monitoring
 from connectors.notify.outbox import open_outbox
 from connectors.notify.receiver import Receiver
 from connectors.threads import start_restarting
+from connectors.topics import open_topics
 from wearflow import metrics
 from wearflow.errors import InputError
 from wearflow.records.base import derive_id
@@ -22,6 +20,7 @@ from wearflow_app.outputs.notifying import Notifier
 from wearflow_app.outputs.present import TOPICS, Present
 from wearflow_app.outputs.signalling import Signaller
 from wearflow_app.outputs.verdict import Verdict
+from wearflow_app.service.process import only_one, wait_for
 from wearflow_app.status.following import follow
 
 _LOOK_S = 0.05
@@ -40,13 +39,15 @@ def run_outputs(settings: Settings, stop: threading.Event) -> None:
         for machine, given in settings.outputs.items()
         for protocol, output in given.by_protocol.items()
     ]
-    with _own_folder(settings.state) as folder:
+    (folder := settings.state / "outputs").mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Two that ran at once would each send every message.
+    with only_one(settings.state, "outputs", f"{folder} is in use by another `wearflow outputs`"):
         notifiers = list(_notifiers(settings.notify, folder))
         serve_monitoring(settings)
         if not (signallers or notifiers):
             log.warning("the settings have no [outputs] and no [[notify]], so nothing will be sent")
             metrics.mark("outputs", True)
-            stop.wait()
+            wait_for(stop)
             return
         start_restarting("topics", partial(follow_present, present, settings, stop), stop)
         threads = [start_restarting(one.label, partial(one.run, stop), stop) for _, one in signallers]
@@ -65,7 +66,7 @@ def run_outputs(settings: Settings, stop: threading.Event) -> None:
 
 def follow_present(present: Present, settings: Settings, stop: threading.Event) -> None:
     try:
-        follow(present, settings.kafka, TOPICS, stop)
+        follow(present, open_topics(settings), TOPICS, stop)
     finally:
         present.link = "catching_up"
 
@@ -102,15 +103,3 @@ def _log_changes(said: dict[str, Verdict], verdicts: dict[str, Verdict]) -> None
         for flag in ("broken", "due"):
             if getattr(verdict, flag) and not (before and getattr(before, flag)):
                 log.warning("%s: %s is %s", machine, verdict.tool, flag)
-
-
-@contextmanager
-def _own_folder(state: Path) -> Iterator[Path]:
-    """Two that ran at once would each send every message."""
-    (folder := state / "outputs").mkdir(mode=0o700, parents=True, exist_ok=True)
-    try:
-        lock = FileLock(state / "outputs.lock").acquire(timeout=5)
-    except Timeout:
-        raise InputError(f"{folder} is in use by another `wearflow outputs`") from None
-    with lock:
-        yield folder

@@ -1,1 +1,1 @@
-"""Long-running processes: the flows' supervisor and workers, and the demo."""
+"""Long-running processes: the supervisor, its workers, `wearflow up` and the demo."""

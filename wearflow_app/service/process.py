@@ -1,4 +1,4 @@
-"""What every long-running command needs: a log, and a way to be stopped."""
+"""What every long-running command needs: a log, a way to be stopped, and no second copy of itself."""
 
 import logging
 import os
@@ -7,8 +7,14 @@ import signal
 import sys
 import threading
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 
+from filelock import FileLock, Timeout
 from pythonjsonlogger.json import JsonFormatter
+
+from wearflow.errors import InputError
 
 _REPEAT_S = 30.0
 
@@ -32,7 +38,7 @@ class _Once(logging.Filter):
         return True
 
 
-def start_logging() -> None:
+def start_logging(level: int = logging.INFO) -> None:
     """Lines for people on a terminal, else JSON. `WEARFLOW_LOG_FORMAT` (`text` or `json`) overrides that."""
     handler = logging.StreamHandler()
     if os.environ.get("WEARFLOW_LOG_FORMAT", "text" if sys.stderr.isatty() else "json") == "json":
@@ -44,7 +50,7 @@ def start_logging() -> None:
     logging.basicConfig(
         level=logging.WARNING, format="%(asctime)s %(levelname)s %(message)s", handlers=[handler]
     )
-    logging.getLogger("wearflow").setLevel(logging.INFO)
+    logging.getLogger("wearflow").setLevel(level)
 
 
 def stop_event(seconds: float | None = None) -> threading.Event:
@@ -58,3 +64,21 @@ def stop_event(seconds: float | None = None) -> threading.Event:
         timer.daemon = True
         timer.start()
     return stop
+
+
+@contextmanager
+def only_one(state: Path, name: str, refusal: str, wait_s: float = 5.0) -> Iterator[None]:
+    """Holds a lock in the state folder, which ends with this process. It waits for one that is stopping."""
+    state.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(state / f"{name}.lock").acquire(timeout=wait_s)
+    except Timeout:
+        raise InputError(refusal) from None
+    with lock:
+        yield
+
+
+def wait_for(stop: threading.Event) -> None:
+    """In short waits, since on Windows Ctrl-C does not end one."""
+    while not stop.wait(0.5):
+        pass
