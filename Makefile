@@ -3,6 +3,9 @@ UV := $(shell command -v uv 2>/dev/null || echo .tools/bin/uv)
 RUN := "$(UV)" run --no-sync
 PRODUCT := .venv/product-installed
 INSTALLED := .venv/installed
+# Or every process would compile all its sources at each start.
+export UV_COMPILE_BYTECODE := 1
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test soak lint bench kafka kafka-stop constraints
 
@@ -37,11 +40,11 @@ constraints: | $(UV)
 # The demo needs no vendor library and no development tool.
 $(PRODUCT): pyproject.toml constraints.txt | $(UV)
 	"$(UV)" venv --quiet --allow-existing
-	"$(UV)" pip install --quiet --compile-bytecode --python .venv -c constraints.txt -e .
+	"$(UV)" pip install --quiet --python .venv -c constraints.txt -e .
 	touch $@
 
 $(INSTALLED): $(PRODUCT)
-	"$(UV)" pip install --quiet --compile-bytecode --python .venv -c constraints.txt --all-extras -r pyproject.toml -e . --group dev
+	"$(UV)" pip install --quiet --python .venv -c constraints.txt --all-extras -r pyproject.toml -e . --group dev
 	touch $@
 
 # Debian and Ubuntu split venv from Python, and some machines have no Python: then uv's own installer.
