@@ -7,7 +7,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from connectors.kafka import cluster, local_broker
+from connectors.topics.catalogue import TOPICS, topic_name
 from tests.live import free_ports
+from wearflow.settings import Settings
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
@@ -47,7 +49,24 @@ def kafka(broker):
     settings = broker.settings.model_copy(update={"topic_prefix": f"test-{uuid.uuid4().hex[:12]}"})
     yield settings
     admin = cluster.admin_client(settings)
-    wait(admin.delete_topics([cluster.topic_name(settings, topic) for topic in cluster.TOPICS]).values())
+    wait(admin.delete_topics([topic_name(settings, topic) for topic in TOPICS]).values())
+
+
+@pytest.fixture
+def on_kafka(kafka, tmp_path):
+    """Settings for `kafka`, with a state and a spool of their own."""
+    return Settings(kafka=kafka, state=tmp_path / "state", spool=tmp_path / "spool")
+
+
+@pytest.fixture
+def on_log(tmp_path):
+    """The same for a log, which is far quicker. Use it unless the test is about Kafka."""
+    return Settings(log=tmp_path / "w.db", state=tmp_path / "state", spool=tmp_path / "spool")
+
+
+@pytest.fixture(params=["on_log", "on_kafka"])
+def on_either(request):
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(scope="session")

@@ -6,14 +6,15 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import httpx
 from bytewax.recovery import RecoveryConfig
 from click.testing import CliRunner
-from confluent_kafka import OFFSET_BEGINNING, Consumer, TopicPartition
 
-from connectors.kafka.cluster import client_config, topic_name
+from connectors.kafka.topics import KafkaTopics
+from connectors.topics import open_topics
+from wearflow.settings import KafkaSettings
 from wearflow_app.cli import main
 from wearflow_app.service.runner import free_ports as free_ports
 from wearflow_app.service.runner import state_folder
@@ -52,6 +53,12 @@ def kafka_env(kafka):
     }
 
 
+def env_of(settings):
+    """For a command that is to use the topics, state and spool of these settings."""
+    topics = {"WEARFLOW_LOG": str(settings.log)} if settings.log else kafka_env(settings.kafka)
+    return topics | {"WEARFLOW_STATE": str(settings.state), "WEARFLOW_SPOOL": str(settings.spool)}
+
+
 @contextmanager
 def background(command, env):
     process = subprocess.Popen([str(word) for word in command], env={**os.environ, **env})
@@ -62,18 +69,14 @@ def background(command, env):
         process.wait()
 
 
-def read_topic(kafka, topic, until, timeout_s=180):
+def read_topic(settings, topic, until, timeout_s=180):
     """The topic's JSON records from its start, as soon as `until(records)` holds."""
-    name = topic_name(kafka, topic)
-    consumer = Consumer(client_config(kafka, {"group.id": "tests", "enable.auto.commit": False}))
-    consumer.assign([TopicPartition(name, n, OFFSET_BEGINNING) for n in range(kafka.partitions)])
+    topics = KafkaTopics(settings) if isinstance(settings, KafkaSettings) else open_topics(settings)
     records, deadline_s = [], time.monotonic() + timeout_s
-    try:
+    with closing(topics.follower([topic])) as follower:
         while not until(records):
-            assert time.monotonic() < deadline_s, f"{name} has {len(records)} records, ending {records[-1:]}"
-            records += [json.loads(m.value()) for m in consumer.consume(500, timeout=0.1) if not m.error()]
-    finally:
-        consumer.close()
+            assert time.monotonic() < deadline_s, f"{topic} has {len(records)} records, ending {records[-1:]}"
+            records += [json.loads(value) for _, value in follower.poll()]
     return records
 
 

@@ -8,6 +8,7 @@ import click
 
 from wearflow_app.commands import (
     answering,
+    copy_log,
     dashboard,
     features,
     options,
@@ -67,6 +68,7 @@ def _refusal(message: str) -> click.ClickException:
         plant.acquire,
         outputs.outputs,
         plant.capture,
+        copy_log.copy_log,
         tools.record,
         tools.mount,
         tools.retire,

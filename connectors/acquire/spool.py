@@ -80,8 +80,11 @@ class Spool:
             self._owner.release()
             raise InputError(f"{folder}: cannot keep a spool here ({error}); set another `spool`") from None
 
-    def put(self, topic: str, messages: Sequence[Message]) -> None:
-        """Keeps all of them or none, so give it one frame at a time."""
+    def put(self, topic: str, messages: Sequence[Message], sync: bool = False) -> None:
+        """Keeps all of them or none, so give it one frame at a time.
+
+        They then outlast a power cut. Samples come too fast for that, unless `sync` asks for it.
+        """
         if topic not in TOPICS:
             raise ValueError(f"there is no topic {topic!r}")
         if not messages:
@@ -90,7 +93,7 @@ class Spool:
         with self._changed:
             if not self._owner.is_locked:
                 raise ValueError("the spool is closed")
-            if not self._keep(topic, data):
+            if not self._keep(topic, data, sync or topic != "samples"):
                 self.count_loss(len(messages), f"{topic}: the disk is full")
                 return
             self._enter(topic, self._next, len(data))
@@ -175,9 +178,9 @@ class Spool:
         self.pending_bytes += blocks
         self._next = number + 1
 
-    def _keep(self, topic: str, data: bytes) -> bool:
+    def _keep(self, topic: str, data: bytes, sync: bool) -> bool:
         """On disk, else in memory. False if both are full, and hold nothing that matters less."""
-        while not self._write(topic, data):
+        while not self._write(topic, data, sync):
             if len(data) <= self._free_memory_bytes:
                 break
             if not self._evict(("samples",) if topic == "samples" else RAW, "the disk is full"):
@@ -190,15 +193,17 @@ class Spool:
         self._free_memory_bytes -= len(data)
         return True
 
-    def _write(self, topic: str, data: bytes) -> bool:
+    def _write(self, topic: str, data: bytes, sync: bool) -> bool:
         draft = self._folder / "draft"
         try:
             with draft.open("wb") as file:
                 file.write(data)
-                if topic not in RAW:
+                if sync:
                     file.flush()
                     os.fsync(file.fileno())
             draft.replace(self._path(topic, self._next))
+            if sync:
+                _sync_folder(self._folder)
         except OSError as error:
             with suppress(OSError):
                 draft.unlink()
@@ -241,6 +246,16 @@ class Spool:
             if cause not in self._logged_s or now_s - self._logged_s[cause] >= every_s:
                 log.warning("lost %d message(s) of %s", self._unlogged.pop(cause), cause)
                 self._logged_s[cause] = now_s
+
+
+def _sync_folder(folder: Path) -> None:
+    """So that a file's new name is on the disk too. Windows cannot open a folder, and some shares refuse."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _numbered(topic: str, entries: dict[int, _Entry], max_bytes: int) -> list[tuple[int, str, int]]:

@@ -3,8 +3,7 @@
 import json
 import math
 import time
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from confluent_kafka import OFFSET_BEGINNING, KafkaError, TopicPartition
 
@@ -103,9 +102,3 @@ class KafkaFollower(Follower):
     def _place(self, name: str, partition: int) -> TopicPartition:
         offset = self._next.get(f"{self._ids[self._topics[name]]}/{partition}", OFFSET_BEGINNING)
         return TopicPartition(name, partition, offset)
-
-
-def read_records(kafka: KafkaSettings, topic: str, kind: Any) -> Iterator[Any]:  # SHIM
-    from connectors.kafka.topics import KafkaTopics
-
-    return KafkaTopics(kafka).read_records(topic, kind)

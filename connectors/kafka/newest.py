@@ -53,6 +53,16 @@ class KafkaBackwardReader:
             unread_s = (oldest_s.get(partition, time.time()) for partition in unread if unread[partition])
             yield Stretch(messages, read_bytes, max(unread_s, default=0.0))
 
+    def ends(self, topic: str) -> list[int]:
+        """By partition, the offset that its next message will get."""
+        name = topic_name(self._kafka, topic)
+        return [self._offsets(name, partition).stop for partition in self._partitions[name]]
+
+    def read_from(self, topic: str, starts: list[int]) -> list[tuple[bytes, bytes]]:
+        """The keys and values that follow these offsets of the partitions."""
+        spans = dict(enumerate(map(range, starts, self.ends(topic))))
+        return _read(self._consumer, topic_name(self._kafka, topic), {p: s for p, s in spans.items() if s})[0]
+
     def _offsets(self, name: str, partition: int) -> range:
         """A partition that is new, or is changing its leader, refuses for a moment."""
         deadline_s = time.monotonic() + TIMEOUT_S

@@ -5,7 +5,7 @@ from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException
 
-from connectors.kafka.cluster import ensure_topics, failure, producer
+from connectors.kafka.cluster import failure, producer
 from connectors.topics.catalogue import topic_name
 from wearflow import metrics
 from wearflow.records.message import Message
@@ -58,8 +58,3 @@ class TopicWriter:
         if self._failure is not None:
             what = f"Kafka did not take a message for {self._topic}"
             raise failure(what, self._topic, "Write", self._failure)
-
-
-def send(kafka: KafkaSettings, topic: str, message: Message) -> None:  # SHIM
-    ensure_topics(kafka, [topic])
-    TopicWriter(kafka, topic).write_batch([message])

@@ -4,6 +4,7 @@ It is in WAL mode with a sync at every commit. So readers see only what a power 
 """
 
 import sqlite3
+import time
 import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -186,7 +187,7 @@ class LogFile:
                 return LogFull(f"the disk of the log {self.path} is full; make room on it")
             case sqlite3.SQLITE_NOTADB:
                 return self._not_a_log()
-            case sqlite3.SQLITE_CORRUPT:
+            case sqlite3.SQLITE_CORRUPT | sqlite3.SQLITE_ERROR | 0:  # a table is gone, or text is no text
                 return damaged(self.path, error)
             case sqlite3.SQLITE_CANTOPEN | sqlite3.SQLITE_READONLY | sqlite3.SQLITE_PERM:
                 return TopicsRefusal(
@@ -196,11 +197,15 @@ class LogFile:
         return TopicsError(f"cannot use the log {self.path} ({error}); see that its disk has room, and works")
 
 
+def now_ms() -> int:
+    return time.time_ns() // 1_000_000
+
+
 def exists(path: Path) -> bool:
     return path.exists() and (path.is_dir() or path.stat().st_size > 0)
 
 
-def damaged(path: Path, cause: Exception) -> TopicsRefusal:
+def damaged(path: Path, cause: object) -> TopicsRefusal:
     return TopicsRefusal(
         f"the log {path} is damaged ({cause}); restore it and the state folder from a backup"
     )

@@ -51,6 +51,7 @@ class Stored(NamedTuple):
     stamped_ms: int
     key: str
     packed: bool
+    checksum: int
     value: bytes
 
 
@@ -58,9 +59,13 @@ def to_stored(topic: str, message: Message, now_ms: int) -> Stored:
     """Records are JSON, which packs to a third. Samples and photos would not repay the time."""
     packed = topic not in RAW and len(message.value) >= _PACK_FROM_BYTES
     stamped_ms = round(1000 * message.stamped_s) if message.stamped_s else now_ms
-    return Stored(
-        stamped_ms, message.key, packed, zlib.compress(message.value, 1) if packed else message.value
-    )
+    value = zlib.compress(message.value, 1) if packed else message.value
+    return Stored(stamped_ms, message.key, packed, _checksum(message.key, value), value)
+
+
+def _checksum(key: str, value: bytes) -> int:
+    """SQLite notices damage only to its own structure."""
+    return zlib.crc32(value, zlib.crc32(key.encode()))
 
 
 def insert(db: Connection, topic: str, messages: Sequence[Stored]) -> None:
@@ -71,10 +76,11 @@ def insert(db: Connection, topic: str, messages: Sequence[Stored]) -> None:
             stamped_ms INTEGER NOT NULL,
             key TEXT NOT NULL {"UNIQUE" * (topic in COMPACTED)},
             packed INTEGER NOT NULL,  -- by zlib
+            checksum INTEGER NOT NULL,
             value BLOB NOT NULL
         )""")
     rows = ((offset, *message) for offset, message in enumerate(messages, span.next))
-    db.executemany(f"INSERT OR REPLACE INTO {name} VALUES (?, ?, ?, ?, ?)", rows)  # which is the compaction
+    db.executemany(f"INSERT OR REPLACE INTO {name} VALUES (?, ?, ?, ?, ?, ?)", rows)  # this compacts
     if topic in COMPACTED:
         size = db.execute(f"SELECT sum(length(value)) FROM {name}").fetchone()[0]
     else:
@@ -95,15 +101,25 @@ def delete_before(db: Connection, topic: str, offset: int) -> int:
 
 def read(file: LogFile, topic: str, offsets: range, most: int, backwards: bool = False) -> list[Row]:
     """The first `most` messages among these offsets, or fewer if they are large."""
-    query = f"""SELECT offset, stamped_ms, key, packed, value FROM {table(topic)}
+    query = f"""SELECT offset, stamped_ms, key, packed, checksum, value FROM {table(topic)}
         WHERE offset >= ? AND offset < ? ORDER BY offset {"DESC" * backwards} LIMIT ?"""
-    rows, size = [], 0
-    with file.reading() as db, closing(db.execute(query, [offsets.start, offsets.stop, most])) as found:
-        for offset, stamped_ms, key, packed, value in found:
-            try:
+    with file.reading() as db:
+        span, rows, size = span_of(db, topic), list[Row](), 0
+        held = range(max(offsets.start, span.first), min(offsets.stop, span.next))
+        if not held:
+            return []
+        with closing(db.execute(query, [held.start, held.stop, most])) as found:
+            for offset, stamped_ms, key, packed, checksum, value in found:
+                if (
+                    not (isinstance(key, str) and isinstance(value, bytes))
+                    or _checksum(key, value) != checksum
+                ):
+                    raise damaged(file.path, f"message {offset} of {topic} is not as it was written")
                 rows.append(Row(offset, stamped_ms, key, zlib.decompress(value) if packed else value))
-            except zlib.error as error:
-                raise damaged(file.path, error) from None
-            if (size := size + len(rows[-1].value)) > _BATCH_BYTES:
-                break
+                if (size := size + len(rows[-1].value)) > _BATCH_BYTES:
+                    most = len(rows)
+                    break
+    expected = (held[::-1] if backwards else held)[:most]
+    if topic not in COMPACTED and [row.offset for row in rows] != list(expected):
+        raise damaged(file.path, f"messages of {topic} are missing")
     return rows

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from connectors.log import messages
 from connectors.log.file import LogFile, LogFull
+from connectors.log.readers import first_needed
 from connectors.topics.catalogue import ACCESS, COMPACTED, RAW, retention_ms
 from wearflow.settings import Settings
 
@@ -144,7 +145,7 @@ class Retention:
 
 def _needed(db: Connection, topic: str, span: messages.Span) -> int:
     """The first offset that a flow may yet read. Raw messages also wait for a flow that has never run."""
-    [needed] = db.execute("SELECT min(needed) FROM readers WHERE topic = ?", [topic]).fetchone()
+    needed = first_needed(db, topic)
     if needed is None:
         return 0 if topic in RAW else span.next
     return needed

@@ -7,13 +7,14 @@ from pathlib import Path
 
 from connectors.log import messages
 from connectors.log.file import LogFile
-from connectors.log.writer import now_ms, require_open
+from connectors.log.readers import note_reader, require_same_log
 from connectors.topics import TopicsRefusal
 from connectors.topics.catalogue import COMPACTED, RAW, topic_name
 from connectors.topics.position import Position
 from connectors.topics.source import PartitionReader, TopicSource
+from connectors.topics.whereabouts import note_log
 from wearflow.records.message import Message, Origin
-from wearflow.settings import KafkaSettings
+from wearflow.settings import Settings
 from wearflow.storage.migrations import Plain
 
 # When Bytewax asks for a snapshot, the one before it is on the disk. That may hold the position of the one
@@ -24,19 +25,23 @@ _SNAPSHOTS_KEPT = 3
 class _Reader(PartitionReader):
     """It tells the log what a restart would need, which the log then keeps."""
 
+    source: "LogSource"
+
     def __init__(self, source: "LogSource", resume: Position | None) -> None:
         self._file, self._topic = LogFile(source.path), source.short_topic
         super().__init__(source, 0, resume or Position(self._file.id))
         self._snapped = deque([self._position.offset], _SNAPSHOTS_KEPT)
         self._told: tuple[int, int] | None = None
         try:
-            self._require_same_log()
+            require_same_log(self._file, source.flow, self._topic, self._position)
         except TopicsRefusal:
             self._file.close()
             raise
         self._tell_log()
 
     def snapshot(self) -> Plain:
+        if len(self._snapped) == 1:
+            note_log(self.source.state_folder)
         self._snapped.append(self._position.offset)
         self._tell_log()
         return super().snapshot()
@@ -68,39 +73,14 @@ class _Reader(PartitionReader):
         """Writers of raw messages also want to know that this reader lives."""
         if (told := (self._snapped[0], self._position.offset)) == self._told and self._topic not in RAW:
             return
-        with self._file.writing() as db:
-            db.execute(
-                """INSERT INTO readers VALUES (?, ?, ?, ?, ?) ON CONFLICT (flow, topic) DO UPDATE
-                SET needed = excluded.needed, seen_ms = excluded.seen_ms,
-                    reached = max(reached, excluded.reached)""",
-                [self.source.flow, self._topic, *told, now_ms()],
-            )
+        note_reader(self._file, self.source.flow, self._topic, *told)
         self._told = told
-
-    def _require_same_log(self) -> None:
-        flow, path = self.source.flow, self._file.path
-        with self._file.reading() as db:
-            require_open(db, path)
-            query = "SELECT total(reached) FROM readers WHERE flow = ? AND topic = ?"
-            [reached] = db.execute(query, [flow, self._topic]).fetchone()
-        if not self._position.in_log:
-            fault = "was made on Kafka, which has the tools' history. Remove `log` from the settings"
-        elif self._position.topic_id != self._file.id:
-            fault = f"was made on another log than {path}, which has the tools' history. Put that one back"
-        elif self._position.offset > reached:
-            fault = f"is newer than the log {path}, which must be an older copy. Put the newer one back"
-        else:
-            return
-        raise TopicsRefusal(
-            f"the {flow} flow's state {fault}; or, to count only what this log holds, "
-            f"remove the folder `{flow}` from the state folder"
-        )
 
 
 class LogSource(TopicSource):
-    def __init__(self, path: Path, topic: str, name: str, flow: str, batch: int) -> None:
-        super().__init__(topic, name, flow, batch)
-        self.path = path
+    def __init__(self, path: Path, settings: Settings, topic: str, flow: str, batch: int) -> None:
+        super().__init__(topic, topic_name(settings.kafka, topic), flow, batch)
+        self.path, self.state_folder = path, settings.state / flow
 
     def list_parts(self) -> list[str]:
         return ["0"]
@@ -110,11 +90,11 @@ class LogSource(TopicSource):
 
 
 class LogInputs:
-    def __init__(self, path: Path, kafka: KafkaSettings, flow: str) -> None:
-        self._path, self._kafka, self._flow = path, kafka, flow
+    def __init__(self, path: Path, settings: Settings, flow: str) -> None:
+        self._path, self._settings, self._flow = path, settings, flow
 
     def source(self, topic: str, batch: int) -> LogSource:
-        return LogSource(self._path, topic, topic_name(self._kafka, topic), self._flow, batch)
+        return LogSource(self._path, self._settings, topic, self._flow, batch)
 
     def look(self) -> bool:
         return self._path.exists()

@@ -43,7 +43,7 @@ class LogTopics(Topics):
     def flow_inputs(self, flow: FlowName) -> "FlowInputs":
         from connectors.log.source import LogInputs  # only flows load Bytewax
 
-        return LogInputs(self._path, self._settings.kafka, flow)
+        return LogInputs(self._path, self._settings, flow)
 
     def require_answer(self, timeout_s: float = 0.0) -> None:
         """A file is never out of reach. One that cannot be used says so when it is opened."""

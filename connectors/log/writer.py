@@ -6,7 +6,8 @@ from pathlib import Path
 from sqlite3 import Connection
 
 from connectors.log import messages
-from connectors.log.file import WAL_BYTES, LogFile, LogFull
+from connectors.log.file import WAL_BYTES, LogFile, LogFull, now_ms
+from connectors.log.readers import being_worked_off
 from connectors.log.retention import Retention
 from connectors.topics import TopicsRefusal
 from connectors.topics.catalogue import RAW, topic_name
@@ -19,11 +20,6 @@ MAX_BYTES = 999_900
 TRANSACTION_BYTES = WAL_BYTES // 4
 
 _PATIENCE_S = 120.0
-_READER_GONE_MS = 70_000  # two of the longest snapshot intervals, and a margin
-
-
-def now_ms() -> int:
-    return time.time_ns() // 1_000_000
 
 
 def fits(message: Message) -> bool:
@@ -81,20 +77,13 @@ class LogWriter:
                     self._appender.append(self._topic, batch)
                     break
                 except LogFull:
-                    if time.monotonic() > end_s or not self._being_worked_off():
+                    waits = self._topic in RAW and being_worked_off(self._appender.file, self._topic)
+                    if not waits or time.monotonic() > end_s:
                         raise
                 time.sleep(0.2)
 
     def close(self) -> None:
         self._appender.close()
-
-    def _being_worked_off(self) -> bool:
-        query = """SELECT 1 FROM readers JOIN topics USING (topic)
-            WHERE topic = ? AND needed < next AND seen_ms > ?"""
-        with self._appender.file.reading() as db:
-            return self._topic in RAW and bool(
-                db.execute(query, [self._topic, now_ms() - _READER_GONE_MS]).fetchall()
-            )
 
 
 def _transactions(items: Iterable[Message]) -> Iterator[list[Message]]:

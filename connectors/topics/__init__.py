@@ -2,6 +2,7 @@
 
 from connectors.topics.errors import AccessDenied, TopicsError, TopicsRefusal
 from connectors.topics.interface import STOPPING, Topics
+from connectors.topics.whereabouts import require_no_log
 from wearflow.settings import Settings
 
 __all__ = ["STOPPING", "AccessDenied", "Topics", "TopicsError", "TopicsRefusal", "open_topics"]
@@ -15,4 +16,5 @@ def open_topics(settings: Settings) -> Topics:
         return LogTopics(settings)
     from connectors.kafka.topics import KafkaTopics
 
+    require_no_log(settings.state)
     return KafkaTopics(settings.kafka)

@@ -46,10 +46,7 @@ def check_all(config: Path | None) -> Iterator[Finding]:
     yield Finding(
         "settings", True, f"machines: {len(settings.machines)}, tool types: {len(settings.tool_types)}"
     )
-    trials = (_try(subject, trial) for subject, trial in open_topics(settings).checks().items())
-    yield (first := next(trials))
-    if first.ok:
-        yield from trials
+    yield from _topics(settings)
     for path in dict.fromkeys(
         [*settings.models, *(p for kind in settings.tool_types.values() for p in kind.models)]
     ):
@@ -70,6 +67,18 @@ def check_all(config: Path | None) -> Iterator[Finding]:
             for number, camera in enumerate(machine.cameras, 1):
                 connect = partial(drivers.open_camera, camera, simulation, Path(scratch, "camera"))
                 yield _try(f"{name} camera {number}", partial(_camera, camera), connect)
+
+
+def _topics(settings: Settings) -> Iterator[Finding]:
+    try:
+        checks = open_topics(settings).checks()
+    except InputError as error:
+        yield Finding("state", False, str(error))
+        return
+    trials = (_try(subject, trial) for subject, trial in checks.items())
+    yield (first := next(trials))
+    if first.ok:
+        yield from trials
 
 
 def _try(subject: str, test: Callable[..., str], connect: Callable[[], Any] | None = None) -> Finding:

@@ -3,11 +3,9 @@
 import logging
 import threading
 
-from connectors.kafka.topics import KafkaTopics
 from connectors.topics import Topics, TopicsError, TopicsRefusal
 from connectors.topics.errors import Unconfirmed
 from wearflow.records.events import ToolEvent, record_message
-from wearflow.settings import KafkaSettings
 from wearflow_app.dashboard.board import TOPICS, Board
 from wearflow_app.dashboard.entries import BROKER_AWAY
 from wearflow_app.status import following
@@ -22,8 +20,6 @@ def follow(board: Board, topics: Topics, stop: threading.Event) -> None:
 
 def send_event(topics: Topics, event: ToolEvent) -> None:
     """A person is waiting, so it gives up sooner than a flow would."""
-    if isinstance(topics, KafkaSettings):  # SHIM
-        topics = KafkaTopics(topics)
     try:
         topics.require_answer(timeout_s=3)
     except TopicsRefusal:

@@ -6,10 +6,8 @@ import threading
 from collections.abc import Sequence
 from typing import Protocol
 
-from connectors.kafka.topics import KafkaTopics
 from connectors.topics import Topics
 from connectors.topics.interface import Follower
-from wearflow.settings import KafkaSettings
 from wearflow_app.status.pipeline import Link
 
 log = logging.getLogger("wearflow")
@@ -34,8 +32,6 @@ class View(Protocol):
 
 def follow(view: View, topics: Topics, names: Sequence[str], stop: threading.Event) -> None:
     """Reads the named topics from their beginning until stopped."""
-    if isinstance(topics, KafkaSettings):  # SHIM
-        topics = KafkaTopics(topics)
     restarts = 0
     with contextlib.closing(topics.follower(names)) as follower:
         while not stop.is_set():
