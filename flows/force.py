@@ -7,6 +7,8 @@ from bytewax.dataflow import Dataflow
 from bytewax.inputs import Source
 from bytewax.outputs import Sink
 
+from connectors.learned_models import with_learned
+from connectors.topics import open_topics
 from connectors.topics.flow import FlowTopics
 from operators import force, topics, tracking
 from wearflow.force import model
@@ -61,6 +63,8 @@ def flow(settings: Settings | None = None) -> Dataflow:
     own = load_functions(settings.own_features, live=True)
     model.require_own_features(models, own)
     plant, keep_retired = FlowTopics(settings, "force"), life_rules(settings).keep_retired
+    if settings.learn:
+        models = with_learned(models, open_topics(settings))
     inputs = plant.source("samples"), plant.source("events")
     earlier_cuts = partial(plant.read_records, "cuts", CutRecord)
     outputs, rules = (plant.sink("cuts"), plant.sink("rejected")), watch_rules(settings)

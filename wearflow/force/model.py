@@ -141,3 +141,11 @@ def save(model: ForceModel, path: Path) -> None:
 
 def load(path: Path) -> ForceModel:
     return load_model(path, ["force"], FORMAT)
+
+
+def to_bytes(model: ForceModel) -> bytes:
+    return pack("force", FORMAT, model).to_bytes()
+
+
+def from_bytes(content: bytes, name: str) -> ForceModel:
+    return load_model(name, ["force"], FORMAT, content)

@@ -21,8 +21,8 @@ _Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 
 class TypicalLife(Frozen):
     life_cuts: _Positive
-    limit_um: _Positive
-    """The median wear of the training tools at their last cuts."""
+    limit_um: _Positive | None
+    """The median wear of the training tools at their last cuts. None if too few had come out."""
     wear_um: tuple[Annotated[float, Field(allow_inf_nan=False)], ...] = Field(min_length=2)
     """Their mean wear, at even steps from new to taken out."""
 

@@ -45,9 +45,7 @@ class OwnFunctions:
         return bool(self.functions)
 
     def behind(self, feature_names: Iterable[str]) -> tuple[str, ...]:
-        """The functions that measure any of these features."""
-        endings = {name.rpartition("__")[2] for name in feature_names}
-        return tuple(reference for reference in self.functions if feature_of(reference) in endings)
+        return behind(self.functions, feature_names)
 
     def lacking(self, wanted: Iterable[str]) -> list[str]:
         """By the function's name alone, so that it may move from a notebook to a module."""
@@ -75,6 +73,12 @@ NONE = OwnFunctions()
 
 def feature_of(reference: str) -> str:
     return reference.rpartition(":")[2]
+
+
+def behind(references: Iterable[str], feature_names: Iterable[str]) -> tuple[str, ...]:
+    """The functions that measure any of these features."""
+    endings = {name.rpartition("__")[2] for name in feature_names}
+    return tuple(reference for reference in references if feature_of(reference) in endings)
 
 
 def load_functions(given: Given, of_dataset: Sequence[str] = (), live: bool = False) -> OwnFunctions:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wearflow.errors import InputError
-from wearflow.life.gathering import GatheredTool, gather
+from wearflow.life.gathering import GatheredTool, gather, sound_features
 from wearflow.life.inputs import LifeInput
 from wearflow.recordings.recording import MIN_RATE_HZ
 from wearflow.records.results import CutRecord
@@ -44,6 +44,9 @@ def export_dataset(
     _write(out / "wear.csv", wear, ("tool", "cut", "wear_um"))
     if conditions := [row for tool in tools for row in _condition_rows(tool)]:
         _write(out / "conditions.csv", conditions)
+    if retirements := [tool.retirement for tool in tools if tool.retirement]:
+        rows: list[Row] = [{"tool": r.tool, "cut": round(r.cuts), "reason": r.reason} for r in retirements]
+        _write(out / "retirements.csv", rows)
     setup, differing = _setup([cut for tool in tools for cut in tool.cuts.values()])
     if setup:
         (out / "dataset.toml").write_text(setup, "utf-8")
@@ -65,15 +68,12 @@ def _of_type(tools: list[GatheredTool], tool_type: str | None) -> list[GatheredT
         )
     if chosen := [tool for tool in tools if tool_type in (None, tool.tool_type)]:
         return chosen
-    raise InputError("there are no such cuts in Kafka yet; `wearflow run force` makes them")
+    raise InputError("there are no such cuts yet; the force flow makes them")
 
 
 def _feature_row(tool: str, number: int, cut: CutRecord) -> Row:
     labels = zip(_LABELS, (tool, number, cut.operation, cut.part, cut.cutting_s), strict=True)
-    faulty = tuple(f"{channel}__" for channel in cut.health.faulty_channels)
-    features = {
-        name: x for name, x in cut.features.items() if not name.startswith(faulty) and name not in _LABELS
-    }
+    features = {name: x for name, x in sound_features(cut).items() if name not in _LABELS}
     return {**{name: value for name, value in labels if value is not None}, **features}
 
 

@@ -14,7 +14,9 @@ from wearflow.life.inputs import LifeInput
 from wearflow.life.keeper import add_input
 from wearflow.life.photo_owners import PhotoOwners
 from wearflow.life.record import Step, advance
+from wearflow.life.retirements import Retirement
 from wearflow.life.state import RecordState
+from wearflow.life.type_history import retirement_of
 from wearflow.records.events import ToolEvent
 from wearflow.records.results import CutRecord, InspectionRecord
 from wearflow.settings.catalogue import LifeRules
@@ -33,6 +35,17 @@ class GatheredTool:
     """Those that were recorded whole."""
     wear_um: dict[int, float]
     remarks: tuple[str, ...]
+    readings: tuple[str, ...]
+    """The points of the readings behind `wear_um`."""
+    retired: bool
+    retirement: Retirement | None
+    """None also for a retired tool whose age is unknown."""
+
+
+def sound_features(cut: CutRecord) -> dict[str, float]:
+    """Without those of its faulty channels."""
+    faulty = tuple(f"{channel}__" for channel in cut.health.faulty_channels)
+    return {name: x for name, x in cut.features.items() if not name.startswith(faulty)}
 
 
 def gather(items: Iterable[LifeInput], rules: LifeRules) -> Iterator[GatheredTool]:
@@ -58,7 +71,7 @@ def gather(items: Iterable[LifeInput], rules: LifeRules) -> Iterator[GatheredToo
             if (name, point) in latest and fullest[point].features and not fullest[point].truncated
         }
         if steps:
-            yield _tool(name, steps, cuts)
+            yield _tool(name, steps, cuts, rules)
 
 
 def _with_photos_placed(items: Iterable[LifeInput]) -> Iterator[LifeInput]:
@@ -76,7 +89,7 @@ def _with_photos_placed(items: Iterable[LifeInput]) -> Iterator[LifeInput]:
         yield from machines[photo.machine].push(photo)
 
 
-def _tool(name: str, steps: dict[str, Step], cuts: Mapping[str, CutRecord]) -> GatheredTool:
+def _tool(name: str, steps: dict[str, Step], cuts: Mapping[str, CutRecord], rules: LifeRules) -> GatheredTool:
     last = next(reversed(steps.values()))
     taken: dict[str, Measurement] = {}
     for step in steps.values():
@@ -90,6 +103,11 @@ def _tool(name: str, steps: dict[str, Step], cuts: Mapping[str, CutRecord]) -> G
         # Training would take its first recorded cuts for those of a new tool.
         remarks.append("its wear is left out until `wearflow age` says how much it had cut when first seen.")
         taken = {}
+    if last.state.reason == "broken":
+        before = {point: one for point, one in taken.items() if one.cut < last.state.cut}
+        if len(before) < len(taken):
+            remarks.append("what was measured after it broke is left out, as that is no wear.")
+        taken = before
     earlier = round(last.standing.used.earlier_cuts)
     by_cut: dict[int, list[Measurement]] = defaultdict(list)
     for measurement in taken.values():
@@ -100,6 +118,9 @@ def _tool(name: str, steps: dict[str, Step], cuts: Mapping[str, CutRecord]) -> G
         {earlier + steps[point].state.cut: cut for point, cut in cuts.items()},
         {cut: _wear_um(by_cut[cut]) for cut in sorted(by_cut) if cut},
         tuple(remarks),
+        tuple(point for point, one in taken.items() if one.inspection is None),
+        last.state.retired,
+        retirement_of(name, last.state, rules),
     )
 
 

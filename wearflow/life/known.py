@@ -133,7 +133,7 @@ class ShopFacts:
         record = self.record(tool)
         retirements = [event for event in self._entries.get(tool, {}).values() if event.kind == "retired"]
         if not retirements:
-            return record.time if record and record.state == "retired" else None
+            return self._replaced.get(tool, record.time) if record and record.state == "retired" else None
         time = max((event.time for event in retirements if event.id not in self._undone), default=None)
         if time is None and tool in self._replaced and record and record.state == "retired":
             return self._replaced[tool]

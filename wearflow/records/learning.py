@@ -1,8 +1,9 @@
 """`wearflow.models` and `wearflow.types`: what is learned about each type of tool."""
 
-from typing import Annotated, Literal
+import zlib
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from wearflow.records.base import Frozen, Name, Record, Time
 from wearflow.records.message import Message
@@ -50,6 +51,15 @@ class ModelRecord(Record):
         {}, description="By tool, the `point` of its latest readings that the model was trained on."
     )
     file: str = Field("", description="The model's file, in base64.")
+    file_crc32: int = Field(0, description="Of that text.")
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if not bool(self.place) == bool(self.model) == bool(self.file):
+            raise ValueError("give a model with its file and a place above 0, or none of the three")
+        if zlib.crc32(self.file.encode()) != self.file_crc32:
+            raise ValueError("the model's file is damaged")
+        return self
 
     @property
     def rank(self) -> tuple[int, bool, float]:

@@ -29,8 +29,10 @@ def unidentified_tool(machine: str) -> str:
     return f"{machine[:180]} (tool unknown)"
 
 
-@dataclass(frozen=True)
+@dataclass
 class ByToolType(Generic[T]):
+    """A value for each type of tool. As models are learned, `by_type` is replaced, never changed."""
+
     fallback: T | None = None
     by_type: Mapping[str, T] = field(default_factory=dict)
 

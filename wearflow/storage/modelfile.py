@@ -106,9 +106,10 @@ def write_model(path: Path, model: ModelFile) -> None:
         draft.unlink(missing_ok=True)
 
 
-def read_model(path: Path) -> ModelFile:
+def read_model(path: Path | str, content: bytes | None = None) -> ModelFile:
+    """With `content`, the path only names it in errors."""
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(path if content is None else io.BytesIO(content)) as archive:
             if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path}: the model unpacks to more than {MAX_UNPACKED_BYTES} bytes")
             header = json.loads(archive.read(_DESCRIPTION))
@@ -133,9 +134,9 @@ def read_model(path: Path) -> ModelFile:
         raise InputError(f"{path}: not a wearflow model, or a damaged one ({error})") from None
 
 
-def load_model(path: Path, kinds: Sequence[str], format: Format[T]) -> T:
+def load_model(path: Path | str, kinds: Sequence[str], format: Format[T], content: bytes | None = None) -> T:
     """Opens a model of one of these kinds, or says why it cannot."""
-    file = read_model(path)
+    file = read_model(path, content)
     if file.kind not in kinds:
         raise InputError(f"{path}: this model's kind is {file.kind}, and {' or '.join(kinds)} is needed here")
     try:

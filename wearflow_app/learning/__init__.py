@@ -1,0 +1,1 @@
+"""`wearflow learn`: fits models as tools are measured and retired."""
