@@ -20,6 +20,7 @@ from wearflow_app.commands import (
     publish,
     replay,
     run,
+    savings,
     simulation,
     tools,
 )
@@ -82,6 +83,7 @@ def _refusal(message: str) -> click.ClickException:
         answering.relearn,
         tools.undo,
         tools.export,
+        savings.savings,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     epilog="Start with: wearflow demo",

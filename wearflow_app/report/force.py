@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wearflow.evaluation.force_scores import HALVES, LEAVE_ONE_OUT, MINUTE_COUNTER, Evaluation
 from wearflow_app.report import charts
-from wearflow_app.report.page import render
+from wearflow_app.report.page import render, short_name
 from wearflow_app.terminal import force_tables as tables
 
 
@@ -21,7 +21,7 @@ def force_page(evaluation: Evaluation, dataset: Path, tool_drawn: Callable[[], N
     verdict, *further = tables.verdicts(evaluation)
     return render(
         "force.html",
-        dataset,
+        short_name(dataset),
         verdict=verdict,
         failures=tables.failure_notes(evaluation),
         further=further,

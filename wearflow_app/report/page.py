@@ -11,7 +11,12 @@ from rich.table import Table
 from wearflow_app.terminal.tables import cell
 
 
-def render(template: str, dataset: Path, **content: Any) -> str:
+def short_name(path: Path) -> str:
+    """Enough to tell datasets apart; a report gets passed on, so it holds no whole path."""
+    return Path(*path.resolve().parts[-2:]).as_posix()
+
+
+def render(template: str, subject: str, **content: Any) -> str:
     environment = Environment(
         loader=PackageLoader("wearflow_app.report"),
         autoescape=True,
@@ -23,8 +28,7 @@ def render(template: str, dataset: Path, **content: Any) -> str:
     environment.filters["rows"] = lambda table: zip(*(column.cells for column in table.columns), strict=True)
     environment.filters["cell"] = cell
     return environment.get_template(template).render(
-        # Enough to tell datasets apart; a report gets passed on, so it holds no whole path.
-        dataset=Path(*dataset.resolve().parts[-2:]).as_posix(),
+        subject=subject,
         version=version("wearflow"),
         today=date.today().isoformat(),
         **content,

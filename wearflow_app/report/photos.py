@@ -5,7 +5,7 @@ from pathlib import Path
 
 from wearflow.evaluation.insert_paper import PaperScores
 from wearflow.evaluation.photo_scores import ImageEvaluation
-from wearflow_app.report.page import render
+from wearflow_app.report.page import render, short_name
 from wearflow_app.terminal import image_tables, insert_tables
 
 _OVERLAYS = 6
@@ -21,7 +21,7 @@ def photos_page(scores: ImageEvaluation, paper: PaperScores | None, dataset: Pat
     )
     return render(
         "photos.html",
-        dataset,
+        short_name(dataset),
         subject=_SUBJECTS[kind],
         verdict=image_tables.verdict(scores),
         failures=image_tables.failure_notes(scores),

@@ -17,7 +17,7 @@ from wearflow.plots.wear import draw_trace, draw_wear
 from wearflow.recordings.overview import Overview
 from wearflow.replays.results import Raised, ToolReplay, all_raised, clock
 from wearflow_app.report import charts
-from wearflow_app.report.page import render
+from wearflow_app.report.page import render, short_name
 from wearflow_app.terminal.tables import cell
 
 # However long the shift, the page stays small and quick.
@@ -47,7 +47,7 @@ def replay_page(tools: Sequence[ToolReplay], overview: Overview, path: Path) -> 
         warnings.filterwarnings("ignore", "Glyph")  # the browser draws the text, in a font of its own
         return render(
             "replay.html",
-            path,
+            short_name(path),
             verdict=_verdict(lines, alerts),
             failures=[],
             tool_count=len(tools),
