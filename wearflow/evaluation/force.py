@@ -1,4 +1,12 @@
-"""The m2HMM paper's protocol: every method beside the counters, on tools that it did not train on."""
+"""The m2HMM paper's protocol: every method beside the counters, on tools that it did not train on.
+
+Each measured tool is left out in turn; with many tools, a trial leaves out several. The halves train on half
+of the tools, in seeded splits. Every cut first passes the reference of live use, and readings that cannot be
+right are left out. A tool's error is that of the latest estimate against each reading's worst flute, and the
+score is the mean over tools. The verdict is a two-sided paired t-test over the tools left out, on the
+logarithm of each one's RMSE. The paper's own t-tests are over trials, which share tools, so their p-values
+flatter.
+"""
 
 import itertools
 import math
@@ -28,18 +36,21 @@ from wearflow.evaluation.force_scores import (
 from wearflow.evaluation.life import Replay, common_limit_um, score_corrected, score_life
 from wearflow.evaluation.rivals import Regressor, count_cuts, count_minutes, regress, timed
 from wearflow.force import model
+from wearflow.force.channels import arranged
 from wearflow.force.readings import screen_readings
 from wearflow.force.recorded import as_recorded, relative_history
 from wearflow.force.step import follow
-from wearflow.hmm.interface import Estimate, ToolHistory
-from wearflow.hmm.paper import METHODS
+from wearflow.hmm.interface import ToolHistory
+from wearflow.hmm.paper import METHODS, PaperModel
 from wearflow.hmm.paper.methods import parse_method
 
 __all__ = ["Evaluation", "count_cuts", "evaluate"]
 
 _COUNTERS = (COUNTER, MINUTE_COUNTER)
 MAX_TRIALS = 20
-"""In a split. With more tools than this, several are left out at a time, each still once."""
+"""In a split."""
+_GROUPS = 5
+"""With more tools than trials, they are left out in so many groups, since each trial trains anew."""
 _HALVES_BUDGET_CUTS = 40_000  # the paper's 20 half splits of 6 × 320 cuts just fit
 _MIN_HALF_SPLITS = 3
 _SWEPT_VALUES = (1, 3, 5, 10, 13, 20)
@@ -63,6 +74,27 @@ class _Run:
     setting: tuple[str, int] | None = None
 
 
+class _Trainer:
+    """One trial's models. The paper's methods mostly differ only in how they weigh the same modes."""
+
+    def __init__(
+        self, histories: Sequence[ToolHistory], left_out: tuple[str, ...], columns: Sequence[str]
+    ) -> None:
+        self.left_out, self._columns = left_out, columns
+        self.training = [history for history in histories if history.tool not in left_out]
+        self._fitted: dict[tuple[bool, ...], model.ForceModel] = {}
+
+    def trained(self, run: _Run) -> model.ForceModel:
+        if run.method == model.DEFAULT_METHOD:
+            return model.train(self.training)
+        settings = parse_method(run.method, **dict([run.setting] if run.setting else []))
+        if settings.modes_kind not in self._fitted:
+            self._fitted[settings.modes_kind] = model.train(self.training, run.method, self._columns)
+        fitted = self._fitted[settings.modes_kind]
+        assert isinstance(fitted.hmm, PaperModel)
+        return replace(fitted, method=run.method, hmm=replace(fitted.hmm, settings=settings))
+
+
 def evaluate(
     histories: Sequence[ToolHistory],
     features: Sequence[str] | None = None,
@@ -72,12 +104,14 @@ def evaluate(
     limit_um: float | None = None,
     regressors: Mapping[str, Regressor] | None = None,
     halves: bool = True,
+    life: bool = True,
 ) -> Evaluation:
     """`features` are the columns for the paper's methods. `progress` gets trials done, and their total.
 
     Remaining life is scored to `limit_um`: by default, a limit that most of the measured tools reach.
     `regressors` are scikit-learn's or like them, by the names to score them under; see `rivals.regress`.
-    `halves` also trains on half of the tools, as the paper does.
+    `halves` also trains on half of the tools, as the paper does. `life` also scores the remaining life, and
+    the wear as readings correct it.
     """
     if limit_um is not None and not 0 < limit_um < math.inf:
         raise InputError(f"the wear limit is {limit_um} µm; give a number above 0")
@@ -104,23 +138,24 @@ def evaluate(
     problems: dict[_Run, str] = {}
     kept: dict[str, dict[str, Curve]] = {tool: {} for tool in measured}
     replays: dict[str, Replay] = {}
-    replayed = _Run(model.DEFAULT_METHOD, LEAVE_ONE_OUT)
-    work = [(run, left_out) for run in runs for left_out in splits[run.split]]
-    for done, (run, left_out) in enumerate(work, 1):
-        training = [history for history in histories if history.tool not in left_out]
+    replayed = _Run(model.DEFAULT_METHOD, LEAVE_ONE_OUT) if life else None
+    trainers = ((split, _Trainer(histories, out, columns)) for split in splits for out in splits[split])
+    work = ((run, trainer) for split, trainer in trainers for run in runs if run.split == split)
+    total = sum(len(splits[run.split]) for run in runs)
+    for done, (run, trainer) in enumerate(work, 1):
+        left_out, training = trainer.left_out, trainer.training
         tested = [measured[tool] for tool in left_out]
         try:
             if run.method in (*counters, *regressors):
                 known = [seen[history.tool] for history in training if len(history.reading_cuts)]
                 curves = {tool: _rival(run.method, regressors, known, seen[tool]) for tool in left_out}
             else:
-                trained = _trained(run, training, columns)
+                trained = trainer.trained(run)
                 if run == replayed:
                     replays |= {tool.tool: _replay(trained, training, tool) for tool in tested}
-                    estimates = [replays[tool].estimates for tool in left_out]
+                    curves = {t.tool: curve_of(t.cuts, replays[t.tool].estimates) for t in tested}
                 else:
-                    estimates = [_estimates(trained, tool) for tool in tested]
-                curves = {t.tool: curve_of(t.cuts, said) for t, said in zip(tested, estimates, strict=True)}
+                    curves = {tool.tool: _curve(trained, tool) for tool in tested}
         except InputError as error:
             problems.setdefault(run, f"without {', '.join(left_out)}: {error}")
         else:
@@ -129,7 +164,7 @@ def evaluate(
                 for tool, curve in curves.items():
                     kept[tool][run.method] = curve
         if progress:
-            progress(done, len(work))
+            progress(done, total)
 
     whole = {run: scores for run, scores in trials.items() if run not in problems}
     for run in problems:
@@ -177,7 +212,7 @@ def _method_order(
 def _splits(measured: Mapping[str, ToolHistory], with_halves: bool) -> dict[str, list[tuple[str, ...]]]:
     """The tools that each trial leaves out."""
     tools = list(measured)
-    folds = min(len(tools), MAX_TRIALS)
+    folds = len(tools) if len(tools) <= MAX_TRIALS else _GROUPS
     splits = {LEAVE_ONE_OUT: [tuple(tools[fold::folds]) for fold in range(folds)]}
     if with_halves and len(tools) > 2:
         tested = math.ceil(len(tools) / 2)
@@ -203,11 +238,6 @@ def _rival(
     return Curve(tool.cuts, count_cuts(known, tool.cuts) if method == COUNTER else count_minutes(known, tool))
 
 
-def _trained(run: _Run, training: list[ToolHistory], columns: tuple[str, ...]) -> model.ForceModel:
-    features = None if run.method == model.DEFAULT_METHOD else columns
-    return model.train(training, run.method, features, **dict([run.setting] if run.setting else []))
-
-
 def _replay(trained: model.ForceModel, training: list[ToolHistory], tool: ToolHistory) -> Replay:
     """Through the whole live step."""
     said = [(cut.estimate, cut.outlook) for cut in follow(trained, tool) if cut.estimate and cut.outlook]
@@ -217,17 +247,23 @@ def _replay(trained: model.ForceModel, training: list[ToolHistory], tool: ToolHi
     return Replay(tool, training, estimates, outlooks, count_cuts(training, tool.cuts))
 
 
-def _estimates(trained: model.ForceModel, tool: ToolHistory) -> list[Estimate]:
+def _curve(trained: model.ForceModel, tool: ToolHistory) -> Curve:
     """The live step's wear. Its judging needs no model, so that part is done once for all the trials."""
+    seen = relative_history(tool, trained.reference_cuts)
+    if isinstance(trained.hmm, PaperModel):
+        features = arranged(seen.features, seen.feature_names, trained.feature_names)
+        return Curve(tool.cuts, *trained.hmm.follow(None, tool.cuts.tolist(), features)[1].T[:3])
     state, estimates = None, []
-    for observation in relative_history(tool, trained.reference_cuts).observations():
+    for observation in seen.observations():
         state, estimate = model.step(trained, state, observation)
         estimates.append(estimate)
-    return estimates
+    return curve_of(tool.cuts, estimates)
 
 
 def _result(run: _Run, trials: Mapping[_Run, list[_Trial]], tools: list[str]) -> MethodResult:
     def by_trial(of: _Run) -> list[Score]:
+        if of.split == LEAVE_ONE_OUT:  # tools that were left out together are still compared one by one
+            return [score for trial in trials[of] for score in trial.values()]
         return [mean_score(trial.values()) for trial in trials[of]]
 
     left_out = {tool: [trial[tool] for trial in trials[run] if tool in trial] for tool in tools}

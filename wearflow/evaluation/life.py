@@ -1,4 +1,11 @@
-"""What a shop gains on tools left out: remaining life, the share of life used, and corrected wear."""
+"""What a shop gains on tools left out: remaining life, the share of life used, and corrected wear.
+
+Corrected wear takes a real reading about every sixth of a life, with noise added. A reading counts from the
+next cut on, so it is never scored against itself, and the counter gets the same readings and fusion. A life
+ends where the readings, made to rise, meet the limit; tools that never do are left out. For the share of life
+used, each rule is one value for all tools, set in hindsight as late as lets at most one tool in ten pass the
+limit. That flatters both, and the worst tool decides.
+"""
 
 import math
 from collections.abc import Sequence

@@ -15,6 +15,7 @@ from wearflow.force.own_functions import NONE, OwnFunctions
 from wearflow.force.recorded import RecordedTool
 from wearflow.force.windows import measure_cuts
 from wearflow.hmm.interface import ToolHistory
+from wearflow.recordings.chunking import BULK_SAMPLES
 from wearflow.records.samples import MeasuredCut, SampleChunk
 from wearflow.tables.table import column_key
 
@@ -90,7 +91,7 @@ def _check_shared_features(path: Path, names: dict[str, set[str]]) -> None:
 
 def _measured_cuts(dataset: ForceDataset, tool: str, own: OwnFunctions) -> Iterable[MeasuredCut]:
     """Signals take the way of the live flow, so that training sees the very same features."""
-    messages = dataset.messages(tool)
+    messages = dataset.messages(tool, BULK_SAMPLES)
     if isinstance(dataset.sources[tool], FeatureRows):
         return cast(Iterator[MeasuredCut], messages)
     return measure_cuts(cast(Iterator[SampleChunk], messages), own)

@@ -114,11 +114,11 @@ def test_a_reading_that_cannot_be_right_is_named_and_not_scored():
     assert found.results[0].score.rmse_um < 20
 
 
-def test_many_tools_take_twenty_trials_and_each_is_left_out():
+def test_many_tools_are_left_out_in_five_groups_and_each_once():
     tools = [tool(seed, 6) for seed in range(45)]
     first, again = (evaluate(tools, methods=["pshmco"], sweeps=False).results for _ in range(2))
     assert first == again
-    assert [result.trials for result in first] == [20] * 4
+    assert [result.trials for result in first] == [5, 5, 20, 20]
     assert len(first[1].tools) == 45
 
 

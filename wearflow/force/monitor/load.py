@@ -1,4 +1,9 @@
-"""Load growth: how far the channels' levels have risen over the tool's first cuts. It needs no model."""
+"""Load growth: how far the channels' levels have risen over the tool's first cuts. It needs no model.
+
+A force's or a vibration's level is its spread, so an offset is no load; a drive's includes its mean. In a
+table of features that has only `abs_mean`, `peak` or an energy, an offset does count. Where no name says what
+a feature is, growth is the median over the positive values, and breakage is not watched.
+"""
 
 import math
 from dataclasses import dataclass, replace

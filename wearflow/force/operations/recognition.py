@@ -3,6 +3,11 @@
 Cuts that agree in all of these share a *pattern*. Length alone does not make an operation, since some jobs
 never repeat one. So patterns with the same signal are one *family*, under one name, until they are seen to
 come round in a fixed order.
+
+The first two parts or so teach the order. After that, the cut that is due is taken for its operation at any
+level, so that a broken tool does not pass for a new operation. A speed or feed that is set anew starts a new
+reference. A new tool's first cuts, in which it runs in, may get numbers that never come again, and a
+machine's first tool may count a few parts too many.
 """
 
 import math

@@ -6,15 +6,15 @@ Shapes: T cuts, R readings, M regimes, S states, F features.
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from wearflow.hmm.arrays import Floats
+from wearflow.kernels import kernel
 
 Indices = NDArray[np.int32]
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def advance(beliefs: Floats, mean_states: Floats, burstiness: float) -> Floats:
     """Moves each of `beliefs` (R, M, S) up by a negative binomial number of states; the top state absorbs.
 
@@ -36,7 +36,7 @@ def advance(beliefs: Floats, mean_states: Floats, burstiness: float) -> Floats:
     return moved
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def forward(
     beliefs: Floats,
     scores: Floats,
@@ -77,7 +77,7 @@ def forward(
     return beliefs, scores, means
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def smooth(mean: Floats, rows: Floats, gain: float) -> tuple[Floats, Floats]:
     """An exponential mean down `rows` (T, F) that passes over NaN. Gives the last mean, and all of them."""
     mean, smoothed = mean.copy(), rows.copy()
@@ -89,7 +89,7 @@ def smooth(mean: Floats, rows: Floats, gain: float) -> tuple[Floats, Floats]:
     return mean, smoothed
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def walk_trees(
     rows: Floats, roots: Indices, children: Indices, column: Indices, threshold: Floats, value: Floats
 ) -> Floats:

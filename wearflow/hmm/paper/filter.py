@@ -1,20 +1,22 @@
-"""One cut's step for a bank of modes, in bounded time and memory.
+"""A bank of modes, moved on by one cut or by many, with a state of bounded size.
 
 A skipped cut number is a cut at which nothing was seen: the chain moves on, and the hindsight counts it.
+
+Unlike the paper, we carry the forward and Viterbi vectors from cut to cut, with the same result. A missing
+feature is marginalised out.
 """
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 
 import numpy as np
-from scipy.special import logsumexp
 
-from wearflow.hmm.interface import Estimate
-from wearflow.hmm.paper.kernels import Flags, Floats, forward, look_back, smooth_first
+from wearflow.hmm.paper.kernels import Flags, Floats, Ints, forward
 from wearflow.hmm.paper.methods import Method
 from wearflow.hmm.paper.modes import Modes
-from wearflow.hmm.paper.weights import mode_weights, switch
+from wearflow.hmm.paper.runs import Bank, Run, run_full, run_windowed, summarise
 
-_INTERVAL = np.array([0.05, 0.95])
+_RUN_CUTS = 512  # bounds the emissions that are held at once
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,72 +41,62 @@ def start(modes: Modes) -> BankState:
     return BankState(uniform, np.empty((0, modes.means.shape[2])), no_cuts, uniform, no_cuts, no_cuts > 0)
 
 
-def step(
-    method: Method, modes: Modes, state: BankState, z: Floats, skipped: int
-) -> tuple[BankState, Estimate]:
-    """Takes in the cut with features `z`, which follows `skipped` unseen cuts."""
+def follow(
+    method: Method, modes: Modes, state: BankState, z: Floats, skipped: Ints
+) -> tuple[BankState, Floats]:
+    """Takes in cuts with features `z` (T, F), each after its `skipped` unseen cuts.
+
+    Gives a row for each: the wear, the ends of its interval, and the chance of the top state.
+    """
     kept = (method.window if method.windowed else method.hindsight_cuts) - 1
-    blanks = min(skipped, kept)
-    log_emissions, rows = modes.log_emissions(z)[None], z[None]
-    if blanks:
-        log_emissions = np.concatenate((np.zeros((blanks, *modes.stay.shape)), log_emissions))
-        rows = np.concatenate((np.full((blanks, len(z)), np.nan), rows))
-    recent = np.concatenate((state.recent, rows))[-kept - 1 :]
-    advance = _windowed if method.windowed else _full
-    state, posterior = advance(method, modes, state, log_emissions, recent, skipped - blanks)
-    return replace(state, recent=recent), _estimate(modes, posterior)
+    blanks, bank, posteriors = np.minimum(skipped, kept), _bank(method, modes), []
+    starts = sorted({*range(0, len(z), _RUN_CUTS), *np.flatnonzero(skipped > kept).tolist()})
+    for first, end in pairwise([*starts, len(z)]):
+        if jump := int(skipped[first] - blanks[first]):
+            state = _jumped(method, modes, state, jump)
+        ends = (blanks[first:end] + 1).cumsum()
+        new = np.full((ends[-1], z.shape[1]), np.nan)
+        new[ends - 1] = z[first:end]
+        run = Run(np.concatenate((state.recent, new)), modes.log_emissions(new), ends)
+        state, found = (_windowed if method.windowed else _full)(method, bank, run, state)
+        posteriors.append(found)
+    return state, summarise(np.concatenate(posteriors), modes.edges_um)
 
 
-def _full(
-    method: Method, modes: Modes, state: BankState, log_emissions: Floats, recent: Floats, jump: int
-) -> tuple[BankState, Floats]:
-    """Carries both recursions on, which gives what they would give over the tool's whole life."""
-    log_prior, log_best = state.log_prior, state.log_best
-    if jump:
-        log_prior, log_best = _jump_prior(modes, log_prior, jump), _jump_best(modes, log_best, jump)
-    posteriors, ends, log_prior, log_best, entered, best_entered = forward(
-        log_prior, log_best, log_emissions, *modes.log_transitions
+def _full(method: Method, bank: Bank, run: Run, state: BankState) -> tuple[BankState, Floats]:
+    entered = np.concatenate((state.entered, np.empty(run.log_emissions.shape)))
+    best_entered = np.concatenate((state.best_entered, np.empty(run.log_emissions.shape, bool)))
+    found, log_prior, log_best = run_full(bank, run, state.log_prior, state.log_best, entered, best_entered)
+    recent, entered, best_entered = (x[-method.hindsight_cuts :] for x in (run.rows, entered, best_entered))
+    return BankState(log_prior, recent, state.log_emissions, log_best, entered, best_entered), found
+
+
+def _windowed(method: Method, bank: Bank, run: Run, state: BankState) -> tuple[BankState, Floats]:
+    emissions = np.concatenate((state.log_emissions, run.log_emissions))
+    found, log_prior, first = run_windowed(
+        bank, run, state.log_prior, emissions, method.window, method.printed
     )
-    entered = np.concatenate((state.entered, entered))[-len(recent) :]
-    best_entered = np.concatenate((state.best_entered, best_entered))[-len(recent) :]
-    # The last transition leads to the cut to come.
-    paths, on_path = look_back(posteriors, ends, entered[:-1], best_entered[:-1])
-    weights = mode_weights(method, modes, paths, on_path, recent)
-    after = replace(state, log_prior=log_prior, log_best=log_best, entered=entered, best_entered=best_entered)
-    return after, switch(method, weights, posteriors)
+    recent = run.rows[-method.window :]
+    return BankState(
+        log_prior, recent, emissions[first:], state.log_best, state.entered, state.best_entered
+    ), found
 
 
-def _windowed(
-    method: Method, modes: Modes, state: BankState, log_emissions: Floats, recent: Floats, jump: int
-) -> tuple[BankState, Floats]:
-    """Runs both recursions over the window alone, from a prior that stands for all earlier cuts."""
-    log_prior = state.log_prior
-    log_emissions = np.concatenate((state.log_emissions, log_emissions))
-    left, window = log_emissions[: -method.window], log_emissions[-method.window :]
-    if len(left):
-        log_prior = forward(log_prior, log_prior, left, *modes.log_transitions)[2]
-    if jump:
-        log_prior = _jump_prior(modes, log_prior, jump)
-    posteriors, ends, _, _, entered, best_entered = forward(
-        log_prior, log_prior, window, *modes.log_transitions
-    )
-    paths, on_path = look_back(posteriors, ends, entered[:-1], best_entered[:-1])
-    weights = mode_weights(method, modes, paths, on_path, recent)
-    if method.printed and len(window) == method.window:  # eqs 6 and 19
-        counted = weights > 0
-        oldest = smooth_first(log_prior, window, *modes.log_transitions)[counted]
-        mixture = np.logaddexp.reduce(oldest + np.log(weights[counted, None]))
-        log_prior, window = np.tile(mixture, (len(weights), 1)), window[1:]
-    return replace(state, log_prior=log_prior, log_emissions=window), switch(method, weights, posteriors)
+def _bank(method: Method, modes: Modes) -> Bank:
+    arrays = *modes.log_transitions, modes.exemplars, modes.bounds, modes.members
+    return Bank(*arrays, method.discounts, method.hindsight == "snph", method.hard)
 
 
-def _estimate(modes: Modes, posterior: Floats) -> Estimate:
-    """Eq 5, with quantiles that take wear as spread evenly within each state."""
-    wear_um = float(posterior @ modes.levels_um)
-    below = np.zeros(len(modes.edges_um))
-    posterior.cumsum(out=below[1:])
-    low_um, high_um = np.interp(_INTERVAL, below, modes.edges_um).tolist()
-    return Estimate(wear_um, min(low_um, wear_um), max(high_um, wear_um), bool(posterior[-1] > 0.5))
+def _jumped(method: Method, modes: Modes, state: BankState, cuts: int) -> BankState:
+    """After unseen cuts beyond those that the hindsight counts, which also empty the window."""
+    if not method.windowed:
+        log_best = _jump_best(modes, state.log_best, cuts)
+        return replace(state, log_prior=_jump_prior(modes, state.log_prior, cuts), log_best=log_best)
+    log_prior, window = state.log_prior, state.log_emissions
+    if len(window):
+        unused = np.empty(window.shape), np.empty(window.shape, bool)
+        log_prior = forward(log_prior, log_prior, window, *modes.log_transitions, *unused)[2]
+    return replace(state, log_prior=_jump_prior(modes, log_prior, cuts), log_emissions=window[:0])
 
 
 def _jump_prior(modes: Modes, log_prior: Floats, cuts: int) -> Floats:
@@ -113,7 +105,7 @@ def _jump_prior(modes: Modes, log_prior: Floats, cuts: int) -> Floats:
     stay = modes.stay[..., None]
     transitions = np.linalg.matrix_power(stay * np.eye(states) + (1 - stay) * np.eye(states, k=1), cuts)
     with np.errstate(divide="ignore"):
-        return np.ascontiguousarray(logsumexp(log_prior[..., None] + np.log(transitions), axis=1))
+        return np.ascontiguousarray(np.logaddexp.reduce(log_prior[..., None] + np.log(transitions), axis=1))
 
 
 def _jump_best(modes: Modes, log_best: Floats, cuts: int) -> Floats:

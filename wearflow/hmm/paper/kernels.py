@@ -6,8 +6,9 @@ Shapes: T cuts, M modes, S states, F features.
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from wearflow.kernels import kernel
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -16,48 +17,63 @@ Flags = NDArray[np.bool_]
 _NEGLIGIBLE = -40.0  # the exponential of this is lost beside 1 in a double
 
 
-@njit(cache=True, nogil=True)
-def log_gaussians(x: Floats, means: Floats, whiteners: Floats, log_peaks: Floats) -> Floats:
-    """The log density of `x` under K Gaussians.
+@kernel
+def log_gaussians(rows: Floats, means: Floats, whiteners: Floats, log_peaks: Floats) -> Floats:
+    """The log density of each of `rows` (T, F) under K Gaussians.
 
     `means` is (F, K). `whiteners` is (F(F+1)/2, K): the inverse Cholesky factors' lower triangles, by rows.
     The Gaussians lie along the last axis, so that the inner loops vectorise.
     """
     features, count = means.shape
-    result = log_peaks.copy()
+    result = np.empty((len(rows), count))
     white = np.zeros(count)
     offsets = np.empty((features, count))
-    entry = 0
-    for i in range(features):
+    for t in range(len(rows)):
+        density, entry = result[t], 0
         for k in range(count):
-            offsets[i, k] = x[i] - means[i, k]
-        for j in range(i + 1):
+            density[k] = log_peaks[k]
+        for i in range(features):
+            x = rows[t, i]
             for k in range(count):
-                white[k] += whiteners[entry, k] * offsets[j, k]
-            entry += 1
-        for k in range(count):
-            result[k] -= 0.5 * white[k] * white[k]
-            white[k] = 0.0
+                offsets[i, k] = x - means[i, k]
+            for j in range(i + 1):
+                for k in range(count):
+                    white[k] += whiteners[entry, k] * offsets[j, k]
+                entry += 1
+            for k in range(count):
+                density[k] -= 0.5 * white[k] * white[k]
+                white[k] = 0.0
     return result
 
 
-@njit(cache=True, nogil=True)
+@kernel
+def _log_sum(a: float, b: float) -> float:
+    """`np.logaddexp`, which spares the exponential where it would be lost."""
+    larger, smaller = (a, b) if a > b else (b, a)
+    return larger + math.log1p(math.exp(smaller - larger)) if smaller > larger + _NEGLIGIBLE else larger
+
+
+@kernel
 def forward(
-    log_prior: Floats, log_best: Floats, log_emissions: Floats, log_stay: Floats, log_advance: Floats
-) -> tuple[Floats, Ints, Floats, Floats, Floats, Flags]:
+    log_prior: Floats,
+    log_best: Floats,
+    log_emissions: Floats,
+    log_stay: Floats,
+    log_advance: Floats,
+    entered: Floats,
+    best_entered: Flags,
+) -> tuple[Floats, Ints, Floats, Floats]:
     """The forward and Viterbi (eq 9) recursions over `log_emissions` (T, M, S), T at least 1.
 
     `log_prior` and `log_best` (M, S) are the two vectors just before the first cut is seen. Returns:
-    the last cut's posterior (M, S); the state where the best path ends (M,); both vectors for the cut after;
-    and, for each state after each of the T transitions, the chance that it was entered from the state
-    below, and whether its best path was (T, M, S).
+    the last cut's posterior (M, S); the state where the best path ends (M,); both vectors for the cut after.
+    For each state after each of the T transitions, it writes to the first rows of `entered` the chance that
+    it was entered from the state below, and to `best_entered` whether its best path was.
     """
     cuts, modes, states = log_emissions.shape
     alpha, delta = log_prior.copy(), log_best.copy()
     posterior = np.empty((modes, states))
     ends = np.zeros(modes, np.int64)
-    entered = np.zeros((cuts, modes, states))
-    best_entered = np.zeros((cuts, modes, states), np.bool_)
     for t in range(cuts):
         for m in range(modes):
             top_alpha = top_delta = -np.inf
@@ -90,10 +106,10 @@ def forward(
                 rise = delta[m, s - 1] - top_delta + log_advance[m, s - 1] if s else -np.inf
                 delta[m, s] = rise if rise > stay else stay
                 best_entered[t, m, s] = rise > stay
-    return posterior, ends, alpha, delta, entered, best_entered
+    return posterior, ends, alpha, delta
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def look_back(posterior: Floats, ends: Ints, entered: Floats, best_entered: Flags) -> tuple[Ints, Floats]:
     """Smooths and back-tracks from the newest cut, over the T − 1 transitions that led to it.
 
@@ -118,7 +134,7 @@ def look_back(posterior: Floats, ends: Ints, entered: Floats, best_entered: Flag
     return paths, on_path
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def smooth_first(log_prior: Floats, log_emissions: Floats, log_stay: Floats, log_advance: Floats) -> Floats:
     """The log posterior of the first cut's state given all T cuts, (M, S).
 
@@ -133,17 +149,33 @@ def smooth_first(log_prior: Floats, log_emissions: Floats, log_stay: Floats, log
                 result[m, s] += log_emissions[t, m, s] + log_stay[m, s]
                 if s + 1 < states:
                     rise = result[m, s + 1] + log_emissions[t, m, s + 1] + log_advance[m, s]
-                    result[m, s] = np.logaddexp(result[m, s], rise)
+                    result[m, s] = _log_sum(result[m, s], rise)
         total = -np.inf
         for s in range(states):
             result[m, s] += log_prior[m, s] + log_emissions[0, m, s]
-            total = np.logaddexp(total, result[m, s])
+            total = _log_sum(total, result[m, s])
         for s in range(states):
             result[m, s] -= total
     return result
 
 
-@njit(cache=True, nogil=True)
+@kernel
+def mixture(log_posteriors: Floats, weights: Floats) -> Floats:
+    """The log of the modes' weighted mean, (M, S), with the same row for every mode."""
+    modes, states = log_posteriors.shape
+    result = np.full((modes, states), -np.inf)
+    for m in range(modes):
+        if weights[m] > 0:
+            log_weight = math.log(weights[m])
+            for s in range(states):
+                result[0, s] = _log_sum(result[0, s], log_posteriors[m, s] + log_weight)
+    for m in range(1, modes):
+        for s in range(states):
+            result[m, s] = result[0, s]
+    return result
+
+
+@kernel
 def alignment_scores(recent: Floats, paths: Ints, exemplars: Floats, bounds: Ints, members: Flags) -> Floats:
     """Eqs 12 to 16: how closely each mode's best training tool matches the `recent` (T, F) cuts.
 

@@ -1,9 +1,22 @@
-"""Method names, and the settings that each stands for."""
+"""Method names, and the settings that each stands for.
+
+`bh` weights the modes by the probability of the Viterbi path's last `delta` states (eq 10), `dh` does so
+under a Gaussian discount of width `sigma` (eq 11), and `snph` by how well the last `r` cuts match a training
+tool (eqs 12-16). `equal` is not in the paper; it shows what these hindsights add. `hard` takes the heaviest
+mode (eq 18) in place of the weighted mean (eq 17). `flutes` fits a model to each flute and takes the maximum.
+
+The prior of eqs 6 and 19 has already seen the window, so cuts count many times and the estimate can stick at
+an early state. `windowed` therefore uses the exact prior, with which `pshmco-windowed` equals `pshmco`;
+`windowed-printed` keeps the paper's.
+"""
 
 import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
 
 from wearflow.errors import InputError
 
@@ -81,11 +94,24 @@ class Method:
         return "-flutes" in self.name
 
     @property
+    def modes_kind(self) -> tuple[bool, ...]:
+        """Methods that agree in this learn the same modes."""
+        return self.multimodal, self.per_flute, self.hindsight == "snph"
+
+    @property
     def hindsight_cuts(self) -> int:
         """How many cuts, the newest among them, the weights look at."""
         if self.hindsight == "dh":
             return math.ceil(_SIGMAS_KEPT * self.sigma)
         return {"bh": self.delta, "snph": self.r, None: 1}[self.hindsight]
+
+    @cached_property
+    def discounts(self) -> NDArray[np.float64]:
+        """The weight of each of those cuts, by eq 11 or eq 10. With no hindsight it is zero."""
+        ago = np.arange(1.0 - self.hindsight_cuts, 1.0)
+        if self.hindsight == "dh":
+            return np.exp(-0.5 * (ago / self.sigma) ** 2)
+        return np.full(len(ago), float(self.hindsight is not None))
 
 
 def parse_method(

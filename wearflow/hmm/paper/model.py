@@ -1,15 +1,16 @@
 """A trained model of the paper: its checks and its step."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wearflow.hmm.interface import Estimate, Observation
-from wearflow.hmm.paper.filter import BankState, start, step
+from wearflow.hmm.paper.filter import BankState, follow, start
+from wearflow.hmm.paper.kernels import Floats
 from wearflow.hmm.paper.methods import Method
 from wearflow.hmm.paper.modes import MAX_Z_SCORE, Modes
 
@@ -50,23 +51,34 @@ class PaperModel:
         return self.settings.name
 
     def step(self, state: PaperState | None, observation: Observation) -> tuple[PaperState, Estimate]:
-        """The estimate after one more cut. A state left by a model of another shape is started afresh."""
-        if state is None or state.layout != self._layout:
-            state = PaperState(self._layout, observation.cut, tuple(map(start, self.banks)))
-        skipped = min(max(observation.cut - state.cut - 1, 0), _MAX_JUMP_CUTS)
-        z = self.z_scores(observation.features)
-        stepped = [
-            step(self.settings, bank, before, z, skipped)
-            for bank, before in zip(self.banks, state.banks, strict=True)
-        ]
-        after = PaperState(self._layout, observation.cut, tuple(bank for bank, _ in stepped))
-        return after, replace(_worst([estimate for _, estimate in stepped]), counting=bool(np.isnan(z).all()))
+        """The estimate after one more cut."""
+        features = np.array([[observation.features.get(name, math.nan) for name in self.feature_names]])
+        after, ((wear_um, low_um, high_um, top),) = self.follow(state, [observation.cut], features)
+        counting = bool(np.isnan(features).all())
+        return after, Estimate(
+            float(wear_um), float(low_um), float(high_um), bool(top > 0.5), counting=counting
+        )
 
-    def z_scores(self, features: Mapping[str, float]) -> NDArray[np.float64]:
-        """In the order of `feature_names`, with NaN for an absent one."""
-        scaling = zip(self.feature_names, self.centres, self.scales, strict=True)
-        z = np.array([(features.get(name, math.nan) - centre) / scale for name, centre, scale in scaling])
-        return np.minimum(np.maximum(z, -MAX_Z_SCORE), MAX_Z_SCORE)
+    def follow(
+        self, state: PaperState | None, cuts: Sequence[int], features: Floats
+    ) -> tuple[PaperState, Floats]:
+        """Any number of steps. A state left by a model of another shape is started afresh.
+
+        `features` has a column for each of `feature_names`, with NaN for an absent one. Each cut gets a row:
+        the worst flute's wear, the ends of the interval, and the chance that it is in the top state.
+        """
+        if state is None or state.layout != self._layout:
+            state = PaperState(self._layout, cuts[0], tuple(map(start, self.banks)))
+        gaps = [min(max(cut - before - 1, 0), _MAX_JUMP_CUTS) for before, cut in pairwise([state.cut, *cuts])]
+        z, skipped = self.z_scores(features), np.array(gaps)
+        banks, flutes = zip(
+            *(follow(self.settings, *pair, z, skipped) for pair in zip(self.banks, state.banks, strict=True)),
+            strict=True,
+        )
+        return PaperState(self._layout, cuts[-1], banks), _worst(flutes)
+
+    def z_scores(self, features: Floats) -> Floats:
+        return np.minimum(np.maximum((features - self.centres) / self.scales, -MAX_Z_SCORE), MAX_Z_SCORE)
 
     @cached_property
     def _layout(self) -> str:
@@ -75,9 +87,10 @@ class PaperModel:
         return f"{self.method} {self.settings.window} {self.settings.hindsight_cuts} {shapes}"
 
 
-def _worst(flutes: list[Estimate]) -> Estimate:
+def _worst(flutes: Sequence[Floats]) -> Floats:
     if len(flutes) == 1:
         return flutes[0]
-    worst = max(flutes, key=lambda flute: flute.wear_um)
-    low_um, high_um = max(flute.wear_low_um for flute in flutes), max(flute.wear_high_um for flute in flutes)
-    return Estimate(worst.wear_um, low_um, high_um, worst.saturated)
+    each = np.array(flutes)
+    worst: Floats = each.max(axis=0)
+    worst[:, -1] = each[each[..., 0].argmax(axis=0), np.arange(len(worst)), -1]
+    return worst

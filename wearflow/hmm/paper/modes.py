@@ -60,17 +60,28 @@ class Modes:
         with np.errstate(divide="ignore"):
             return np.log(self.stay), np.log1p(-self.stay)
 
-    def log_emissions(self, z: Floats) -> Floats:
-        """The log density of one cut in each mode and state, (M, S). A NaN feature is marginalised out."""
-        known = z == z
+    def log_emissions(self, rows: Floats) -> Floats:
+        """The log density of each cut in each mode and state, (T, M, S). A NaN is marginalised out."""
+        known = rows == rows
         if self.covariances.ndim == 3:
-            variances = self.covariances[..., known]
-            squares = (z[known] - self.means[..., known]) ** 2 / variances
-            return np.ascontiguousarray(-0.5 * (squares + np.log(2 * np.pi * variances)).sum(axis=-1))
+            return np.array([self._independent(z[has], has) for z, has in zip(rows, known, strict=True)])
         if known.all():
-            return log_gaussians(z, *self._gaussians).reshape(self.stay.shape)
-        marginals = _pack(self.means[..., known], self.covariances[..., known, :][..., known])
-        return log_gaussians(z[known], *marginals).reshape(self.stay.shape)
+            return log_gaussians(rows, *self._gaussians).reshape(len(rows), *self.stay.shape)
+        densities = np.zeros((len(rows), self.stay.size))
+        for has in np.unique(known[known.any(axis=1)], axis=0):
+            alike = (known == has).all(axis=1)
+            marginals = self._gaussians if has.all() else self._marginals(has)
+            densities[alike] = log_gaussians(np.ascontiguousarray(rows[alike][:, has]), *marginals)
+        return densities.reshape(len(rows), *self.stay.shape)
+
+    def _independent(self, z: Floats, has: Flags) -> Floats:
+        variances = self.covariances[..., has]
+        return -0.5 * ((z - self.means[..., has]) ** 2 / variances + np.log(2 * np.pi * variances)).sum(
+            axis=-1
+        )
+
+    def _marginals(self, has: Flags) -> tuple[Floats, Floats, Floats]:
+        return _pack(self.means[..., has], self.covariances[..., has, :][..., has])
 
     @cached_property
     def _gaussians(self) -> tuple[Floats, Floats, Floats]:

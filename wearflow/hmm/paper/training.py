@@ -1,4 +1,12 @@
-"""Fits the modes by counting, with no EM: wear readings say which state each training cut was in."""
+"""Fits the modes by counting, with no EM: wear readings say which state each training cut was in.
+
+The paper leaves training to another. We join the readings by straight lines from 0 µm at cut 0, take the
+running maximum, and bin it evenly. Cuts after a tool's last reading are not used. All modes share one grid,
+or they could not be mixed, and short lives get fewer states, since a chain climbs one a cut. One tool has too
+few cuts in a state, so covariances are shrunk towards the pooled variances, and are diagonal where there are
+many features. A mode borrows the states that its tools never reached. Beyond five tools the modes are each
+tool, all but each, and all; beyond fifteen, tools form groups.
+"""
 
 import difflib
 import itertools

@@ -22,7 +22,7 @@ BASES = ["pshmco", "m2hmm-equal"] + [f"m2hmm-{h}{s}" for h in ("bh", "dh", "snph
 def assert_follows_the_equations(model, history):
     observations = list(history.observations())
     z = np.full((history.cuts[-1], len(model.feature_names)), np.nan)
-    z[history.cuts - 1] = [model.z_scores(observation.features) for observation in observations]
+    z[history.cuts - 1] = model.z_scores(history.features)
     expected_um = whole_sequence.estimates_um(model.settings, model.banks[0], z, history.cuts - 1)
     np.testing.assert_allclose([e.wear_um for e in run(model, observations)[1]], expected_um, atol=1e-6)
 
@@ -119,3 +119,17 @@ def test_a_state_of_another_shape_is_started_afresh():
     foreign, _ = run(train(TOOLS[:2], "m2hmm-bh", NAMES), observations[:-1])
     model = MODELS["m2hmm-bh"]
     assert model.step(foreign, observations[-1])[1] == model.step(None, observations[-1])[1]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_many_cuts_at_once_give_what_single_steps_give(method, monkeypatch):
+    monkeypatch.setattr("wearflow.hmm.paper.filter._RUN_CUTS", 17)
+    model, whole, draws = train(TOOLS, method, NAMES), tool(7, 160), np.random.default_rng(0)
+    kept = (draws.random(160) < 0.8) & ~np.isin(whole.cuts, range(50, 90))
+    features = np.where(draws.random(whole.features.shape) < 0.3, np.nan, whole.features)[kept]
+    history = replace(whole, cuts=whole.cuts[kept], features=features)
+    state, stepped = None, []
+    for observation in history.observations():
+        state, estimate = model.step(state, observation)
+        stepped.append((estimate.wear_um, estimate.wear_low_um, estimate.wear_high_um))
+    assert model.follow(None, history.cuts.tolist(), features)[1][:, :3] == pytest.approx(np.array(stepped))

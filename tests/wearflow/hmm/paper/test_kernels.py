@@ -12,7 +12,8 @@ from wearflow.hmm.paper.kernels import alignment_scores, forward, look_back, smo
 
 
 def smooth(log_prior, log_emissions, log_stay, log_advance):
-    posterior, ends, _, _, entered, best = forward(log_prior, log_prior, log_emissions, log_stay, log_advance)
+    entered, best = np.empty(log_emissions.shape), np.empty(log_emissions.shape, bool)
+    posterior, ends, _, _ = forward(log_prior, log_prior, log_emissions, log_stay, log_advance, entered, best)
     oldest = np.exp(smooth_first(log_prior, log_emissions, log_stay, log_advance))
     return posterior, *look_back(posterior, ends, entered[:-1], best[:-1]), oldest
 
@@ -41,8 +42,8 @@ def test_recursions_match_listing_every_path(seed, cuts, states, sharpness):
 def test_emissions_and_recursions_match_hmmlearn():
     model = train([tool(0), tool(1)], "m2hmm-bh", ["f0", "f1", "f2"])
     (modes,) = model.banks
-    z = np.array([model.z_scores(observation.features) for observation in tool(2, 200).observations()])
-    log_b = np.array([modes.log_emissions(row) for row in z])
+    z = model.z_scores(tool(2, 200).features)
+    log_b = modes.log_emissions(z)
     posterior, paths, on_path, _ = smooth(np.zeros((3, 14)), log_b, *modes.log_transitions)
     for m, log_a in enumerate(whole_sequence.log_matrices(modes.stay)):
         hmm = GaussianHMM(14, covariance_type="full")
