@@ -17,7 +17,6 @@ from wearflow.force.resuming import EarlierCuts
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
 from wearflow.records.results import CutRecord
-from wearflow.records.samples import decode_samples
 from wearflow.settings import Settings, load_settings
 from wearflow.settings.catalogue import (
     ByToolType,
@@ -43,16 +42,15 @@ def force_flow(
     own: OwnFunctions = NONE,
 ) -> Dataflow:
     flow = Dataflow("force")
-    chunks = topics.read("samples", flow, samples_in, decode_samples)
     events = topics.read("events", flow, events_in, ToolEvent.model_validate_json)  # life reports bad ones
     rules = rules or WatchRules()
-    measured = force.measure_cuts("measure", chunks.oks, events.oks, rules, own)
+    measured = force.measure_cuts(flow, samples_in, events.oks, rules, own)
     cuts = tracking.resume("resume", measured.cuts, earlier_cuts) if earlier_cuts else measured.cuts
     judged = tracking.judge_cuts("judge", cuts, events.oks, models, rules)
     estimated = tracking.estimate_wear("estimate", judged.oks, events.oks, models, rules, keep_retired)
     unwritten = [topics.write("cuts", estimated.oks, cuts_out)]
     unwritten += [topics.write("alarms", measured.alarms, alarms_out)] if alarms_out else []
-    refused = chunks.errs, measured.errs, judged.errs, estimated.errs, *unwritten
+    refused = measured.errs, judged.errs, estimated.errs, *unwritten
     topics.write_rejected("rejected", rejected_out, *refused)
     return flow
 

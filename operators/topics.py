@@ -1,6 +1,7 @@
 """Between a topic's bytes and records."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import bytewax.operators as op
@@ -17,19 +18,23 @@ from wearflow.records.message import MAX_MESSAGE_BYTES, Message, Rejection
 
 @operator
 def read(step_id: str, flow: Dataflow, source: Source[Message], decode: Callable[[bytes], X]) -> Outcome[X]:
-    def open_message(message: Message) -> list[X]:
-        if message.loss:
-            raise InputError(message.loss)
-        item: Any = decode(message.value)
-        message.check_time(getattr(item, "header", item).time)
-        return [item]
+    return opened(op.input("source", flow, source), source, decode)
 
-    messages = op.input("source", flow, source)
+
+def opened(messages: Stream[Message], source: Source[Message], decode: Callable[[bytes], X]) -> Outcome[X]:
+    """The steps that follow a source."""
     if isinstance(source, Throttled):
-        messages = hand_over("hand_over", messages, source.receipts)
-    return try_flat_map(
-        "decode", op.map("trace", messages, lambda m: Traced(m, m.key, m.origin)), open_message
-    )
+        messages = hand_over("hand_over", messages, source)
+    traced = op.map("trace", messages, lambda message: Traced(message, message.key, message.origin))
+    return try_flat_map("decode", traced, partial(open_message, decode))
+
+
+def open_message(decode: Callable[[bytes], Any], message: Message) -> list[Any]:
+    if message.loss:
+        raise InputError(message.loss)
+    item = decode(message.value)
+    message.check_time(getattr(item, "header", item).time)
+    return [item]
 
 
 @operator

@@ -3,6 +3,7 @@
 import logging
 import time
 from abc import abstractmethod
+from collections import Counter
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Protocol
@@ -12,7 +13,6 @@ from bytewax.inputs import FixedPartitionedSource, StatefulSourcePartition
 from connectors.topics.epochs import EpochPacer
 from connectors.topics.interface import STOPPING
 from connectors.topics.position import POSITION, Position
-from connectors.topics.receipts import Receipts
 from wearflow import metrics
 from wearflow.records.message import Message, Origin
 from wearflow.storage.migrations import Plain
@@ -49,7 +49,7 @@ class PartitionReader(StatefulSourcePartition[Message, Plain]):
     @property
     def done(self) -> int:
         """The offset up to which the flow's workers have taken the messages."""
-        return self._passed - self.source.receipts.in_flight[self.partition]
+        return self._passed - self.source.in_flight[self.partition]
 
     @property
     def _passed(self) -> int:
@@ -60,7 +60,7 @@ class PartitionReader(StatefulSourcePartition[Message, Plain]):
             self._report()
             raise StopIteration
         self.polled_s = time.monotonic()
-        in_flight = self.source.receipts.in_flight
+        in_flight = self.source.in_flight
         if in_flight[self.partition] > (_BATCHES_IN_FLIGHT - 1) * self.source.batch:
             batch, rest_s = [], _BUSY_S
         elif batch := self._next_messages():
@@ -103,7 +103,8 @@ class PartitionReader(StatefulSourcePartition[Message, Plain]):
 class TopicSource(FixedPartitionedSource[Message, Plain]):
     def __init__(self, short_topic: str, topic: str, flow: str, batch: int) -> None:
         self.short_topic, self.topic, self.flow, self.batch = short_topic, topic, flow, batch
-        self.receipts = Receipts(self.list_parts)
+        self.in_flight: Counter[int] = Counter()
+        """By partition, the messages that were read and that no worker has taken up yet."""
         self.readers: list[PartitionReader] = []
         """Those of this process."""
         self._read, self._heard_s = metrics.READ.labels(topic), time.monotonic()
@@ -116,6 +117,10 @@ class TopicSource(FixedPartitionedSource[Message, Plain]):
         reader = self._reader(int(for_part), POSITION.decode(resume_state) if resume_state else None)
         self.readers.append(reader)
         return reader
+
+    def confirm(self, part: str, counts: list[int]) -> None:
+        """A worker has taken up so many messages."""
+        self.in_flight[int(part)] -= sum(counts)
 
     def count(self, messages: int) -> None:
         self._read.inc(messages)

@@ -41,8 +41,8 @@ FROZEN = {
 def stateful_steps(parent):
     for step in parent.substeps:
         if type(step).__name__ == "input" and isinstance(step.source, FixedPartitionedSource):
-            yield step.step_id, step.source.topic
-        elif type(step).__name__ == "hand_over":
+            yield step.step_id, getattr(step.source, "source", step.source).topic
+        elif type(step).__name__ in ("hand_over", "feed_back"):
             continue  # it stores nothing
         elif type(step).__name__ == "stateful_batch" or isinstance(
             getattr(step, "sink", None), FixedPartitionedSink

@@ -14,11 +14,11 @@ from click.testing import CliRunner
 
 from connectors.acquire.spool import Spool
 from connectors.notify.outbox import open_outbox
-from operators.force import CUT_WINDOWS
 from operators.life import TOOL_RECORD
 from operators.tracking import TOOL_FILTER
 from tests.stored import make, running
 from tests.stored.running import MODELS, START, STATES, VERSIONS
+from wearflow.force.watching import CUT_WINDOWS
 from wearflow.records.frames import decode_part
 from wearflow.records.samples import decode_samples
 from wearflow.records.schemas import RECORDS

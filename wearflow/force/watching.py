@@ -10,6 +10,7 @@ from wearflow.records.alarms import Alarm
 from wearflow.records.events import ToolEvent
 from wearflow.records.samples import MeasuredCut, SampleChunk
 from wearflow.settings.catalogue import WatchRules
+from wearflow.storage.codec import Format
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,9 @@ class WatcherState(WindowState):
     """All that a `MachineWatcher` keeps between chunks."""
 
     bands: BandState = field(default_factory=BandState)
+
+
+CUT_WINDOWS = Format("cut_windows", WatcherState)
 
 
 class MachineWatcher:

@@ -133,6 +133,10 @@ def encode_samples(message: SampleChunk | MeasuredCut) -> bytes:
     return b"".join((_PREFIX.pack(_MAGIC, len(header), samples.shape[1]), header, samples.tobytes()))
 
 
+def is_chunk(value: bytes) -> bool:
+    return len(value) >= _PREFIX.size and value.startswith(_MAGIC)
+
+
 def decode_samples(value: bytes) -> SampleChunk | MeasuredCut:
     """The message in `value`. Raises `ValueError` with the reason.
 
@@ -142,7 +146,7 @@ def decode_samples(value: bytes) -> SampleChunk | MeasuredCut:
         raise InputError(f"the message has {len(value)} bytes; the limit is {MAX_CHUNK_BYTES}")
     if value.startswith(b"{"):
         return MeasuredCut.model_validate_json(value)
-    if len(value) < _PREFIX.size or not value.startswith(_MAGIC):
+    if not is_chunk(value):
         raise InputError("neither a chunk of samples (it would start with WFS1) nor a JSON cut")
     _, header_bytes, sample_count = _PREFIX.unpack_from(value)
     body_at = _PREFIX.size + header_bytes

@@ -27,7 +27,7 @@ def hang(_step, _message):
         time.sleep(0.05)
 
 flow, source = Dataflow("image"), Topics(load_settings(), "image").source("frames")
-op.inspect("hang", hand_over("hand_over", op.input("source", flow, source), source.receipts), hang)
+op.inspect("hang", hand_over("hand_over", op.input("source", flow, source), source), hang)
 """
 
 
@@ -51,7 +51,7 @@ def test_a_backlog_shows_its_age_and_its_size_until_it_is_worked_off(kafka):
         [beat] = progress.heartbeats()
         lag = metrics.LAG.labels(source.topic, 0).collect()[0].samples[0].value
         said.append((round(beat.behind_s / 60), lag))
-        source.receipts.in_flight.clear()
+        source.in_flight.clear()
     reader.next_batch()
     [beat] = progress.heartbeats()
     reader.close()

@@ -145,7 +145,7 @@ def test_a_reader_stays_just_ahead_of_a_slow_worker(kafka):
 
     flow, source = Dataflow("paced"), Ending(kafka, "samples", batch=2)
     messages = op.inspect("read", op.input("source", flow, source), lambda _, m: read.append(m))
-    op.inspect("work", hand_over("hand_over", messages, source.receipts), work)
+    op.inspect("work", hand_over("hand_over", messages, source), work)
     cluster_main(flow, [], 0, worker_count_per_proc=3)
     assert sorted(taken) == list(range(total))
     assert max(leads) <= 12 * 2 * 3 * 2  # three batches a partition, and as many again being worked on

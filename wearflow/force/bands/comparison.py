@@ -8,7 +8,6 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
 from wearflow.force.bands.limits import (
     AIR,
@@ -28,6 +27,7 @@ from wearflow.force.bands.limits import (
 )
 from wearflow.force.bands.tuning import TUNING
 from wearflow.force.channels import Floats, Mask
+from wearflow.kernels import kernel
 from wearflow.records.samples import Samples
 
 INSIDE, FELL, ROSE, MISSING = range(4)
@@ -91,7 +91,7 @@ class Tracks:
         )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _engagement(point: Floats, channels: Floats, air: Floats, votes: Mask) -> tuple[bool, bool]:
     """Whether the tool is in the material, and whether it is in air. Marks the channels that vote now."""
     voters = loaded = idle = 0
@@ -107,7 +107,7 @@ def _engagement(point: Floats, channels: Floats, air: Floats, votes: Mask) -> tu
     return 2 * loaded > voters, idle > _MOST * voters
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _follow(
     point: Floats, votes: Mask, air: Floats, limits: Floats, tops: Floats, height: Floats, ramps: bool
 ) -> tuple[bool, bool, bool, bool]:
@@ -130,7 +130,7 @@ def _follow(
     return expected > 0, fell, 2 * above > voters, not expected and 2 * misplaced > voters
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _misfit(point: Floats, usual: Floats) -> float:
     total, count = 0.0, 0
     for channel, level in enumerate(point):
@@ -140,7 +140,7 @@ def _misfit(point: Floats, usual: Floats) -> float:
     return total / max(count, 1)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _advance(
     point: Floats,
     votes: Mask,
@@ -177,7 +177,7 @@ def _advance(
             count[_STATUS], count[_BELOW], count[_ABOVE] = _ENDED, 0, 0
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _verdict(at: int, lengths: Floats, band: Floats, counts: Floats, is_due: bool) -> int:
     """INSIDE if the band explains the cut, its departure if it has one, and -1 if it has merely run out."""
     if band[ENTERED] < 0:
@@ -194,7 +194,7 @@ def _verdict(at: int, lengths: Floats, band: Floats, counts: Floats, is_due: boo
     return INSIDE if is_due and at_exit else FELL  # there, it is only a gate that stays on
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _departure(at: int, lengths: Floats, bands: Floats, counts: Floats, trusts_due: bool) -> tuple[int, int]:
     """Its kind and its band, unless any band that the cut may be explains it."""
     likeliest, kind, best = _misfits(bands, at + 1).argmin(), INSIDE, 0
@@ -209,7 +209,7 @@ def _departure(at: int, lengths: Floats, bands: Floats, counts: Floats, trusts_d
     return kind, best
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _misfits(bands: Floats, points: int) -> Floats:
     """A rival must fit clearly better than the due band."""
     misfits = bands[:, MISFIT].copy()
@@ -217,7 +217,7 @@ def _misfits(bands: Floats, points: int) -> Floats:
     return misfits
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _compare(
     points: Samples,
     first: int,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 
 from wearflow.force.bands.tuning import TUNING
 from wearflow.force.channels import Floats, Mask
+from wearflow.kernels import kernel
 from wearflow.records.roles import Role
 from wearflow.records.samples import Samples
 
@@ -84,7 +84,7 @@ def level_in_air(signal: Signal, zero: Floats | None, air: Samples) -> Floats | 
     return np.maximum(np.sort(points, axis=1)[:, (points.shape[1] - 1) // 2].astype(np.float64), 1e-30)
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _add(
     samples: Samples,
     position: int,

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from wearflow.force.bands.band import DEAD, HIGH, LOW, Band
 from wearflow.force.bands.tuning import TUNING
 from wearflow.force.channels import Floats
+from wearflow.kernels import kernel
 
 USUAL_LOW, USUAL_HIGH, LOWER, UPPER = range(4)
 TOP, ENTRY, AIR, IDLE, STOPPED = range(5)
@@ -70,7 +70,7 @@ def stacked(limits: Sequence[Limits]) -> Limits:
     )
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _spread(along: Floats, early: float, share: float) -> Floats:
     """Each step's widest limits among its neighbours, since no place in a cut comes quite on time."""
     spread = along.copy()

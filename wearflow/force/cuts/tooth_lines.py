@@ -4,8 +4,8 @@ import math
 from functools import lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from scipy import fft, ndimage
 
 from wearflow.records.samples import Samples
 
@@ -30,7 +30,7 @@ def shows_teeth(samples: Samples, rate_hz: float, tooth_hz: float | None) -> boo
     time, window = _ramp_and_window(count)
     live -= live.mean(axis=1, keepdims=True)
     live -= (live @ time)[:, None] * time
-    power = np.abs(fft.rfft(live * window)) ** 2
+    power = np.abs(np.fft.rfft(live * window)) ** 2
     # Drift and changes of load fill the lowest bins, and say nothing either way.
     slow_bins = max(_DRIFT_BINS, min(round(_SLOW_HZ * count / rate_hz), power.shape[1] // 8))
     ranked = np.sort(power[:, slow_bins:])
@@ -47,10 +47,16 @@ def _ramp_and_window(count: int) -> tuple[NDArray[np.float64], NDArray[np.float6
     return ramp / np.linalg.norm(ramp), np.hanning(count)
 
 
+def _running_median(values: NDArray[np.float64], size: int) -> NDArray[np.float64]:
+    """As SciPy's, mirrored at the ends. Importing that would take a fifth of a short command."""
+    windows = sliding_window_view(np.pad(values, (size // 2, (size - 1) // 2), "reflect"), size)
+    return np.sort(windows)[:, size // 2]
+
+
 def _has_teeth(
     power: NDArray[np.float64], slow_bins: int, bin_hz: float, rate_hz: float, tooth_hz: float | None
 ) -> bool:
-    floor = ndimage.median_filter(power, min(_FLOOR_BINS, len(power)), mode="mirror")
+    floor = _running_median(power, min(_FLOOR_BINS, len(power)))
     lines = np.where(power > _LINE_OVER_FLOOR * floor, power, 0.0)
     lines[:slow_bins] = 0
     total = power[slow_bins:].sum()

@@ -11,10 +11,10 @@ from functools import lru_cache
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from wearflow.force.features import moments, spectrum, teeth
+from wearflow.kernels import kernel
 from wearflow.records.samples import Samples
 
 _SPAN_S = 0.08
@@ -73,15 +73,14 @@ class AccumulatorState:
 class _Totals:
     """`Sums` that grow in place. It copies those that it starts from."""
 
-    def __init__(self, sums: "Sums | _Totals") -> None:
+    def __init__(self, sums: Sums) -> None:
         self.count, self.moments, self.teeth = sums.count, _copied(sums.moments), _copied(sums.teeth)
         self.power, self.power_count = sums.power.copy(), sums.power_count
         self.harmonic, self.harmonic_count = sums.harmonic.copy(), sums.harmonic_count
         self.levels, self.spans, self.level_stride = sums.levels, sums.spans, sums.level_stride
 
-    @property
-    def sums(self) -> Sums:
-        return Sums(**vars(_Totals(self)))
+    def copy(self) -> "_Totals":
+        return _Totals(Sums(**vars(self)))
 
     def add_levels(self, new: NDArray[np.float64]) -> None:
         """It keeps evenly spaced spans' levels: all at first, then every second, fourth and so on."""
@@ -122,7 +121,7 @@ class FeatureAccumulator:
 
     @property
     def state(self) -> AccumulatorState:
-        return AccumulatorState(self._totals.sums, self._buffer[:, : self._waiting].copy())
+        return AccumulatorState(Sums(**vars(self._totals.copy())), self._buffer[:, : self._waiting].copy())
 
     def add(self, samples: Samples, median_rpm: MedianRpm | None = None) -> None:
         """Takes the next samples, as (channels, n)."""
@@ -144,20 +143,21 @@ class FeatureAccumulator:
 
     def finish(self, median_rpm: MedianRpm | None = None) -> dict[str, float]:
         """The features so far, as `<channel>__<feature>`. What cannot be measured is absent."""
-        sums = _Totals(self._totals)
+        sums = self._totals.copy()
         self._add_to(sums, self._buffer, 0, self._waiting, median_rpm)
         if not sums.count:
             return {}
         levels = np.sort(sums.levels)
         medians = (levels[:, (levels.shape[1] - 1) // 2] + levels[:, levels.shape[1] // 2]) / 2
+        moment_sums, tooth_sums = sums.moments.tolist(), sums.teeth.tolist()
         features: dict[str, float] = {}
         for index, channel in enumerate(self._channels):
-            found = moments.amplitude_features(sums.moments.item(index), sums.count, self._zero.item(index))
+            found = moments.amplitude_features(moment_sums[index], sums.count, self._zero.item(index))
             found["steady_rms"] = medians.item(index)
             if sums.power_count:
                 found |= spectrum.spectral_features(sums.power[index], sums.power_count, self._rate_hz)
             if self._flutes:
-                found |= teeth.tooth_features(sums.teeth.item(index), self._flutes)
+                found |= teeth.tooth_features(tooth_sums[index], self._flutes)
             if sums.harmonic_count:
                 found["harmonic_power"] = sums.harmonic.item(index) / sums.harmonic_count
             features.update(zip(_full_names(channel, tuple(found)), found.values(), strict=True))
@@ -201,7 +201,7 @@ class FeatureAccumulator:
             start, count = start + blocks * length, count - blocks * length
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _add_blocks(
     samples: Samples,
     start: int,

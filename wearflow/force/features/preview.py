@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numba import njit
 
+from wearflow.kernels import kernel
 from wearflow.records.samples import Preview, Samples
 
 MAX_STEPS = 100
@@ -90,19 +90,19 @@ class PreviewBuilder:
         return dict(zip(self._channels, rounded.tolist(), strict=True))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _rank(value: np.float32) -> np.int32:
     """An integer that sorts as `value` does, with NaN beyond infinity. Its min and max run in lanes."""
     bits = np.float32(value).view(np.int32)
     return np.int32(bits ^ ((bits >> 31) & 0x7FFFFFFF))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _unrank(key: np.int32) -> float:
     return np.float64(np.int32(key ^ ((key >> 31) & 0x7FFFFFFF)).view(np.float32))
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _widen(low: Samples, high: Samples, samples: Samples, position: int, step: int) -> None:
     """Takes samples that start at `position` into the envelope's steps."""
     count = samples.shape[1]

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 import cv2
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from wearflow.force.features.vectors import VECTOR_MATH, aligned
+from wearflow.kernels import kernel
 from wearflow.records.samples import Samples
 
 MIN_SAMPLES = 4
@@ -30,7 +30,7 @@ def hann(length: int) -> Samples:
     return window
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def taper(values: Samples, mean: float, window: Samples, frame: Samples) -> None:
     """Fills `frame` with the values less their mean, windowed and padded with zeros."""
     coarse = np.float32(mean)
@@ -56,7 +56,7 @@ def add_spectra(
     return _add_power(frames, length, turn, power, harmonic)
 
 
-@njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
+@kernel(fastmath=VECTOR_MATH)
 def _add_power(
     spectra: Samples, length: int, turn: float, power: NDArray[np.float64], harmonic: NDArray[np.float64]
 ) -> bool:
@@ -96,7 +96,7 @@ def spectral_features(power: NDArray[np.float64], count: int, rate_hz: float) ->
     return features
 
 
-@njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
+@kernel(fastmath=VECTOR_MATH)
 def _sum_and_moment(power: NDArray[np.float64], start: int, stop: int) -> tuple[float, float]:
     """Of these bins' power: its sum, and its sum weighted by each bin's number."""
     bins, total, moment = power[start:stop], 0.0, 0.0

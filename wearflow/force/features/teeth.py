@@ -8,10 +8,10 @@ import math
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from wearflow.force.features.vectors import VECTOR_MATH, aligned, greater, lesser
+from wearflow.kernels import kernel
 from wearflow.records.samples import Samples
 
 _PERIODS = ("periods", "samples", "scatter", "amplitude", "peak_mean", "peak_scatter", "turns", "turn_peaks")
@@ -31,7 +31,7 @@ def tooth_wave(span: int, period: float) -> NDArray[np.float64]:
     return wave
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def weakest_phase(count: int, energy: float, cosine: float, sine: float, wave: NDArray[np.float64]) -> float:
     """Where, from 0 to 1, the squared signal's wave at the tooth frequency has its trough."""
     mean = energy / count
@@ -39,7 +39,7 @@ def weakest_phase(count: int, energy: float, cosine: float, sine: float, wave: N
     return 0.5 + angle / (2 * math.pi)
 
 
-@njit(cache=True, nogil=True, fastmath=VECTOR_MATH)
+@kernel(fastmath=VECTOR_MATH)
 def _reduce(values: Samples, start: int, end: int, pivot: float) -> tuple[float, float, float, float]:
     s1 = s2 = 0.0
     low = high = values[start]
@@ -52,7 +52,7 @@ def _reduce(values: Samples, start: int, end: int, pivot: float) -> tuple[float,
     return s1, s2, np.float64(low), np.float64(high)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def add_periods(
     values: Samples, first: float, period: float, flutes: int, zero: float, sums: np.void
 ) -> None:

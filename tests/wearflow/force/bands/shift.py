@@ -7,11 +7,10 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from operators.force import CUT_WINDOWS
 from tests.wearflow.force.streams import START, chunk
 from wearflow.force.cut import Cut
 from wearflow.force.operations import judge
-from wearflow.force.watching import MachineWatcher
+from wearflow.force.watching import CUT_WINDOWS, MachineWatcher
 from wearflow.records.alarms import Alarm
 
 RATE_HZ = 2000.0

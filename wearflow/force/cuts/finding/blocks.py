@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from wearflow.force.cuts.events import Floats, Mask, Run
+from wearflow.kernels import kernel
 from wearflow.records.samples import Samples
 
 BLOCK_S = 0.02
@@ -20,7 +20,7 @@ Blocks = NDArray[np.float64]
 """Shape (3, blocks, channels). FLOOR is the variance that the channel's resolution could hide."""
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc"})
+@kernel(fastmath={"reassoc"})
 def block_statistics(
     samples: Samples, size: int, unsigned: Mask, previous: Floats, smallest_step: Floats
 ) -> Blocks:

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from numba import njit
 
 from wearflow.force.cuts.events import Floats, Mask
 from wearflow.force.cuts.finding.blocks import FLOOR, MEAN, VARIANCE, Blocks
 from wearflow.force.cuts.finding.noise_floor import LOUDNESS, QUIETNESS, SHIFT, NoiseFloor
+from wearflow.kernels import kernel
 
 _EDGE = 0.2**2  # a cut is where the signal is above a fifth of its usual size; loads are squares
 _STAYS = 0.75  # a faint cut opens above a load of 1 and stays open above this
@@ -73,7 +73,7 @@ class Engagement:
         return type(self)(log_load, weight, stop, shaking, lone), first + len(rows), False
 
 
-@njit(cache=True, nogil=True)
+@kernel
 def _describe(blocks: Blocks, ratios: Floats) -> Floats:
     """For each block but the first: its load, and as 1 or 0 whether it is calm, shaking and quieter."""
     rows = np.zeros((blocks.shape[1] - 1, 4))

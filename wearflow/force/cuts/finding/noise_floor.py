@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from numba import njit
 
 from wearflow.force.cuts.events import Floats, Mask
 from wearflow.force.cuts.finding.blocks import FLOOR, MEAN, VARIANCE, Blocks
+from wearflow.kernels import kernel
 
 Channels = Mask | slice
 ALL = slice(None)
@@ -102,7 +102,7 @@ class NoiseFloor:
         return self.spread > self._clear_factor * blocks[VARIANCE:].max(axis=(0, 1))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _ratios(
     blocks: Blocks, level: Floats, spread: Floats, wander: Floats, rise: float, fall: float
 ) -> Floats:
