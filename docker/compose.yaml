@@ -77,7 +77,7 @@ services:
       interval: 20s
       timeout: 20s
 
-  # The models appear by one rename, so a run that was killed leaves only a draft, which the next discards.
+  # The model appears by one rename, so a run that was killed leaves only a draft, which the next discards.
   setup:
     <<: *wearflow
     restart: "no"
@@ -89,11 +89,9 @@ services:
         cd models
         if [ -d simulated ]; then exit 0; fi
         rm -rf draft
-        wearflow simulate draft/shop
-        wearflow train force draft/shop/force --out draft/force.model
         wearflow simulate draft/photos --tools 2 --cuts 5
         wearflow train microtool draft/photos/microtool --out draft/microtool.model
-        rm -r draft/shop draft/photos
+        rm -r draft/photos
         sync draft/*.model
         mv draft simulated
 
@@ -124,6 +122,11 @@ services:
     command: wearflow outputs --metrics-port 9100
     ports: ["127.0.0.1:9105:9100"]
     volumes: [*settings, *cache, *opcua, "state:/data/state"]
+
+  learn:
+    <<: *flow
+    command: wearflow learn --metrics-port 9100
+    ports: ["127.0.0.1:9106:9100"]
 
   dashboard:
     <<: *live

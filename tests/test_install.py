@@ -6,10 +6,12 @@ import sys
 import sysconfig
 import zipfile
 
+import httpx
 import pytest
 from hatchling.builders.wheel import WheelBuilder
 
 from tests.conftest import ROOT
+from tests.wearflow_app.service.running import have_ended, shop_in
 
 PACKAGES = ["wearflow", "wearflow_app", "flows", "operators", "connectors"]
 
@@ -31,16 +33,23 @@ def test_the_wheel_holds_every_tracked_file(wheel):
         assert tracked - set(archive.namelist()) == set()
 
 
-def test_the_wheel_holds_all_that_the_demo_needs(wheel, tmp_path):
-    subprocess.run([sys.executable, "-m", "zipfile", "-e", wheel, tmp_path / "site"], check=True)
+def test_from_the_wheel_init_and_up_give_a_live_page_with_no_java(wheel, tmp_path):
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(tmp_path / "site")
     # -S leaves out the editable install's path, so only the wheel and its dependencies can be imported.
+    command = [sys.executable, "-S", "-m", "wearflow_app"]
     path = os.pathsep.join([str(tmp_path / "site"), sysconfig.get_path("purelib")])
-    demo = subprocess.run(
-        [sys.executable, "-S", "-m", "wearflow_app", "demo", "--seconds", "3", "--no-browser", "--port", "0"],
-        cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": path},
-        capture_output=True,
-        encoding="utf-8",
-    )
-    assert demo.returncode == 0, demo.stderr
-    assert "mill-1" in demo.stdout
+    env = {"PYTHONPATH": path, "PATH": ""}
+    subprocess.run([*command, "init"], cwd=tmp_path, env=os.environ | env, check=True)
+    with shop_in(tmp_path, "up", command=command, env=env) as shop:
+        [tool] = shop.until(
+            lambda: [t for t in shop.get("tools") if t["cut"] >= 3 and t["state"] != "unknown"][:1]
+        )
+        assert tool["machine"] == "mill-1" and tool["remaining_parts"] == 65 - tool["used_parts"]
+        shop.until(lambda: shop.get("status")["counting"])
+        assert "<title>" in httpx.get(f"http://127.0.0.1:{shop.port}/", trust_env=False).text
+        workers = shop.workers()
+        assert workers.keys() == {"force", "life", "acquire", "learn"}
+        assert shop.press_ctrl_c() == 0 and have_ended(workers.values())
+    assert {line.split()[2] for line in shop.said.splitlines()} == {"INFO"}
+    assert not (tmp_path / "wearflow.db-wal").exists()

@@ -9,6 +9,8 @@ import pytest
 
 from tests.conftest import ROOT
 from tests.docker.stack import DOCKERFILE, image_environment, program, read_services
+from wearflow.settings import load_settings
+from wearflow_app.service.up import PARTS, needed_parts
 
 
 @pytest.fixture(scope="module")
@@ -69,3 +71,15 @@ def test_the_user_is_not_root_and_owns_every_volume(services):
         assert image_environment()["NUMBA_CACHE_DIR"] in {
             m["target"] for m in mounts if not m.get("read_only")
         }
+
+
+def test_the_stack_runs_every_part_on_the_metrics_port_that_up_would_give_it(services):
+    commands = {
+        int(service["ports"][0]["published"]): " ".join(service["command"][1:-2]).removeprefix("run ")
+        for service in services.values()
+        if "--metrics-port" in (service.get("command") or ())
+    }
+    assert commands == dict(enumerate(PARTS, 9101))
+    assert needed_parts(load_settings(DOCKERFILE.with_name("wearflow.toml"))) == [
+        part for part in PARTS if part != "outputs"
+    ]

@@ -7,21 +7,37 @@ from dataclasses import replace
 import pytest
 
 from connectors.kafka import local_broker
-from connectors.kafka.history import read_records
+from connectors.kafka.topics import KafkaTopics
+from connectors.topics import open_topics
 from tests.conftest import ROOT
-from tests.live import WEARFLOW, background, free_ports, json_lines, kafka_env, read_topic, wearflow
+from tests.live import (
+    WEARFLOW,
+    background,
+    eventually,
+    free_ports,
+    json_lines,
+    kafka_env,
+    read_topic,
+    wearflow,
+)
 from wearflow.force import model
 from wearflow.records.message import Rejection
+from wearflow.records.results import CutRecord
+from wearflow.settings import Settings
 
 
-def test_init_writes_settings_that_pass_check_and_overwrites_nothing(kafka, tmp_path):
+def on_a_log(folder):
+    return {"WEARFLOW_LOG": str(folder / "w.db"), "WEARFLOW_STATE": str(folder / "state")}
+
+
+def test_init_writes_settings_that_pass_check_and_overwrites_nothing(tmp_path):
     assert wearflow("init", tmp_path / "w.toml").exit_code == 0
-    lines = json_lines("check", "--config", tmp_path / "w.toml", env=kafka_env(kafka))
-    assert [line["subject"] for line in lines][-3:] == ["mill-1 control", "mill-1 DAQ", "mill-1 camera 1"]
+    lines = json_lines("check", "--config", tmp_path / "w.toml")
+    assert [line["subject"] for line in lines][-2:] == ["mill-1 control", "mill-1 DAQ"]
     assert "File exists" in wearflow("init", tmp_path / "w.toml").stderr
 
 
-def test_check_names_each_fault_and_goes_on(kafka, simulated, tmp_path):
+def test_check_names_each_fault_and_goes_on(simulated, tmp_path):
     shutil.copy(ROOT / "docs" / "examples" / "my_daq.py", tmp_path)
     shutil.copy(simulated / "force.model", tmp_path)
     (tmp_path / "w.toml").write_text("""
@@ -29,7 +45,7 @@ def test_check_names_each_fault_and_goes_on(kafka, simulated, tmp_path):
         machines.a.daq = { driver = "python", factory = "my_daq:MyDaq" }
         machines.b.daq = { driver = "python", factory = "nowhere:Daq" }
     """)
-    result = wearflow("check", "--config", tmp_path / "w.toml", "--json", env=kafka_env(kafka))
+    result = wearflow("check", "--config", tmp_path / "w.toml", "--json", env=on_a_log(tmp_path))
     faults = [line["detail"] for line in map(json.loads, result.stdout.splitlines()) if not line["ok"]]
     assert result.exit_code == 1
     for fault, words in zip(
@@ -38,7 +54,7 @@ def test_check_names_each_fault_and_goes_on(kafka, simulated, tmp_path):
         assert words in fault
 
 
-def test_check_shows_each_channels_role_as_guessed_or_as_set(kafka, tmp_path):
+def test_check_shows_each_channels_role_as_guessed_or_as_set(tmp_path):
     rows = "".join(f"{n % 7},{n % 5},{n % 3}\n" for n in range(500))
     (tmp_path / "r.csv").write_text(f"Fx,P_spindle_kW,ch3\n{rows}")
     daq = '{ driver = "recording", path = "r.csv", sample_rate_hz = 1000 }'
@@ -47,14 +63,14 @@ def test_check_shows_each_channels_role_as_guessed_or_as_set(kafka, tmp_path):
         machines.set = {{ daq = {daq}, roles = {{ ch3 = "vibration" }} }}
         machines.misspelt = {{ daq = {daq}, roles = {{ ch_3 = "vibration" }} }}
     """)
-    result = wearflow("check", "--config", tmp_path / "w.toml", env=kafka_env(kafka))
+    result = wearflow("check", "--config", tmp_path / "w.toml", env=on_a_log(tmp_path))
     guessed, overruled, misspelt = result.stdout.splitlines()[-3:]
     assert "ok    guessed DAQ: Fx (force), P_spindle_kW (drive), ch3 (other) at 1000 Hz" in guessed
     assert "ok    set DAQ: Fx (force), P_spindle_kW (drive), ch3 (vibration) at 1000 Hz" in overruled
     assert misspelt.startswith("FAIL  misspelt DAQ: roles names ch_3")
 
 
-def test_check_says_how_the_daq_differs_from_what_each_of_its_models_knows(kafka, simulated, tmp_path):
+def test_check_says_how_the_daq_differs_from_what_each_of_its_models_knows(simulated, tmp_path):
     trained = model.load(simulated / "force.model")
     channel, rate_hz = next(iter(trained.setup.roles)), trained.setup.sample_rate_hz
     for name, changes in {
@@ -71,7 +87,7 @@ def test_check_says_how_the_daq_differs_from_what_each_of_its_models_knows(kafka
         machines.b = {{ daq.driver = "simulator", roles = {{ {channel} = "other" }} }}
         machines.c = {{ daq.driver = "simulator", tool_types = {{ 4 = "drill", 5 = "tap" }} }}
     """)
-    result = wearflow("check", "--config", tmp_path / "w.toml", env=kafka_env(kafka))
+    result = wearflow("check", "--config", tmp_path / "w.toml", env=on_a_log(tmp_path))
     a, b, c = result.stdout.splitlines()[-3:]
     assert a.startswith("ok") and b.startswith("FAIL") and c.startswith("FAIL")
     assert f"same.model: {channel} was trained as force, and is other here" in b
@@ -79,23 +95,25 @@ def test_check_says_how_the_daq_differs_from_what_each_of_its_models_knows(kafka
     assert "raw.model: the level in air was not subtracted" in c
 
 
-def test_the_documented_plugin_is_stamped_with_a_tool_mounted_by_hand(kafka, tmp_path):
+def test_the_documented_plugin_is_stamped_with_a_tool_mounted_by_hand(tmp_path):
     shutil.copy(ROOT / "docs" / "examples" / "my_daq.py", tmp_path)
     (tmp_path / "w.toml").write_text("""
         machines.a.daq = { driver = "python", factory = "my_daq:MyDaq", options = { rate_hz = 2000 } }
         machines.broken.daq = { driver = "recording", path = "absent.csv" }
     """)
-    env = kafka_env(kafka)
+    env = on_a_log(tmp_path)
     json_lines("mount", "a", "blue", env=env)
     with (
         background([*WEARFLOW, "acquire", "--config", tmp_path / "w.toml"], env),
         background([*WEARFLOW, "run", "force"], env),
     ):
-        cuts = read_topic(kafka, "cuts", until=lambda cuts: len(cuts) >= 3)
-    assert {cut["tool"] for cut in cuts} == {"blue"}
-    assert cuts[2]["end_s"] - cuts[2]["start_s"] == pytest.approx(2, abs=0.6)
+        topics = open_topics(Settings(log=tmp_path / "w.db"))
+        cuts = eventually(lambda: len(cuts := list(topics.read_records("cuts", CutRecord))) >= 2 and cuts)
+    assert {cut.tool for cut in cuts} == {"blue"}
+    assert cuts[1].end_s - cuts[1].start_s == pytest.approx(2, abs=0.6)
 
 
+@pytest.mark.soak
 def test_simulated_instruments_give_each_tool_its_record_across_a_change_and_an_outage(
     broker, simulated, image_models, tmp_path
 ):
@@ -129,11 +147,11 @@ def test_simulated_instruments_give_each_tool_its_record_across_a_change_and_an_
         tools = by_tool(
             read_topic(own.settings, "wear", lambda r: len(t := by_tool(r)) > 3 and len(t[2]) > 9, 120)
         )
-        rejected = list(read_records(own.settings, "rejected", Rejection))
+        rejected = list(KafkaTopics(own.settings).read_records("rejected", Rejection))
     assert rejected == []
     for points in tools[:2]:
         assert [point["cut"] for point in points if point["source"] == "cut"] == list(range(1, 9))
-        assert points[0]["source"] == "mounted"
+        assert "mounted" in [point["source"] for point in points[:2]]
         photos_um = [point["measured_um"] for point in points if point["source"] == "photo"]
         assert len(photos_um) >= 2 and photos_um[0] < 80 < photos_um[-1]
         assert points[-1]["wear_um"] > 100

@@ -1,4 +1,4 @@
-"""`wearflow outputs` and `wearflow check` on a real broker, with the test in the place of the flows."""
+"""`wearflow outputs` and `wearflow check` on a log, with the test in the place of the flows."""
 
 import json
 import os
@@ -10,15 +10,15 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from connectors.kafka import sink
-from connectors.kafka.cluster import ensure_topics
-from connectors.kafka.rights import ACCESS
-from tests.live import WEARFLOW, background, eventually, free_ports, kafka_env, wearflow
+from connectors.topics import open_topics
+from connectors.topics.catalogue import ACCESS
+from tests.live import WEARFLOW, background, eventually, free_ports, wearflow
 from tests.peers.modbus import ModbusPeer
 from tests.peers.webhook import SECRET, Webhook
 from tests.wearflow_app.dashboard import messages
 from tests.wearflow_app.outputs.shop import BROKEN, DUE
 from wearflow.records.message import Message
+from wearflow.settings import Settings
 from wearflow_app.outputs.present import TOPICS
 
 pytest.importorskip("pymodbus")
@@ -42,15 +42,14 @@ def ago(seconds=0.0):
 
 
 @pytest.fixture
-def shop(tmp_path, kafka):
+def shop(tmp_path):
     """A tool that broke an hour ago and cut on, and is now at its limit."""
     plc, hook, done = ModbusPeer(), Webhook(), threading.Event()
-    ensure_topics(kafka)
-    writers = {topic: sink.TopicWriter(kafka, topic) for topic in TOPICS}
+    topics = open_topics(Settings(log=tmp_path / "w.db"))
 
     def send(*sent):
         for topic, value in sent:
-            writers[topic].write_batch([Message("key", value)])
+            topics.send(topic, Message("key", value))
 
     def beat():
         while not done.wait(0.5):
@@ -63,7 +62,8 @@ def shop(tmp_path, kafka):
     )
     (beating := threading.Thread(target=beat)).start()
     (config := tmp_path / "wearflow.toml").write_text(SETTINGS.format(url=hook.url, port=plc.port))
-    env = {**kafka_env(kafka), "WEARFLOW_CONFIG": str(config)}
+    env = {"WEARFLOW_LOG": str(tmp_path / "w.db"), "WEARFLOW_CONFIG": str(config)}
+    env["WEARFLOW_STATE"] = str(tmp_path / "state")
     yield SimpleNamespace(plc=plc, hook=hook, send=send, config=config, env=env)
     done.set()
     beating.join()

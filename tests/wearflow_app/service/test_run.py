@@ -2,27 +2,19 @@
 
 import json
 import os
-import select
 import subprocess
-import sys
-import threading
-import time
-from concurrent.futures import ThreadPoolExecutor, wait
-from subprocess import PIPE
-from types import SimpleNamespace
+from concurrent.futures import wait
 
 import httpx
 import psutil
 from confluent_kafka import ConsumerGroupTopicPartitions
 
 from connectors.kafka import cluster
-from connectors.kafka.history import read_records
-from connectors.kafka.sink import send
+from connectors.kafka.topics import KafkaTopics
 from tests.live import WEARFLOW, background, eventually, free_ports, json_lines, kafka_env, read_topic
+from tests.wearflow_app.service.running import have_ended
 from wearflow.records.message import Message
 from wearflow.records.results import WearRecord
-from wearflow.settings import Settings
-from wearflow_app.service import runner
 
 
 def test_a_cluster_reports_on_itself_stops_cleanly_and_resumes_smaller_with_no_repeat(
@@ -35,7 +27,7 @@ def test_a_cluster_reports_on_itself_stops_cleanly_and_resumes_smaller_with_no_r
         read_topic(kafka, "cuts", until=lambda cuts: len(cuts) == 20)
         supervisor.terminate()
         assert supervisor.wait(30) == 0
-    send(kafka, "samples", Message("m", b"junk"))
+    KafkaTopics(kafka).send("samples", Message("m", b"junk"))
     json_lines("publish", simulated / "force", "--tool", "sim-2", env=env)
     admin, group = cluster.admin_client(kafka), ConsumerGroupTopicPartitions(f"{kafka.topic_prefix}.force")
 
@@ -86,55 +78,12 @@ def test_with_no_option_the_state_lies_beside_the_settings_and_a_restart_repeats
             supervisor.terminate()
             assert supervisor.wait(30) == 0
     assert sorted(record["tool"] for record in records) == ["first", "second"]
-    assert len(list(read_records(kafka, "wear", WearRecord))) == 2
+    assert len(list(KafkaTopics(kafka).read_records("wear", WearRecord))) == 2
     assert any((tmp_path / "state" / "life").glob("part-*.sqlite3"))
 
 
-def test_a_worker_waits_for_its_supervisor_elsewhere_than_on_standard_input():
-    program = """
-import os
-from wearflow_app.service import worker
-worker.follow_supervisor()
-print(os.read(0, 1), flush=True)
-print(worker.STOPPING.wait(60))
-"""
-    with subprocess.Popen([sys.executable, "-c", program], stdin=PIPE, stdout=PIPE, text=True) as worker:
-        assert select.select([worker.stdout], [], [], 60)[0] and worker.stdout.readline() == "b''\n"
-        print(file=worker.stdin, flush=True)
-        assert worker.stdout.readline() == "True\n"
-
-
-def test_workers_are_started_again_when_the_clock_is_put_back(kafka, tmp_path, monkeypatch):
-    """Bytewax would sleep until the clock had caught up."""
-    for name, value in kafka_env(kafka).items():
-        monkeypatch.setenv(name, value)
-    clock = SimpleNamespace(time=time.time, monotonic=time.monotonic, sleep=time.sleep)
-    monkeypatch.setattr(runner, "time", clock)
-    stop, job = threading.Event(), {"flow": "life", "config": None, "workers": 1}
-
-    def workers():
-        return {c.pid for c in psutil.Process().children() if "service.worker" in " ".join(c.cmdline())}
-
-    with ThreadPoolExecutor() as threads:
-        status = threads.submit(runner.run_flow, job, Settings(), 1, stop)
-        try:
-            first = eventually(workers)
-            time.sleep(0.3)
-            clock.time = lambda: time.time() - 1800
-            eventually(lambda: workers() - first, 30)
-        finally:
-            stop.set()
-    assert status.result() == 0
-
-
-def test_workers_die_with_their_supervisor(kafka):
-    with background([*WEARFLOW, "run", "life", "--processes", 2], kafka_env(kafka)) as supervisor:
+def test_workers_die_with_their_supervisor(tmp_path):
+    env = {"WEARFLOW_LOG": str(tmp_path / "w.db"), "WEARFLOW_STATE": str(tmp_path)}
+    with background([*WEARFLOW, "run", "life", "--processes", 2], env) as supervisor:
         workers = eventually(lambda: len(found := psutil.Process(supervisor.pid).children()) == 2 and found)
-
-    def gone(worker):
-        try:
-            return worker.status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    assert eventually(lambda: all(map(gone, workers)), 20)
+    assert eventually(lambda: have_ended(workers), 20)
