@@ -1,4 +1,4 @@
-"""A small state in a file that outlasts a kill or a power cut."""
+"""A state in a file that outlasts a kill or a power cut."""
 
 import json
 import logging
@@ -8,6 +8,7 @@ from typing import Generic, TypeVar
 
 from wearflow.errors import InputError
 from wearflow.storage.codec import Format
+from wearflow.storage.modelfile import pack, read_model, unpack
 
 T = TypeVar("T")
 
@@ -23,7 +24,7 @@ class StateFile(Generic[T]):
     def __init__(self, path: Path | None, format: Format[T], empty: T) -> None:
         self._path, self._format, self.failing = path, format, False
         try:
-            self.saved = format.decode(json.loads(path.read_bytes())) if path and path.exists() else empty
+            self.saved = self._unpacked(path) if path and path.exists() else empty
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(
                 f"{path} cannot be read ({error}); restore it, or remove it to begin anew"
@@ -35,8 +36,8 @@ class StateFile(Generic[T]):
             return
         draft = self._path.with_suffix(".part")
         try:
-            with draft.open("w", encoding="utf-8") as file:
-                file.write(json.dumps(self._format.encode(state)))
+            with draft.open("wb") as file:
+                file.write(self._packed(state))
                 file.flush()
                 os.fsync(file.fileno())
             draft.replace(self._path)
@@ -46,3 +47,19 @@ class StateFile(Generic[T]):
             self.failing = True
         else:
             self.saved, self.failing = state, False
+
+    def _packed(self, state: T) -> bytes:
+        return json.dumps(self._format.encode(state)).encode()
+
+    def _unpacked(self, path: Path) -> T:
+        return self._format.decode(json.loads(path.read_bytes()))
+
+
+class ArrayStateFile(StateFile[T]):
+    """For a state that holds arrays. It is laid out as a model's file is, so reading it runs no code."""
+
+    def _packed(self, state: T) -> bytes:
+        return pack(self._format.kind, self._format, state).to_bytes()
+
+    def _unpacked(self, path: Path) -> T:
+        return unpack(read_model(path), self._format)

@@ -58,7 +58,7 @@ class Listener:
         failure = None
         for station in self._stations.values():
             try:
-                station.timeline.hear_event(event)
+                station.hear_event(event)
             except Exception as error:
                 failure = error
         return failure

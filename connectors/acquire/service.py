@@ -40,7 +40,8 @@ def acquire(settings: Settings, stop: threading.Event) -> None:
         metrics.SPOOL_DROPPED.set_function(lambda: spool.dropped)
         now = datetime.now(UTC)
         stations = {
-            name: Station(name, m, settings.spool, spool.put, now) for name, m in settings.machines.items()
+            name: Station(name, m, settings.spool, spool.put, now, settings)
+            for name, m in settings.machines.items()
         }
         topics, done = open_topics(settings), threading.Event()
         listener = Listener(topics, stations)

@@ -16,10 +16,12 @@ from connectors.datasets import sample_message
 from connectors.simulator.shop import simulation_of
 from wearflow import metrics
 from wearflow.records.base import derive_id
-from wearflow.records.events import record_message
+from wearflow.records.events import ToolEvent, record_message
 from wearflow.records.frames import FrameStamp, encode_frame
 from wearflow.records.heartbeats import Heartbeat
 from wearflow.records.message import Message
+from wearflow.records.samples import SampleChunk
+from wearflow.settings import Settings
 from wearflow.settings.machines import Machine
 
 Put = Callable[[str, list[Message]], None]
@@ -40,14 +42,31 @@ class Instrument:
 class Station:
     """One machine's instruments, around its timeline."""
 
-    def __init__(self, name: str, machine: Machine, folder: Path, put: Put, simulated_from: datetime) -> None:
+    def __init__(
+        self,
+        name: str,
+        machine: Machine,
+        folder: Path,
+        put: Put,
+        simulated_from: datetime,
+        settings: Settings | None = None,
+    ) -> None:
         def memory(part: str) -> Path:
             return folder / f"{derive_id(name)}-{part}"  # a machine's name may be anything
 
         def send_frame(stamp: FrameStamp, file: bytes) -> None:
             put("frames", [Message(stamp.tool, part) for part in encode_frame(stamp, file)])
 
-        self._name = name
+        def send_chunks(chunks: list[SampleChunk]) -> None:
+            put("samples", list(map(sample_message, chunks)))
+
+        self._name, self._measurer = name, None
+        if machine.daq and machine.measure_at_machine:
+            from connectors.acquire.measuring import (
+                MachineMeasurer,
+            )  # it loads numba, which others do without
+
+            self._measurer = MachineMeasurer(name, settings or Settings(), memory("cuts.state"), put)
         self.timeline = Timeline(
             name, machine, memory("tools.json"), lambda e: put("events", [record_message(e)])
         )
@@ -62,9 +81,8 @@ class Station:
             )
             self.instruments.append(Instrument(f"{name} control", connect, follower.poll, follower.lose))
         if machine.daq:
-            stamper = SampleStamper(
-                name, machine, self.timeline, lambda c: put("samples", list(map(sample_message, c)))
-            )
+            send = self._measurer.take if self._measurer else send_chunks
+            stamper = SampleStamper(name, machine, self.timeline, send)
             connect = partial(drivers.open_daq, machine, simulation, memory("daq"))
             lost, streams = partial(stamper.end, True), machine.daq.driver != "folder"
             self.instruments.append(Instrument(f"{name} DAQ", connect, stamper.poll, lost, streams=streams))
@@ -72,6 +90,11 @@ class Station:
             seen = memory(f"camera-{derive_id(str(getattr(camera, 'path', number)))}")
             connect = partial(drivers.open_camera, camera, simulation, seen)
             self.instruments.append(Instrument(f"{name} camera {number}", connect, photos.poll, idle_s=0.1))
+
+    def hear_event(self, event: ToolEvent) -> None:
+        if self._measurer:
+            self._measurer.hear_event(event)
+        self.timeline.hear_event(event)
 
     def heartbeat(self, behind_s: float) -> Heartbeat:
         labels = (instrument.label for instrument in self.instruments)

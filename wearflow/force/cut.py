@@ -7,7 +7,6 @@ from functools import lru_cache
 from typing import Self
 
 import numpy as np
-from pydantic import Field
 
 from wearflow.force.channels import (
     LEVEL,
@@ -26,12 +25,6 @@ from wearflow.records.samples import MAX_CHANNELS, MeasuredCut
 __all__ = ["Cut", "watched"]
 
 PROFILE_STEPS = 6
-
-
-class RecognisedCut(MeasuredCut):
-    """One whose operation was recognised as it was measured. The name does not leave the force flow."""
-
-    recognised: str = Field(exclude=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +83,7 @@ class Cut:
             cut.in_band,
             cut.floors,
             not cut.truncated and (all(under) if under else not features),
-            cut.recognised if isinstance(cut, RecognisedCut) else None,
+            cut.recognised,
         )
 
     @property

@@ -11,6 +11,8 @@ from typing import Annotated, Self
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
+from pydantic_core import to_json
 
 from wearflow.errors import InputError
 from wearflow.records.base import MAX_CUT, Conditions, CutNumber, Frozen, Name, Record, Time
@@ -122,11 +124,13 @@ class MeasuredCut(Stamp):
         description="By channel: the level below which it is too coarse to show wear, as in whole percent.",
     )
     preview: Preview | None = None
+    recognised: SkipJsonSchema[Name | None] = Field(None, exclude=True)
+    """What its operation was named as it was measured, and so in alarms. Only `samples` carries it."""
 
 
 def encode_samples(message: SampleChunk | MeasuredCut) -> bytes:
     if isinstance(message, MeasuredCut):
-        return message.model_dump_json().encode()
+        return to_json(dict(message)) if message.recognised else message.model_dump_json().encode()
     header = message.header.model_dump_json().encode()
     header += b" " * (-len(header) % 4)  # aligns the samples, so that readers need no copy
     samples = np.ascontiguousarray(message.samples, "<f4")

@@ -108,6 +108,11 @@ class Machine(Section):
     """By channel, in place of the guess from its name and unit."""
     conditions: Conditions = {}
     """Fixed ones. The control's speed and feed override them."""
+    measure_at_machine: bool = False
+    """`acquire` measures the DAQ's cuts and watches their bands, and sends only cuts and alarms.
+
+    The raw samples are then kept nowhere. These settings need the flow's `own_features` and `tool_types`.
+    """
     simulated_life_cuts: int = Field(60, ge=2, le=10_000)
     simulated_program: Literal["bracket", "housing"] | None = None
     """The simulator runs this part program, with a machinist who measures and changes its tools."""

@@ -20,7 +20,7 @@ def test_a_timeline_that_fails_is_told_again_and_neither_others_nor_the_broker_s
         heard[name].add(event.tool)
 
     stations = {
-        name: SimpleNamespace(cameras=[], timeline=SimpleNamespace(hear_event=partial(hear, name)))
+        name: SimpleNamespace(cameras=[], hear_event=partial(hear, name))
         for name in heard
     }
     for tool in ("red", "blue"):

@@ -7,7 +7,7 @@ import numpy as np
 
 from wearflow.force.bands.tuning import TUNING
 from wearflow.force.channels import LEVEL
-from wearflow.force.cut import Cut, RecognisedCut
+from wearflow.force.cut import Cut
 from wearflow.force.cuts.stream import Labels
 from wearflow.force.latest import latest
 from wearflow.force.operations.recognition import Place, Program, recognise
@@ -59,7 +59,7 @@ class Operations:
     def named(self, cut: MeasuredCut, key: str) -> MeasuredCut:
         """Judging may have seen other cuts before, as after a lost state, so it is told the name."""
         name = None if cut.operation else self.name(key)
-        return RecognisedCut.model_construct(**dict(cut), recognised=name) if name else cut
+        return cut.model_copy(update={"recognised": name}) if name else cut
 
     def after(self, measured: MeasuredCut) -> tuple["Operations", str]:
         """With one more cut, and the key of that cut's band."""

@@ -47,7 +47,10 @@ class BandWatch(CutObserver):
     def answer(self, event: ToolEvent) -> None:
         """It takes effect when a cut next begins, so that no band changes under an open cut."""
         if event not in self._answers:
-            self._answers = (*self._answers, event)[-TUNING.most_answers :]
+            answers = [*self._answers, event]
+            if len(answers) > TUNING.most_answers:  # a year's are heard again at a start, in no order of time
+                answers.remove(min(answers, key=lambda answer: answer.time))
+            self._answers = tuple(answers)
 
     def arrives(self, piece: Piece) -> None:
         if piece.previous is None:
