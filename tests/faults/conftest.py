@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.faults import scenario
-from tests.faults.plant import Plant
+from tests.faults.plant import KafkaPlant, LogPlant
 from wearflow.datasets.images import open_image_dataset
 from wearflow.vision import model
 
@@ -22,6 +22,17 @@ def shift(simulated, tmp_path_factory):
 
 
 @pytest.fixture
-def plant(kafka, shift, tmp_path):
-    with closing(Plant(kafka, shift, tmp_path / "state")) as plant:
+def kafka_plant(on_kafka, shift):
+    with closing(KafkaPlant(on_kafka, shift)) as plant:
         yield plant
+
+
+@pytest.fixture
+def log_plant(on_log, shift):
+    with closing(LogPlant(on_log, shift)) as plant:
+        yield plant
+
+
+@pytest.fixture(params=["log_plant", "kafka_plant"])
+def plant(request):
+    return request.getfixturevalue(request.param)

@@ -1,4 +1,4 @@
-"""The three flows as real processes on a real broker, with the means to feed, kill and watch them."""
+"""The three flows as real processes, on a broker or a log, with the means to feed, kill and watch them."""
 
 import contextlib
 import json
@@ -8,24 +8,27 @@ import subprocess
 import time
 
 import psutil
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
 
-from connectors.kafka.cluster import client_config, ensure_topics, topic_name
+from connectors.kafka.cluster import client_config, ensure_topics
+from connectors.log.writer import Appender
+from connectors.topics import open_topics
+from connectors.topics.catalogue import topic_name
 from tests.faults.scenario import differences, results
-from tests.live import WEARFLOW, kafka_env
+from tests.live import WEARFLOW, env_of
 
 INPUTS = {"force": ("samples", "events"), "image": ("frames",), "life": ("cuts", "inspections", "events")}
-SNAPSHOT_INTERVAL_S = 2
+SNAPSHOT_INTERVAL_S = 1
 FLOWS = tuple(INPUTS)
 OUTPUTS = ("cuts", "inspections", "wear", "alerts", "rejected")
 
 
-def wait_for(missing, timeout_s=240):
+def wait_for(missing, timeout_s=240, pause_s=0.1):
     """Until `missing()` gives nothing."""
     deadline_s = time.monotonic() + timeout_s
     while what := missing():
         assert time.monotonic() < deadline_s, f"still waiting on {str(what)[:3000]}"
-        time.sleep(0.1)
+        time.sleep(pause_s)
 
 
 def alive(processes):
@@ -37,28 +40,22 @@ def alive(processes):
 
 
 class Plant:
-    def __init__(self, kafka, shift, state):
-        self.kafka, self.shift, self.state = kafka.model_copy(update={"partitions": 3}), shift, state
-        self.records = {topic: [] for topic in OUTPUTS}
+    """A subclass sends, and tells how far the flows have got."""
+
+    def __init__(self, settings, shift):
+        self.settings, self.shift, self.state = settings, shift, settings.state
+        self.records = {}
         self.supervisors, self.bad, self.fed = {}, {}, 0
-        self._started, self._read = [], {}
-        ensure_topics(self.kafka)
-        producer = {"enable.idempotence": True, "partitioner": "murmur2_random"}
-        self._producer = Producer(client_config(self.kafka, producer))
-        self._consumer = self._group("tests")
-        self._consumer.assign(self._partitions(OUTPUTS))
-        self._groups = {flow: self._group(flow) for flow in FLOWS}
+        self._started = []
 
     def close(self):
         for process in self._started:
             process.kill()
             process.wait()
-        for consumer in (self._consumer, *self._groups.values()):
-            consumer.close()
 
     def spawn(self, command, **env):
         own = {"OMP_NUM_THREADS": "1", "WEARFLOW_SNAPSHOT_INTERVAL_S": str(SNAPSHOT_INTERVAL_S)}
-        env = {**os.environ, **kafka_env(self.kafka), **own, **env}
+        env = {**os.environ, **env_of(self.settings), **own, **env}
         self._started.append(subprocess.Popen([str(word) for word in command], env=env))
         return self._started[-1]
 
@@ -66,12 +63,19 @@ class Plant:
         for flow in flows:
             model = ["--model", self.shift.models[flow]] if flow in self.shift.models else []
             scale = ["--processes", processes, "--workers", workers]
-            self.supervisors[flow] = self.spawn(
-                [*WEARFLOW, "run", flow, "--state", self.state, *model, *scale]
-            )
+            self.supervisors[flow] = self.spawn([*WEARFLOW, "run", flow, *model, *scale])
+
+    def up(self):
+        """Starts `wearflow up`. The machine has only an empty folder of photos, so that `acquire` runs."""
+        folder = self.state.parent
+        (folder / "photos").mkdir(exist_ok=True)
+        (folder / "w.toml").write_text('machines.idle.cameras = [{ driver = "folder", path = "photos" }]')
+        command = [*WEARFLOW, "up", "--config", folder / "w.toml", "--port", 0, "--no-browser"]
+        models = os.pathsep.join(map(str, self.shift.models.values()))
+        self.supervisors["up"] = self.spawn(command, WEARFLOW_MODELS=models)
 
     def workers(self, flow):
-        assert self.supervisors[flow].poll() is None, f"the {flow} flow has given up"
+        assert self.supervisors[flow].poll() is None, f"{flow} has given up"
         return alive(psutil.Process(self.supervisors[flow].pid).children())
 
     def kill(self, *flows):
@@ -99,46 +103,36 @@ class Plant:
         for index in indices:
             for message in (bad or {}).get(index, ()):
                 self._send_bad(message)
-            topic, message = self.shift.script[index]
-            self._producer.produce(topic_name(self.kafka, topic), message.value, message.key)
+            self._send(*self.shift.script[index])
             self.fed += 1
             time.sleep(over_s / len(indices))
-        assert self._producer.flush(60) == 0
+        self._flush()
 
     def catch_up(self, *flows):
-        """Until the flows have read all that there is, going by the offsets that they show to lag tools."""
+        """Until the flows have read all that there is."""
 
         def behind(flow):
-            self.workers(flow)
-            try:
-                places = self._groups[flow].committed(self._partitions(INPUTS[flow]), timeout=60)
-                return [place for place in places if max(place.offset, 0) < self._end(place)]
-            except KafkaException as error:  # a broker that has just started is still loading its groups
-                return error
+            self.workers("up" if "up" in self.supervisors else flow)
+            return self._behind(flow)
 
         for flow in flows:
             wait_for(lambda flow=flow: behind(flow))
 
     def await_snapshot(self):
         """Returns the first results, once a snapshot has been taken after them."""
-        wait_for(lambda: not all(self.first_results()))
+        wait_for(lambda: not all(self.first_results()), pause_s=0.5)
         time.sleep(2.5 * SNAPSHOT_INTERVAL_S)
         return self.first_results()
 
     def read(self):
         """All that the output topics hold now, but for the bad messages that we put there."""
-        ends = {(place.topic, place.partition): self._end(place) for place in self._partitions(OUTPUTS)}
-
-        def unread():
-            for message in self._consumer.consume(10_000, timeout=0.05):
-                if not message.error():
-                    place = message.topic(), message.partition()
-                    self._read[place] = message.offset() + 1
-                    if (*place, message.offset()) not in self.bad:
-                        self.records[message.topic().rpartition(".")[2]].append(json.loads(message.value()))
-            return [place for place, end in ends.items() if self._read.get(place, 0) < end]
-
-        wait_for(unread)
+        with contextlib.closing(open_topics(self.settings).follower(OUTPUTS)) as follower:
+            found, bad = [], {(bad.topic, bad.value) for bad in self.bad.values()}
+            wait_for(lambda: found.extend(follower.poll()) or not follower.caught_up, pause_s=0)
+        self.records = {
+            topic: [json.loads(value) for of, value in found if of == topic and (of, value) not in bad]
+            for topic in OUTPUTS
+        }
         return self.records
 
     def first_results(self):
@@ -158,8 +152,9 @@ class Plant:
         """Feeds the rest, and compares once the results are in and again when the flows have stopped."""
         self.feed(1.0)
         expected = results(self.shift.records)
-        wait_for(lambda: differences(results(self.read()), expected))
-        self.catch_up(*self.supervisors)
+        self.catch_up(*FLOWS)
+        wait_for(lambda: differences(results(self.read()), expected), pause_s=1)
+        self.catch_up(*FLOWS)
         self.terminate(*self.supervisors)
         assert not differences(results(self.read()), expected)
         for topic in ("cuts", "inspections", "wear", "rejected"):
@@ -170,6 +165,59 @@ class Plant:
         present = [record for key, record in expected.items() if key[0] == "tool"]
         assert alerted >= {(record["tool"], kind) for record in present for kind in record["open_alerts"]}
         assert not [r for r in self.records["rejected"] if origin(r) not in self.bad]
+
+
+class LogPlant(Plant):
+    def __init__(self, settings, shift):
+        super().__init__(settings, shift)
+        self._appender = Appender(settings)
+
+    def close(self):
+        super().close()
+        self._appender.close()
+
+    def _send(self, topic, message):
+        self._appender.append(topic, [message])
+
+    def _flush(self):
+        pass
+
+    def _behind(self, flow):
+        query = """SELECT topic FROM topics WHERE next >
+            (SELECT total(reached) FROM readers WHERE flow = ? AND readers.topic = topics.topic)"""
+        with self._appender.file.reading() as db:
+            return {topic for [topic] in db.execute(query, [flow])} & set(INPUTS[flow])
+
+
+class KafkaPlant(Plant):
+    def __init__(self, settings, shift):
+        self.kafka = settings.kafka
+        super().__init__(settings, shift)
+        ensure_topics(self.kafka)
+        producer = {"enable.idempotence": True, "partitioner": "murmur2_random"}
+        self._producer = Producer(client_config(self.kafka, producer))
+        self._groups = {flow: self._group(flow) for flow in FLOWS}
+
+    def close(self):
+        super().close()
+        for consumer in self._groups.values():
+            consumer.close()
+
+    def _send(self, topic, message):
+        self._producer.produce(topic_name(self.kafka, topic), message.value, message.key)
+
+    def _flush(self):
+        assert self._producer.flush(60) == 0
+
+    def _behind(self, flow):
+        """By the offsets that the flow shows to lag tools."""
+        names, group = [topic_name(self.kafka, topic) for topic in INPUTS[flow]], self._groups[flow]
+        places = [TopicPartition(name, n) for name in names for n in range(self.kafka.partitions)]
+        try:
+            places = group.committed(places, timeout=60)
+            return [p for p in places if max(p.offset, 0) < group.get_watermark_offsets(p, timeout=60)[1]]
+        except KafkaException as error:  # a broker that has just started is still loading its groups
+            return error
 
     def _send_bad(self, bad):
         def delivered(error, message):
@@ -182,16 +230,6 @@ class Plant:
         return Consumer(
             client_config(self.kafka, {"group.id": topic_name(self.kafka, name), "enable.auto.commit": False})
         )
-
-    def _partitions(self, topics):
-        names = [topic_name(self.kafka, topic) for topic in topics]
-        return [
-            TopicPartition(name, n, OFFSET_BEGINNING) for name in names for n in range(self.kafka.partitions)
-        ]
-
-    def _end(self, place):
-        """Asked through a consumer that fetches nothing, as the answer would wait behind a fetch."""
-        return self._groups["life"].get_watermark_offsets(place, timeout=60)[1]
 
 
 def origin(rejection):

@@ -6,7 +6,8 @@ from tests.faults.plant import FLOWS, origin
 COUNT = 1000
 
 
-def test_a_thousand_bad_messages_among_good_ones(plant):
+def test_a_thousand_bad_messages_among_good_ones(kafka_plant):
+    plant = kafka_plant  # only Kafka takes a message with no key or no value
     plant.start(*FLOWS)
     plant.feed(1.0, bad=bad_messages(plant.shift, COUNT, seed=6))
     plant.assert_undisturbed()

@@ -10,9 +10,10 @@ from contextlib import closing
 import pytest
 
 from connectors.kafka import local_broker
-from tests.faults.plant import FLOWS, Plant, alive, wait_for
+from tests.faults.plant import FLOWS, KafkaPlant, alive, wait_for
 from tests.faults.scenario import CUTS, PHOTOS, results
 from tests.live import free_ports
+from wearflow.settings import Settings
 
 KILLS = 20
 
@@ -32,6 +33,7 @@ def test_the_undisturbed_run_has_every_cut_and_photo(shift):
     assert not shift.records["rejected"]
 
 
+@pytest.mark.soak
 def test_a_kill_in_mid_cut_and_a_restart_with_two_processes(plant):
     plant.start(*FLOWS)
     plant.feed(0.3)
@@ -47,8 +49,8 @@ def test_a_kill_in_mid_cut_and_a_restart_with_two_processes(plant):
 
 
 @pytest.mark.soak
-def test_kill_9_at_seeded_moments(plant):
-    rng, processes = random.Random(9), {"force": 2, "image": 1, "life": 2}
+def test_kill_9_at_seeded_moments_on_kafka(kafka_plant):
+    plant, rng, processes = kafka_plant, random.Random(9), {"force": 2, "image": 1, "life": 2}
 
     def restart(flow):
         plant.kill(flow)
@@ -91,7 +93,7 @@ def test_the_broker_is_killed_and_restarted_in_mid_stream(broker, shift, tmp_pat
     own = local_broker.LocalBroker(tmp_path / "kafka", *free_ports(2))
     own.start(jars)
     try:
-        with closing(Plant(own.settings, shift, tmp_path / "state")) as plant:
+        with closing(KafkaPlant(Settings(kafka=own.settings, state=tmp_path / "state"), shift)) as plant:
             plant.start(*FLOWS)
             for share, crash in ((0.2, False), (0.55, True)):
                 plant.feed(share)
@@ -110,7 +112,8 @@ def test_the_broker_is_killed_and_restarted_in_mid_stream(broker, shift, tmp_pat
 
 
 @pytest.mark.soak
-def test_rescaling_from_one_process_to_two_and_then_to_two_workers(plant):
+def test_rescaling_from_one_process_to_two_and_then_to_two_workers(kafka_plant):
+    plant = kafka_plant
     plant.start(*FLOWS)
     plant.feed(0.25)
     plant.catch_up(*FLOWS)
@@ -129,7 +132,8 @@ def test_rescaling_from_one_process_to_two_and_then_to_two_workers(plant):
 
 
 @pytest.mark.soak
-def test_sigterm_takes_a_last_snapshot_so_nothing_is_sent_twice(plant):
+def test_sigterm_takes_a_last_snapshot_so_nothing_is_sent_twice(log_plant):
+    plant = log_plant
     for share, processes in ((0.25, 1), (0.55, 2)):
         plant.start(*FLOWS, processes=processes)
         plant.feed(share)
@@ -145,7 +149,8 @@ def test_sigterm_takes_a_last_snapshot_so_nothing_is_sent_twice(plant):
 
 @pytest.mark.soak
 @pytest.mark.parametrize("cluster", ["workers", "processes"])
-def test_plain_bytewax_runs_every_flow_as_a_cluster(plant, cluster):
+def test_plain_bytewax_runs_every_flow_as_a_cluster(kafka_plant, cluster):
+    plant = kafka_plant
     models, started = os.pathsep.join(map(str, plant.shift.models.values())), []
     for flow in FLOWS:
         addresses = ";".join(f"127.0.0.1:{port}" for port in free_ports(2))
