@@ -155,4 +155,4 @@ def _life(trained: TypicalLife, lives: Sequence[ToolHistory], tools: Sequence[To
         return trained.model_copy(update={"limit_um": None})
     whole = typical_life([curve.history for curve, end in zip(out, ends, strict=True) if end])
     limit_um = usual_end([float(curve.at(np.array(curve.life_cuts))) for curve in out], ends)
-    return whole.model_copy(update={"limit_um": max(limit_um or 0.0, whole.limit_um or 0.0)})
+    return whole.model_copy(update={"limit_um": round(max(limit_um or 0.0, whole.limit_um or 0.0), 1)})

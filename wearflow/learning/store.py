@@ -108,10 +108,11 @@ class Store:
         return self._column("SELECT DISTINCT tool_type FROM tools WHERE tool_type != ?", UNIDENTIFIED)
 
     def tools(self, tool_type: str) -> list[StoredTool]:
-        """The latest first."""
+        """The latest first, with those that are held."""
         rows = self._db.execute(
-            "SELECT name, pocket, stale, closed, summary FROM tools WHERE tool_type = ? "
-            "ORDER BY heard_us DESC, name DESC LIMIT ?",
+            "SELECT name, pocket, stale, closed, summary FROM (SELECT *, row_number() OVER "
+            "(ORDER BY heard_us DESC, name DESC) AS place FROM tools WHERE tool_type = ?) "
+            "WHERE place <= ? OR held ORDER BY place",
             (tool_type, MOST_TOOLS),
         )
         return [StoredTool(*row) for row in rows]

@@ -33,7 +33,7 @@ class LearnedModel(Frozen):
     adopted: Time
     readings: _Count = Field(description="How many it was trained on.")
     score: LeftOutScore = Field(description="When it was adopted.")
-    limit_um: float | None = Field(description="The wear at which its tools came out; null if none had.")
+    limit_um: float | None = Field(description="The wear at which its tools came out; null if too few had.")
 
 
 class ModelRecord(Record):

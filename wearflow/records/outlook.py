@@ -13,7 +13,9 @@ class Outlook(Frozen):
 
     life_cuts: float = Field(ge=1, le=MAX_CUT, description="Of a typical training tool.")
     limit_um: float | None = Field(
-        ge=0.01, description="The wear at which the training tools were taken out; null if none had been."
+        None,
+        ge=0.01,
+        description="The wear at which the training tools were taken out; null if too few were.",
     )
     ahead_cuts: tuple[Annotated[float, Field(le=2 * MAX_CUT)], ...] = Field(
         min_length=2, max_length=32, description="Rises from 0."

@@ -53,7 +53,7 @@ def print_listing(console: Console, listing: Listing) -> None:
         console.print(plain(title(name), "bold"))
         if told := listing.types.get(name):
             console.print(plain(f"{told.has}\n{told.quality}\nNext: {told.needs}"))
-        numbers = ["tools", "error, µm", "counter, µm", "limit, µm"]
+        numbers = ["tools", "error\nµm", "counter\nµm", "limit\nµm"]
         table = make_table("", ["model", "adopted", ""], numbers)
         for model in listing.kept.models(name):
             score = model.score
