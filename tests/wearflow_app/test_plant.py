@@ -13,6 +13,7 @@ from tests.conftest import ROOT
 from tests.live import (
     WEARFLOW,
     background,
+    env_of,
     eventually,
     free_ports,
     json_lines,
@@ -23,11 +24,6 @@ from tests.live import (
 from wearflow.force import model
 from wearflow.records.message import Rejection
 from wearflow.records.results import CutRecord
-from wearflow.settings import Settings
-
-
-def on_a_log(folder):
-    return {"WEARFLOW_LOG": str(folder / "w.db"), "WEARFLOW_STATE": str(folder / "state")}
 
 
 def test_init_writes_settings_that_pass_check_and_overwrites_nothing(tmp_path):
@@ -37,7 +33,7 @@ def test_init_writes_settings_that_pass_check_and_overwrites_nothing(tmp_path):
     assert "File exists" in wearflow("init", tmp_path / "w.toml").stderr
 
 
-def test_check_names_each_fault_and_goes_on(simulated, tmp_path):
+def test_check_names_each_fault_and_goes_on(on_log, simulated, tmp_path):
     shutil.copy(ROOT / "docs" / "examples" / "my_daq.py", tmp_path)
     shutil.copy(simulated / "force.model", tmp_path)
     (tmp_path / "w.toml").write_text("""
@@ -45,7 +41,7 @@ def test_check_names_each_fault_and_goes_on(simulated, tmp_path):
         machines.a.daq = { driver = "python", factory = "my_daq:MyDaq" }
         machines.b.daq = { driver = "python", factory = "nowhere:Daq" }
     """)
-    result = wearflow("check", "--config", tmp_path / "w.toml", "--json", env=on_a_log(tmp_path))
+    result = wearflow("check", "--config", tmp_path / "w.toml", "--json", env=env_of(on_log))
     faults = [line["detail"] for line in map(json.loads, result.stdout.splitlines()) if not line["ok"]]
     assert result.exit_code == 1
     for fault, words in zip(
@@ -54,7 +50,7 @@ def test_check_names_each_fault_and_goes_on(simulated, tmp_path):
         assert words in fault
 
 
-def test_check_shows_each_channels_role_as_guessed_or_as_set(tmp_path):
+def test_check_shows_each_channels_role_as_guessed_or_as_set(on_log, tmp_path):
     rows = "".join(f"{n % 7},{n % 5},{n % 3}\n" for n in range(500))
     (tmp_path / "r.csv").write_text(f"Fx,P_spindle_kW,ch3\n{rows}")
     daq = '{ driver = "recording", path = "r.csv", sample_rate_hz = 1000 }'
@@ -63,14 +59,14 @@ def test_check_shows_each_channels_role_as_guessed_or_as_set(tmp_path):
         machines.set = {{ daq = {daq}, roles = {{ ch3 = "vibration" }} }}
         machines.misspelt = {{ daq = {daq}, roles = {{ ch_3 = "vibration" }} }}
     """)
-    result = wearflow("check", "--config", tmp_path / "w.toml", env=on_a_log(tmp_path))
+    result = wearflow("check", "--config", tmp_path / "w.toml", env=env_of(on_log))
     guessed, overruled, misspelt = result.stdout.splitlines()[-3:]
     assert "ok    guessed DAQ: Fx (force), P_spindle_kW (drive), ch3 (other) at 1000 Hz" in guessed
     assert "ok    set DAQ: Fx (force), P_spindle_kW (drive), ch3 (vibration) at 1000 Hz" in overruled
     assert misspelt.startswith("FAIL  misspelt DAQ: roles names ch_3")
 
 
-def test_check_says_how_the_daq_differs_from_what_each_of_its_models_knows(simulated, tmp_path):
+def test_check_says_how_the_daq_differs_from_what_each_of_its_models_knows(on_log, simulated, tmp_path):
     trained = model.load(simulated / "force.model")
     channel, rate_hz = next(iter(trained.setup.roles)), trained.setup.sample_rate_hz
     for name, changes in {
@@ -87,7 +83,7 @@ def test_check_says_how_the_daq_differs_from_what_each_of_its_models_knows(simul
         machines.b = {{ daq.driver = "simulator", roles = {{ {channel} = "other" }} }}
         machines.c = {{ daq.driver = "simulator", tool_types = {{ 4 = "drill", 5 = "tap" }} }}
     """)
-    result = wearflow("check", "--config", tmp_path / "w.toml", env=on_a_log(tmp_path))
+    result = wearflow("check", "--config", tmp_path / "w.toml", env=env_of(on_log))
     a, b, c = result.stdout.splitlines()[-3:]
     assert a.startswith("ok") and b.startswith("FAIL") and c.startswith("FAIL")
     assert f"same.model: {channel} was trained as force, and is other here" in b
@@ -95,19 +91,19 @@ def test_check_says_how_the_daq_differs_from_what_each_of_its_models_knows(simul
     assert "raw.model: the level in air was not subtracted" in c
 
 
-def test_the_documented_plugin_is_stamped_with_a_tool_mounted_by_hand(tmp_path):
+def test_the_documented_plugin_is_stamped_with_a_tool_mounted_by_hand(on_log, tmp_path):
     shutil.copy(ROOT / "docs" / "examples" / "my_daq.py", tmp_path)
     (tmp_path / "w.toml").write_text("""
         machines.a.daq = { driver = "python", factory = "my_daq:MyDaq", options = { rate_hz = 2000 } }
         machines.broken.daq = { driver = "recording", path = "absent.csv" }
     """)
-    env = on_a_log(tmp_path)
+    env = env_of(on_log)
     json_lines("mount", "a", "blue", env=env)
     with (
         background([*WEARFLOW, "acquire", "--config", tmp_path / "w.toml"], env),
         background([*WEARFLOW, "run", "force"], env),
     ):
-        topics = open_topics(Settings(log=tmp_path / "w.db"))
+        topics = open_topics(on_log)
         cuts = eventually(lambda: len(cuts := list(topics.read_records("cuts", CutRecord))) >= 2 and cuts)
     assert {cut.tool for cut in cuts} == {"blue"}
     assert cuts[1].end_s - cuts[1].start_s == pytest.approx(2, abs=0.6)

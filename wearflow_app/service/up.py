@@ -57,7 +57,7 @@ def needed_parts(settings: Settings) -> list[str]:
         "image": any(machine.cameras for machine in machines) or _names_a_photo_model(settings),
         "acquire": any(machine.daq or machine.cameras or machine.control for machine in machines),
         "outputs": bool(settings.outputs or settings.notify),
-        "learn": False,
+        "learn": settings.learn,
     }
     return [name for name in PARTS if needed.get(name, True)]
 

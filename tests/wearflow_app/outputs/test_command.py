@@ -12,13 +12,12 @@ import pytest
 
 from connectors.topics import open_topics
 from connectors.topics.catalogue import ACCESS
-from tests.live import WEARFLOW, background, eventually, free_ports, wearflow
+from tests.live import WEARFLOW, background, env_of, eventually, free_ports, wearflow
 from tests.peers.modbus import ModbusPeer
 from tests.peers.webhook import SECRET, Webhook
 from tests.wearflow_app.dashboard import messages
 from tests.wearflow_app.outputs.shop import BROKEN, DUE
 from wearflow.records.message import Message
-from wearflow.settings import Settings
 from wearflow_app.outputs.present import TOPICS
 
 pytest.importorskip("pymodbus")
@@ -42,10 +41,10 @@ def ago(seconds=0.0):
 
 
 @pytest.fixture
-def shop(tmp_path):
+def shop(tmp_path, on_log):
     """A tool that broke an hour ago and cut on, and is now at its limit."""
     plc, hook, done = ModbusPeer(), Webhook(), threading.Event()
-    topics = open_topics(Settings(log=tmp_path / "w.db"))
+    topics = open_topics(on_log)
 
     def send(*sent):
         for topic, value in sent:
@@ -62,8 +61,7 @@ def shop(tmp_path):
     )
     (beating := threading.Thread(target=beat)).start()
     (config := tmp_path / "wearflow.toml").write_text(SETTINGS.format(url=hook.url, port=plc.port))
-    env = {"WEARFLOW_LOG": str(tmp_path / "w.db"), "WEARFLOW_CONFIG": str(config)}
-    env["WEARFLOW_STATE"] = str(tmp_path / "state")
+    env = env_of(on_log) | {"WEARFLOW_CONFIG": str(config)}
     yield SimpleNamespace(plc=plc, hook=hook, send=send, config=config, env=env)
     done.set()
     beating.join()

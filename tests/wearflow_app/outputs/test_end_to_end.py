@@ -1,4 +1,4 @@
-"""From a simulated control to its sister tool: every part is the real command, on a real broker."""
+"""From a simulated control to its sister tool: every part is the real command."""
 
 import contextlib
 import itertools
@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from tests.live import WEARFLOW, background, eventually, json_lines, kafka_env, read_topic
+from tests.live import WEARFLOW, background, env_of, eventually, json_lines, read_topic
 from tests.peers.modbus import ModbusPeer
 from tests.peers.opcua import OpcUaPeer, node_id
 from tests.peers.webhook import Webhook
@@ -74,15 +74,14 @@ def rises(values):
     return sum(after and not before for before, after in itertools.pairwise([False, *values]))
 
 
-@pytest.mark.soak
-def test_a_tool_at_its_limit_calls_its_sister_and_sends_one_message_despite_kills(tmp_path, kafka):
+def test_a_tool_at_its_limit_calls_its_sister_and_sends_one_message_despite_kills(tmp_path, on_log):
     with contextlib.ExitStack() as stack:
         server, plc, hook = (
             stack.enter_context(contextlib.closing(make()))
             for make in (lambda: OpcUaPeer(tmp_path), ModbusPeer, Webhook)
         )
-        env = kafka_env(kafka) | settings_of(server, plc, hook)
-        env |= {"WEARFLOW_SPOOL": str(tmp_path / "spool"), "WEARFLOW_SNAPSHOT_INTERVAL_S": "30"}
+        env = env_of(on_log) | settings_of(server, plc, hook)
+        env |= {"WEARFLOW_SNAPSHOT_INTERVAL_S": "30"}
 
         def start(command):
             return stack.enter_context(background([*WEARFLOW, *command.split()], env))
@@ -116,7 +115,7 @@ def test_a_tool_at_its_limit_calls_its_sister_and_sends_one_message_despite_kill
         eventually(lambda: control.shows(About=SISTER, Due=False) and plc.read("coil", 2) == [0, 0])
         control.make_part()
         read_topic(
-            kafka, "wear", lambda records: any(r["tool"] == "mill-1-T101" and r["cut"] for r in records)
+            on_log, "wear", lambda records: any(r["tool"] == "mill-1-T101" and r["cut"] for r in records)
         )
         time.sleep(2)  # longer than a message is held back
         assert control.call_tool() == SISTER

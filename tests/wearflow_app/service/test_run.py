@@ -7,16 +7,19 @@ from concurrent.futures import wait
 
 import httpx
 import psutil
+import pytest
 from confluent_kafka import ConsumerGroupTopicPartitions
 
 from connectors.kafka import cluster
 from connectors.kafka.topics import KafkaTopics
-from tests.live import WEARFLOW, background, eventually, free_ports, json_lines, kafka_env, read_topic
+from connectors.topics import open_topics
+from tests.live import WEARFLOW, background, env_of, eventually, free_ports, json_lines, kafka_env, read_topic
 from tests.wearflow_app.service.running import have_ended
 from wearflow.records.message import Message
 from wearflow.records.results import WearRecord
 
 
+@pytest.mark.soak
 def test_a_cluster_reports_on_itself_stops_cleanly_and_resumes_smaller_with_no_repeat(
     kafka, simulated, tmp_path
 ):
@@ -68,22 +71,21 @@ def test_a_topic_recreated_under_a_running_flow_stops_it_with_one_message(kafka)
     assert "deleted and made again" in logged[-1]["message"]
 
 
-def test_with_no_option_the_state_lies_beside_the_settings_and_a_restart_repeats_nothing(kafka, tmp_path):
-    env = kafka_env(kafka) | {"WEARFLOW_STATE": ""}
+def test_with_no_option_the_state_lies_beside_the_settings_and_a_restart_repeats_nothing(on_log, tmp_path):
+    env = env_of(on_log) | {"WEARFLOW_STATE": ""}
     (tmp_path / "w.toml").touch()
     for tool in ("first", "second"):
         json_lines("mount", f"mill-{tool}", tool, env=env)
         with background([*WEARFLOW, "run", "life", "--config", tmp_path / "w.toml"], env) as supervisor:
-            records = read_topic(kafka, "wear", lambda records, t=tool: t in [r["tool"] for r in records])
+            records = read_topic(on_log, "wear", lambda records, t=tool: t in [r["tool"] for r in records])
             supervisor.terminate()
             assert supervisor.wait(30) == 0
     assert sorted(record["tool"] for record in records) == ["first", "second"]
-    assert len(list(KafkaTopics(kafka).read_records("wear", WearRecord))) == 2
+    assert len(list(open_topics(on_log).read_records("wear", WearRecord))) == 2
     assert any((tmp_path / "state" / "life").glob("part-*.sqlite3"))
 
 
-def test_workers_die_with_their_supervisor(tmp_path):
-    env = {"WEARFLOW_LOG": str(tmp_path / "w.db"), "WEARFLOW_STATE": str(tmp_path)}
-    with background([*WEARFLOW, "run", "life", "--processes", 2], env) as supervisor:
+def test_workers_die_with_their_supervisor(on_log):
+    with background([*WEARFLOW, "run", "life", "--processes", 2], env_of(on_log)) as supervisor:
         workers = eventually(lambda: len(found := psutil.Process(supervisor.pid).children()) == 2 and found)
     assert eventually(lambda: have_ended(workers), 20)
