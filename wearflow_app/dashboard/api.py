@@ -19,12 +19,13 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from connectors.kafka.cluster import BrokerError
+from connectors.topics import TopicsError
 from wearflow.errors import InputError
 from wearflow.life.entries import Doubt
 from wearflow.records.events import ToolEvent
 from wearflow_app.dashboard import access
 from wearflow_app.dashboard.board import Board
+from wearflow_app.dashboard.changes import Answers
 from wearflow_app.dashboard.downloads import history_csv
 from wearflow_app.dashboard.entries import BROKER_AWAY, read_entry
 from wearflow_app.dashboard.sessions import Sessions
@@ -52,13 +53,14 @@ class _Files(StaticFiles):
 def build_app(
     board: Board, send: Callable[[ToolEvent], None], token: str | None, banner: str | None, sessions: Sessions
 ) -> ASGIApp:
-    entering = threading.Lock()
+    entering, answers = threading.Lock(), Answers()
 
     def view(content: Callable[[Views], Json]) -> Callable[[Request], Response]:
         def answer(request: Request) -> Response:
             views = Views(board, request.query_params)
             session = {"banner": banner, "sign_out_cookie": token and sessions.sign_out_cookie}
-            return _json({**views.frame(), **session, **content(views)})
+            whole, held = {**views.frame(), **session, **content(views)}, request.query_params.get("since")
+            return _json(whole if held is None else answers.since(held, whole))
 
         return answer
 
@@ -69,7 +71,7 @@ def build_app(
     def csv(request: Request) -> Response:
         if (found := board.tool(name := request.query_params.get("name", ""))) is None:
             raise HTTPException(404, "There is no record of this tool.")
-        return history_csv(name, found, board.link == "live")
+        return history_csv(name, found.points, found.thinned, board.link == "live")
 
     def overlay(request: Request) -> Response:
         if not (jpeg := board.overlay(*(request.query_params.get(key, "") for key in ("name", "id")))):
@@ -80,7 +82,7 @@ def build_app(
         with entering:  # each entry is checked against the one before it
             event, sure = read_entry(body, datetime.fromtimestamp(board.clock(), UTC))
             if board.link != "live":
-                raise BrokerError(_NOT_LINKED[board.link])
+                raise TopicsError(_NOT_LINKED[board.link])
             try:
                 event = board.accept(event, sure)
             except InputError as error:
@@ -119,6 +121,9 @@ def build_app(
         Route("/api/history.csv", csv),
         Route("/api/events", events, methods=["POST"]),
         Route("/api/shop", view(Views.shop)),
+        Route("/api/machine", view(Views.machine)),
+        Route("/api/due", view(Views.due)),
+        Route("/api/types", view(Views.types)),
         Route("/api/alerts", view(Views.alerts)),
         Route("/api/tool", view(Views.tool)),
         Route("/api/overlay", overlay),
@@ -140,4 +145,4 @@ def _json(content: object, status: int = 200) -> Response:
 def _explained(_: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return access.refusal(error.status_code, error.detail)
-    return access.refusal(503 if isinstance(error, BrokerError) else 422, str(error))
+    return access.refusal(503 if isinstance(error, TopicsError) else 422, str(error))

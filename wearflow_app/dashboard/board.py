@@ -1,35 +1,40 @@
-"""What the topics say of the shop, in bounded memory."""
+"""All that the page shows: the shop's tools and alerts, with their histories, signals and photos."""
 
 import base64
 import contextlib
-import struct
 import time
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from pydantic_core import from_json, to_json
 
-from wearflow.life.entries import KnownTools
 from wearflow.records.events import ToolEvent
-from wearflow.records.heartbeats import Heartbeat
+from wearflow.records.learning import TypeRecord
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
 from wearflow.settings import Settings
-from wearflow_app.dashboard import history
-from wearflow_app.dashboard.alerts import AlertLog, AlertRow
+from wearflow_app.dashboard.alerts import AlertRow, AlertRows
+from wearflow_app.dashboard.archive import Archive
 from wearflow_app.dashboard.entries import EntryLog
+from wearflow_app.dashboard.history import History, Point
 from wearflow_app.dashboard.media import Media, MediaCache
-from wearflow_app.dashboard.rows import ToolRow
-from wearflow_app.dashboard.tools import Tool, Tools
+from wearflow_app.dashboard.newest_cuts import NewestCuts
+from wearflow_app.dashboard.pace import Paces
+from wearflow_app.dashboard.rows import ToolRow, in_natural_order
+from wearflow_app.dashboard.shop import Machine
 from wearflow_app.status.pipeline import Link, Pipeline, Trouble
-from wearflow_app.status.view import PipelineView
+from wearflow_app.status.tools import Tool
+from wearflow_app.status.view import ShopView
 
-TOPICS = ("wear", "alerts", "cuts", "inspections", "events", "heartbeats")
+TOPICS = ("wear", "alerts", "cuts", "inspections", "events", "heartbeats", "types")
 
 MAX_RECORD_BYTES = 100_000
 PHOTOS_PER_TOOL = 12
 MAX_PHOTO_BYTES = 64_000_000
 MAX_SIGNAL_BYTES = 32_000_000
+MAX_TYPES = 5_000
 
+_LARGEST = 2**62  # SQLite's integers have 64 bits
 _OF_A_CUT = {"cut", "operation", "start_s", "end_s", "truncated", "missing_samples", "clipped", "preview"}
 _OF_A_PHOTO = {"id", "cut", "edge", "problem", "wear_class", "vb_max_um", "vb_max_px", "area_um2"}
 
@@ -48,17 +53,18 @@ class Status:
 @dataclass(frozen=True)
 class ToolDetail:
     row: ToolRow
-    points: list[history.Point]
+    in_spindle: bool
+    points: list[Point]
     thinned: bool
+    """Whether the dashboard has had to let some of its points go."""
     signal: Media | None
     photos: list[Media]
 
 
-class Board(PipelineView):
-    """Any thread may call any method. Its feeder sets `link` while the topics are not being followed.
+class Board(ShopView):
+    """`clock` dates entries, and `timer` times heartbeats. `reasons` is as in `Pipeline`.
 
-    `clock` dates entries, and `timer` times heartbeats. `heartbeats` is false where the whole pipeline
-    runs in this process. `settings` give the tool types and machines that an entry may name.
+    `settings` give the tool types and machines that an entry may name.
     """
 
     def __init__(
@@ -66,57 +72,20 @@ class Board(PipelineView):
         clock: Callable[[], float] = time.time,
         timer: Callable[[], float] = time.monotonic,
         settings: Settings | None = None,
-        heartbeats: bool = True,
+        reasons: Mapping[str, str] | None = None,
     ) -> None:
         self.clock, self.settings = clock, settings or Settings.model_construct()
-        super().__init__(Pipeline(timer, heartbeats))
-        self.clear()
-
-    def clear(self) -> None:
-        with self._lock:
-            self._pipeline.clear()
-            self._known, self._tools = KnownTools(), Tools()
-            self._alerts, self._entries = AlertLog(self._tools, self._known), EntryLog(self._tools)
-            self._photos = MediaCache(PHOTOS_PER_TOOL, MAX_PHOTO_BYTES, self._tools.is_gone)
-            self._signals = MediaCache(1, MAX_SIGNAL_BYTES, self._tools.is_gone)
-
-    def take(self, topic: str, value: bytes) -> None:
-        """In any order, and any number of times. Bad messages are passed over."""
-        with self._lock, contextlib.suppress(ValueError, struct.error):
-            match topic:
-                case "wear" if len(value) <= MAX_RECORD_BYTES:
-                    self._take_wear(value)
-                case "alerts":
-                    self._alerts.take(Alert.model_validate_json(value))
-                case "cuts":
-                    self._take_cut(CutRecord.model_validate_json(value))
-                case "inspections":
-                    self._take_photo(InspectionRecord.model_validate_json(value))
-                case "events":
-                    self._known.take(event := ToolEvent.model_validate_json(value))
-                    self._entries.take(event)
-                case "heartbeats":
-                    self._known.take(heartbeat := Heartbeat.model_validate_json(value))
-                    self._pipeline.take(heartbeat)
+        super().__init__(Pipeline(timer, reasons))
 
     def accept(self, event: ToolEvent, sure: bool = False) -> ToolEvent:
         """Checks an entry against what is known, and completes it. Raises `InputError`."""
         with self._lock:
+            self._read_cuts()
             return self._known.accept(event, self.settings, sure)
 
     def knows(self, name: str) -> bool:
         with self._lock:
             return self._known.knows(name)
-
-    def in_spindle(self, machine: str | None) -> str | None:
-        """The tool that the machine's cuts go to now."""
-        with self._lock:
-            return machine and self._known.tool_in(machine)
-
-    def watches(self, machine: str | None) -> bool:
-        """False for a machine that is fed by a program which sends no heartbeats."""
-        with self._lock:
-            return machine is not None and self._pipeline.watches(machine, self.settings.machines)
 
     def entries(self, name: str) -> list[ToolEvent]:
         """Those of a tool that stand and can be undone."""
@@ -125,14 +94,47 @@ class Board(PipelineView):
 
     def status(self) -> Status:
         with self._lock:
-            found = dict.fromkeys(trouble for of_one in self._troubles().values() for trouble in of_one)
+            judged = (trouble for of_one in self._troubles().values() for trouble in of_one)
+            troubles = [*self._pipeline.supervised(), *dict.fromkeys(judged)]
             waiting = self._entries.waiting() if self.link == "live" else []
-            return Status(self.clock(), self.link, list(found), waiting, self._tools.overfull)
+            return Status(self.clock(), self.link, troubles, waiting, self._tools.overfull)
 
-    def rows(self) -> list[ToolRow]:
+    def machines(self) -> list[Machine]:
+        """Each that has had a tool, is in the settings or is being acquired."""
         with self._lock:
-            troubles = self._troubles()
-            return [self._row(tool, troubles) for tool in self._tools]
+            troubles, acquired, configured = (
+                self._troubles(),
+                self._pipeline.acquired(),
+                self.settings.machines,
+            )
+            rows: dict[str | None, list[ToolRow]] = defaultdict(
+                list, {name: [] for name in (*configured, *acquired)}
+            )
+            for tool in self._tools:
+                rows[tool.record.machine].append(self._row(tool, troubles))
+            return [
+                Machine(
+                    name,
+                    its_rows,
+                    in_spindle=name and self._known.tool_in(name),
+                    troubles=troubles.get(name, ()),
+                    heartbeat=acquired.get(name or ""),
+                    watched=name is not None
+                    and (name in configured or name in troubles)
+                    and self._pipeline.watches(name, configured),
+                    last_cut_s=self._paces.last_cut_s(name),
+                )
+                for name, its_rows in rows.items()
+            ]
+
+    def types(self) -> dict[str | None, TypeRecord]:
+        """What `learn` last said of each tool type."""
+        with self._lock:
+            return dict(self._types)
+
+    def cuts_an_hour(self, row: ToolRow) -> float | None:
+        with self._lock:
+            return self._paces.cuts_an_hour(row.record.tool, row.record.machine)
 
     def records(self) -> bytes:
         """A JSON list of each tool's latest record: as on the topic, unless its data is not being counted."""
@@ -147,54 +149,121 @@ class Board(PipelineView):
     def alerts(self) -> list[AlertRow]:
         """Newest first, by when they happened."""
         with self._lock:
-            return self._alerts.rows()
+            return self._alert_rows.all()
 
-    def trace(self, alert: str) -> bytes | None:
-        """As JSON, for the alert of that id."""
+    def trace(self, alert: AlertRow) -> str | None:
+        """As JSON."""
         with self._lock:
-            return self._alerts.trace(alert)
+            return self._archive.trace(alert.tool, alert.id)
 
     def operations(self, name: str) -> list[str]:
         with self._lock:
-            return sorted(self._known.operations(name), key=lambda operation: (len(operation), operation))
+            return sorted(self._known.operations(name), key=in_natural_order)
 
-    def tool(self, name: str) -> ToolDetail | None:
+    def tool(self, name: str, most_cuts: int | None = None) -> ToolDetail | None:
         with self._lock:
             if (tool := self._tools.get(name)) is None or tool.record.withdrawn:
                 return None
-            row, thinned = self._row(tool, self._troubles()), tool.thinned
-            points = list(tool.history.points.values())
-            signals, photos = self._media(self._signals, tool), self._media(self._photos, tool)
-        return ToolDetail(row, history.unpack(points), thinned, next(iter(signals), None), photos)
+            self._read_cuts()
+            machine = tool.record.machine
+            return ToolDetail(
+                self._row(tool, self._troubles()),
+                in_spindle=machine is not None and self._known.tool_in(machine) == name,
+                points=self._history.points(name, most_cuts),
+                thinned=name in self._history.thinned or self._archive.record(name) is not None,
+                signal=next(iter(self._media(self._signals, name)), None),
+                photos=self._media(self._photos, name),
+            )
 
     def overlay(self, name: str, photo: str) -> bytes:
         """Empty if there is none."""
         with self._lock:
-            photos = self._media(self._photos, tool) if (tool := self._tools.get(name)) else []
-        return next((media.jpeg for media in photos if media.id == photo), b"")
+            return next((media.jpeg for media in self._media(self._photos, name) if media.id == photo), b"")
 
-    def _media(self, cache: MediaCache, tool: Tool) -> list[Media]:
+    def _media(self, cache: MediaCache, name: str) -> list[Media]:
         """Newest first. They are kept under the tool that they were stamped with, but go with their point."""
-        name, points = tool.record.tool, tool.history
-        own = [media for media in cache.of(name) if not points.is_withdrawn(media.id)]
-        moved = (m for giver in self._tools.givers - {name} for m in cache.of(giver) if points.stands(m.id))
+        stands, givers = self._history.stands, self._history.givers - {name}
+        own = [media for media in cache.of(name) if stands(name, media.id) is not False]
+        moved = (media for giver in givers for media in cache.of(giver) if stands(name, media.id))
         return sorted({media.id: media for media in (*moved, *own)}.values(), reverse=True)[:PHOTOS_PER_TOOL]
 
     def _row(self, tool: Tool, troubles: dict[str | None, tuple[Trouble, ...]]) -> ToolRow:
-        return ToolRow(tool.record, troubles[tool.record.machine] if tool.in_service else ())
+        record = tool.record
+        pocket = self._magazines.pocket(record.tool, record.machine)
+        return ToolRow(record, troubles[record.machine] if tool.in_service else (), pocket)
 
     def _troubles(self) -> dict[str | None, tuple[Trouble, ...]]:
         return self._pipeline.troubles(self._tools, self.settings.machines)
 
-    def _take_wear(self, value: bytes) -> None:
-        from_json(value, allow_inf_nan=False)  # a NaN in an unknown field would spoil `records` for all
-        record = WearRecord.model_validate_json(value)
-        dropped = self._tools.take(record, value)
-        self._known.take(record)
-        if dropped:
-            self._known.forget(dropped)
-            self._photos.forget(dropped)
-            self._signals.forget(dropped)
+    def _begin(self) -> None:
+        super()._begin()
+        self._history, self._archive = History(self._tools.is_gone), Archive()
+        self._alert_rows = AlertRows(self._alerts, self._tools, self._known, self._history, self._archive)
+        self._entries = EntryLog(self._history, self._archive)
+        self._paces = Paces(self.settings.shift_hours, self._magazines.pocket)
+        self._photos = MediaCache(PHOTOS_PER_TOOL, MAX_PHOTO_BYTES, self._tools.is_gone)
+        self._signals = MediaCache(1, MAX_SIGNAL_BYTES, self._tools.is_gone)
+        self._newest_cuts = NewestCuts()
+        self._types: dict[str | None, TypeRecord] = {}
+
+    def _take(self, topic: str, value: bytes) -> None:
+        match topic:
+            case "cuts":
+                if not self._newest_cuts.hold(value):
+                    self._take_cut(CutRecord.model_validate_json(value))
+                elif self._newest_cuts.is_full:
+                    self._read_cuts()
+            case "inspections":
+                self._take_photo(InspectionRecord.model_validate_json(value))
+            case "types":
+                self._take_type(TypeRecord.model_validate_json(value))
+            case _:
+                super()._take(topic, value)
+
+    def _take_record(self, record: WearRecord, raw: bytes) -> None:
+        counts = record.revision, record.cut, record.used_parts or 0
+        if len(raw) > MAX_RECORD_BYTES or max(counts) > _LARGEST or min(counts) < -_LARGEST:
+            raise ValueError("no flow could have sent this record")
+        from_json(raw, allow_inf_nan=False)  # a NaN in an unknown field would spoil `records` for all
+        left_with = None if self._tools.get(record.tool) else self._archive.record(record.tool)
+        if left_with and from_json(left_with)["revision"] >= record.revision:
+            return
+        self._history.add(record)
+        self._paces.take(record)
+        self._alert_rows.changed(record.tool)
+        super()._take_record(record, raw)
+
+    def _drop_tool(self, tool: Tool) -> None:
+        super()._drop_tool(tool)
+        self._archive.keep_record(tool)
+        for store in (self._history, self._photos, self._signals):
+            store.forget(tool.record.tool)
+
+    def _take_alert(self, alert: Alert) -> None:
+        super()._take_alert(alert)
+        self._archive.keep_alert(alert)
+        self._alert_rows.changed(alert.tool)
+
+    def _drop_alert(self, alert: Alert) -> None:
+        super()._drop_alert(alert)
+        self._alert_rows.changed(alert.tool)
+
+    def _take_event(self, event: ToolEvent) -> None:
+        super()._take_event(event)
+        self._archive.keep_event(event)
+        self._entries.take(event)
+        self._alert_rows.changed(event.tool)
+
+    def _take_type(self, record: TypeRecord) -> None:
+        if record.time >= self._types.get(record.tool_type, record).time:
+            self._types[record.tool_type] = record
+        if len(self._types) > MAX_TYPES:
+            del self._types[min(self._types, key=lambda name: self._types[name].time)]
+
+    def _read_cuts(self) -> None:
+        for value in self._newest_cuts.release():
+            with contextlib.suppress(ValueError):
+                self._take_cut(CutRecord.model_validate_json(value))
 
     def _take_cut(self, cut: CutRecord) -> None:
         self._known.take(cut)

@@ -9,27 +9,27 @@ from anyascii import anyascii
 from starlette.responses import Response
 
 from wearflow.tables.writing import write_table
-from wearflow_app.dashboard.board import ToolDetail
 from wearflow_app.dashboard.history import Point
 
 _COLUMNS = ("tool", "time", *(name for name in Point._fields if name != "time_s"), "history")
 
 
-def history_csv(tool: str, found: ToolDetail, live: bool) -> Response:
-    extent = "thinned" if found.thinned else "every point" if live else "may be incomplete"
+def history_csv(tool: str, points: list[Point], thinned: bool, live: bool) -> Response:
+    extent = "thinned" if thinned else "every point" if live else "may be incomplete"
     rows = (
         {
             **point._asdict(),
             "tool": tool,
             "time": datetime.fromtimestamp(point.time_s, UTC).isoformat(),
-            "used_parts": None if point.used_parts is None else int(point.used_parts),
+            "counting": bool(point.counting),
+            "held": bool(point.held),
             "history": extent,
         }
-        for point in found.points
+        for point in points
     )
     text = io.StringIO()
     write_table(text, _COLUMNS, rows)
-    name, plain = (_file_name(spelt, found.thinned) for spelt in (tool, anyascii(tool)))
+    name, plain = (_file_name(spelt, thinned) for spelt in (tool, anyascii(tool)))
     headers = {"content-disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"}
     # Without the mark, Excel misreads names that are not ASCII.
     return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)

@@ -7,13 +7,17 @@ from pydantic_core import from_json
 
 from wearflow.errors import InputError
 from wearflow.records.events import MAX_WEAR_UM, ToolEvent
-from wearflow_app.dashboard.tools import Tools
+from wearflow_app.dashboard.archive import Archive
+from wearflow_app.dashboard.history import History
 
 BROKER_AWAY = "The broker is away, so nothing was saved. Try again when it is back."
 MAX_ENTRIES = 500
 
 _NAME = "takes 1 to 200 characters, on one line."
-_MISFIT = "A reading needs its wear in µm, an age needs its amount, and no other entry takes either."
+_MISFIT = (
+    "A reading needs its wear in µm, an age needs its amount, and a retirement may have a reason. "
+    "No other entry takes those."
+)
 _ADVICE = {
     "kind": "Say what kind of entry this is: reading, mounted, retired, age, confirm, undo, acknowledge, "
     "false_alert or relearn.",
@@ -24,6 +28,7 @@ _ADVICE = {
     "cut": "A cut is a whole number, from 1.",
     "vb_um": f"Give the wear in µm, from 0 to {MAX_WEAR_UM:.0f}.",
     "error_um": f"Say how good the reading is in µm, from 1 to {MAX_WEAR_UM:.0f}. No reading is exact.",
+    "reason": "The reason for a retirement is worn, broken or scheduled.",
     "used_cuts": "Give the cuts made as a whole number, from 0.",
     "used_parts": "Give the parts made as a whole number, from 0.",
     "used_minutes": "Give the minutes of cutting as a number, from 0 to a million.",
@@ -46,20 +51,19 @@ def read_entry(body: bytes, now: datetime) -> tuple[ToolEvent, bool]:
     time = fields.get("time") if fields.get("kind") == "mounted" else None
     given = {name: value for name, value in fields.items() if name in _ADVICE and value is not None}
     try:
-        return ToolEvent.model_validate({**given, "time": time or now, "entered": now}), fields.get(
-            "sure"
-        ) is True
+        event = ToolEvent.model_validate({**given, "time": time or now, "entered": now})
     except ValidationError as error:
         places = (str(fault["loc"][0]) if fault["loc"] else "" for fault in error.errors())
         advice = (_ADVICE.get(place, _MISFIT) for place in places)
         raise InputError(" ".join(dict.fromkeys(advice))) from None
+    return event, fields.get("sure") is True
 
 
 class EntryLog:
     """The latest entries that people made."""
 
-    def __init__(self, tools: Tools) -> None:
-        self._tools = tools
+    def __init__(self, history: History, archive: Archive) -> None:
+        self._history, self._archive = history, archive
         self._entries: dict[str, ToolEvent] = {}
 
     def take(self, event: ToolEvent) -> None:
@@ -76,12 +80,9 @@ class EntryLog:
 
     def _waits(self, id: str, event: ToolEvent) -> bool:
         """An entry is taken in when its point comes, and an undo when that point is withdrawn."""
-        if (tool := self._tools.get(event.tool)) is None:
-            return event.kind != "undo" and not self._tools.was_dropped(event.tool)
         if event.kind == "undo":
-            return tool.history.stands(event.entry)
-        lost = tool.was_dropped or event.kind in tool.history.thinned_sources
-        return tool.history.get(id) is None and not lost
+            return bool(self._history.stands(event.tool, event.entry))
+        return self._history.stands(event.tool, id) is None and not self._archive.record(event.tool)
 
 
 def _entered(event: ToolEvent) -> datetime:

@@ -1,21 +1,20 @@
-"""One tool's points over its whole life, in little memory."""
+"""Every tool's points over its whole life."""
 
-import math
-import struct
-from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple, get_args
+from collections.abc import Callable
+from operator import attrgetter
+from typing import NamedTuple
 
 from wearflow.records.results import WearRecord
+from wearflow_app.dashboard.database import Database
 
-MAX_POINTS = 2_000
+MAX_BYTES = 500_000_000
+"""Of the file, which then holds about two million points. Beyond it, tools' cuts are thinned."""
 
-_SOURCES: tuple[str, ...] = get_args(WearRecord.model_fields["source"].annotation)
-_STATES: tuple[str, ...] = get_args(WearRecord.model_fields["state"].annotation)
+_NEVER_THINNED = 50
 
 
 class Point(NamedTuple):
-    """The record after one input. The fields are the CSV's columns, and from `wear_um` on are numbers."""
+    """The record after one input. The fields are the CSV's columns."""
 
     cut: int
     time_s: float
@@ -31,7 +30,7 @@ class Point(NamedTuple):
     measured_um: float | None
     limit_um: float | None
     used_minutes: float | None
-    used_parts: float | None
+    used_parts: int | None
     remaining_minutes: float | None
     remaining_low_minutes: float | None
     remaining_high_minutes: float | None
@@ -44,84 +43,86 @@ class Point(NamedTuple):
     load_growth: float | None
 
 
-class _Head(NamedTuple):
-    """The start of a packed point. Its first three fields put points in order."""
+_COPIED = tuple(name for name in Point._fields if name not in ("time_s", "held"))
+_copied = attrgetter("tool", "point", "revision", "withdrawn", *_COPIED)
+_COLUMNS = ("tool", "point", "revision", "withdrawn", *_COPIED, "time_s", "held")
 
-    cut: int
-    time_s: float
-    source: int
-    revision: int
-    state: int
-    counting: bool
-    held: bool
-    withdrawn: bool
-
-
-_NUMBERS = Point._fields[Point._fields.index("wear_um") :]
-_HEAD = struct.Struct("<qdBqB???")
-_BODY = struct.Struct(f"<{len(_NUMBERS)}d")  # a third of the memory of a tuple
-
-
-def pack(record: WearRecord) -> bytes:
-    """Raises `struct.error` for a cut or a revision that no flow could have counted."""
-    source, state = _SOURCES.index(record.source), _STATES.index(record.state)
-    flags = record.counting, record.held == record.point, record.withdrawn
-    numbers = (getattr(record, name) for name in _NUMBERS)
-    return (
-        _HEAD.pack(record.cut, record.time.timestamp(), source, record.revision, state, *flags)
-        + _BODY.pack(*(math.nan if number is None else number for number in numbers))
-        + (record.operation or "").encode()
-    )
-
-
-def _head(packed: bytes) -> _Head:
-    return _Head._make(_HEAD.unpack_from(packed))
-
-
-def unpack(points: Iterable[bytes]) -> list[Point]:
-    """Those that stand, in the order of the tool's life."""
-    standing = []
-    for head, packed in sorted((_head(packed), packed) for packed in points):
-        if not head.withdrawn:
-            operation = packed[_HEAD.size + _BODY.size :].decode() or None
-            said = _SOURCES[head.source], _STATES[head.state], operation, head.counting, head.held
-            numbers = (None if math.isnan(x) else x for x in _BODY.unpack_from(packed, _HEAD.size))
-            standing.append(Point(head.cut, head.time_s, *said, *numbers))
-    return standing
+_SCHEMA = f"CREATE TABLE points ({', '.join(_COLUMNS)}, PRIMARY KEY (tool, point)) WITHOUT ROWID"
+_REVISED = ", ".join(f"{name} = excluded.{name}" for name in _COLUMNS[2:])
+_ADD = f"""INSERT INTO points VALUES ({", ".join("?" * len(_COLUMNS))})
+    ON CONFLICT DO UPDATE SET {_REVISED} WHERE excluded.revision >= revision"""
+_CUTS = "FROM points WHERE tool = ?1 AND source = 'cut' AND NOT withdrawn"
+_EVEN_CUTS = f"""SELECT point FROM (SELECT point, min(cut) {_CUTS} GROUP BY cut / ?2)
+    UNION ALL SELECT point FROM (SELECT point, max(cut) {_CUTS}) WHERE point IS NOT NULL"""
+"""The first of each run of ?2 cuts, and the last of all."""
+_STANDING = f"SELECT {', '.join(Point._fields)} FROM points WHERE tool = ?1 AND NOT withdrawn"
+_IN_ORDER = "ORDER BY cut, time_s, source != 'mounted', source != 'cut', revision"
 
 
 class History:
     """The highest revision of each point. A withdrawn one is kept, so that a repeat cannot bring it back."""
 
-    def __init__(self) -> None:
-        self.points: dict[int, bytes] = {}
-        self.thinned_sources: set[str] = set()
+    def __init__(self, is_gone: Callable[[str], bool]) -> None:
+        self.thinned: set[str] = set()
+        self.givers: set[str] = set()
+        """The tools that have had a point withdrawn, which may be another's now."""
+        self._outdated: dict[str, set[tuple[float, int]]] = {}
+        """By tool, the time and revision of each record that outdated the cuts after it."""
+        self._database, self._is_gone, self._most_bytes = Database(_SCHEMA), is_gone, MAX_BYTES
 
-    def add(self, name: str, point: bytes) -> None:
-        key = hash(name)  # 64 bits, however long the name
-        if key not in self.points or _head(point).revision >= _head(self.points[key]).revision:
-            self.points[key] = point
-        if len(self.points) > MAX_POINTS:
-            self.thin()
+    def add(self, record: WearRecord) -> None:
+        if record.withdrawn:
+            self.givers.add(record.tool)
+        time_s = record.time.timestamp()
+        if record.outdates:
+            self._outdate(record.tool, time_s, record.revision)
+        if record.tool in self._outdated and self._is_outdated(record, time_s):
+            return
+        row = (*_copied(record), time_s, record.held == record.point)
+        if self._database.write(_ADD, row) and self._database.used_bytes > self._most_bytes:
+            self._make_room()
 
-    def get(self, name: str | None) -> bytes | None:
-        return self.points.get(hash(name))
+    def stands(self, tool: str, point: str | None) -> bool | None:
+        """False for a point that was withdrawn, and None for one that has not come."""
+        found = self._database.run("SELECT withdrawn FROM points WHERE tool = ? AND point = ?", tool, point)
+        return not found[0][0] if found else None
 
-    def stands(self, name: str | None) -> bool:
-        return (point := self.get(name)) is not None and not _head(point).withdrawn
+    def points(self, tool: str, most_cuts: int | None = None) -> list[Point]:
+        """Those that stand, in the order of the tool's life. Of many cuts, `most_cuts` picks evenly."""
+        if most_cuts and (stride := self._stride(tool, most_cuts)):
+            some = f"{_STANDING} AND (source != 'cut' OR point IN ({_EVEN_CUTS})) {_IN_ORDER}"
+            return list(map(Point._make, self._database.run(some, tool, stride)))
+        return list(map(Point._make, self._database.run(f"{_STANDING} {_IN_ORDER}", tool)))
 
-    def is_withdrawn(self, name: str | None) -> bool:
-        return (point := self.get(name)) is not None and _head(point).withdrawn
+    def forget(self, tool: str) -> None:
+        self._database.run("DELETE FROM points WHERE tool = ?", tool)
+        self.givers.discard(tool)
+        self.thinned.discard(tool)
+        self._outdated.pop(tool, None)
 
-    def thin(self) -> None:
-        """Halves the commonest kind of point, evenly over the cuts, so that rare readings stay."""
-        heads = {key: _head(point) for key, point in self.points.items()}
-        kinds = {key: (head.source, head.withdrawn) for key, head in heads.items()}
-        commonest = Counter(kinds.values()).most_common(1)[0][0]
-        ordered = sorted((head, key) for key, head in heads.items() if kinds[key] == commonest)
-        first, stride = ordered[0][0].cut, 1
-        while len(kept := {(h.cut - first) // stride: k for h, k in ordered[::-1]}) > (len(ordered) + 1) // 2:
-            stride *= 2
-        for key in {key for _, key in ordered[:-1]} - set(kept.values()):
-            del self.points[key]
-            self.thinned_sources.add(_SOURCES[commonest[0]])
+    def _outdate(self, tool: str, time_s: float, revision: int) -> None:
+        """An input came so late that only an outline of the cuts after it is sent again."""
+        self._database.run(f"DELETE {_CUTS} AND time_s > ?2 AND revision < ?3", tool, time_s, revision)
+        self._outdated.setdefault(tool, set()).add((time_s, revision))
+        self.thinned.add(tool)
+
+    def _is_outdated(self, record: WearRecord, time_s: float) -> bool:
+        stale = any(time_s > after_s and record.revision < by for after_s, by in self._outdated[record.tool])
+        return stale and record.source == "cut" and not record.withdrawn
+
+    def _stride(self, tool: str, most_cuts: int) -> int | None:
+        """None if all its cuts fit. A power of two, so that a growing life keeps the picked cuts."""
+        [(cuts, span)] = self._database.run(f"SELECT count(*), max(cut) - min(cut) {_CUTS}", tool)
+        return 1 << (span // (most_cuts - 2)).bit_length() if cuts > most_cuts else None
+
+    def _make_room(self) -> None:
+        """Halves the cuts of retired tools, and then of the longest lives, until a quarter is free."""
+        counts = self._database.run("SELECT tool, count(*) FROM points WHERE source = 'cut' GROUP BY tool")
+        for tool, cuts in sorted(counts, key=lambda one: (not self._is_gone(one[0]), -one[1])):
+            if self._database.used_bytes <= 0.75 * MAX_BYTES:
+                break
+            if stride := self._stride(tool, max(cuts // 2, _NEVER_THINNED)):
+                self._database.run(f"DELETE {_CUTS} AND point NOT IN ({_EVEN_CUTS})", tool, stride)
+                self.thinned.add(tool)
+        # Readings and photos are never thinned, so a file that is full of them is not searched at each batch.
+        self._most_bytes = max(MAX_BYTES, self._database.used_bytes * 4 // 3)

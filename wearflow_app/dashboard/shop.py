@@ -1,36 +1,45 @@
-"""The shop's view: the tools that were asked for, by machine, most urgent first."""
+"""The shop by machine, and which of each machine's tools a view shows."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-from wearflow_app.dashboard.rows import BY_URGENCY, ToolRow
+from wearflow.records.heartbeats import Heartbeat
+from wearflow_app.dashboard.rows import BAD_NEWS, ToolRow, in_natural_order
+from wearflow_app.status.pipeline import Trouble
 
-ROWS_A_PAGE = 100
-ROWS_A_MACHINE = 4
-"""In the overview. Bad news and the tool in the spindle are shown beyond that."""
-
-_BAD_NEWS = ("broken", "worn_out", "warning")
+FEWEST_ROWS, MOST_ROWS = 3, 6
+"""Of a machine in the overview. Its magazine shows all the others."""
 
 
-@dataclass(frozen=True)
-class MachineGroup:
-    machine: str | None
+class Machine(NamedTuple):
+    name: str | None
+    """None stands for the tools that are in no machine."""
+    rows: list[ToolRow]
+    """Retired tools too."""
     in_spindle: str | None
+    troubles: tuple[Trouble, ...]
+    heartbeat: Heartbeat | None
+    """The last from `acquire`, while that is running."""
+    watched: bool
+    """False if it is fed by a program that sends no heartbeats."""
+    last_cut_s: float | None
+
+    @property
+    def in_service(self) -> list[ToolRow]:
+        return [row for row in self.rows if row.record.state != "retired"]
+
+    @property
+    def by_name(self) -> tuple[bool, object]:
+        return self.name is None, in_natural_order(self.name or "")
+
+
+class Group(NamedTuple):
+    """A machine, with those of its tools that a view shows."""
+
+    machine: Machine
     rows: list[ToolRow]
     tools: int
-    """How many match, which may be more than are shown."""
-
-
-@dataclass(frozen=True)
-class Shop:
-    counts: dict[str, int]
-    """Of the whole shop, by state."""
-    groups: list[MachineGroup]
-    tools: int
-    """How many match."""
-    more: bool
-    """Whether the limit left rows out."""
+    """How many it could show."""
 
 
 def matcher(search: str, machines: Collection[str | None]) -> Callable[..., bool]:
@@ -51,36 +60,51 @@ def matcher(search: str, machines: Collection[str | None]) -> Callable[..., bool
     return matches
 
 
-def arrange(
-    rows: Sequence[ToolRow],
-    in_spindle: Callable[[str | None], str | None],
-    search: str = "",
-    state: str = "",
-    limit: int = ROWS_A_PAGE,
-) -> Shop:
-    """Retired tools show only under their state, or in a search."""
-    matches, overview = matcher(search, {row.record.machine for row in rows}), not (search.strip() or state)
-    by_machine: dict[str | None, list[ToolRow]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: row.urgency):
-        wanted = row.state == state if state else not (overview and row.state == "retired")
-        if wanted and matches(row.record.machine, row.record.tool, row.record.tool_type):
-            by_machine[row.record.machine].append(row)
+def overview(machines: Sequence[Machine]) -> list[Group]:
+    """Machines with bad news come first. The others keep their places, so that a wall screen holds still."""
+    groups = [
+        Group(machine, _outline(rows, machine.in_spindle), len(rows))
+        for machine in machines
+        if (rows := machine.in_service) or machine.watched
+    ]
+    return sorted(groups, key=_rank)
+
+
+def found(machines: Sequence[Machine], search: str, state: str, limit: int) -> tuple[list[Group], int]:
+    """The first `limit` tools that match, and how many match in all. Retired ones are found too."""
+    matches = matcher(search, {machine.name for machine in machines})
     groups = []
-    for machine, found in list(by_machine.items())[: limit + 1]:
-        cutting = in_spindle(machine)
-        shown = _outline(found, cutting) if overview and machine else found
-        groups.append(MachineGroup(machine, cutting, shown, len(found)))
+    for machine in machines:
+        rows = [
+            row
+            for row in machine.rows
+            if state in ("", row.state) and matches(machine.name, row.record.tool, row.record.tool_type)
+        ]
+        groups.append(Group(machine, sorted(rows, key=_most_wanted), len(rows)))
+    groups.sort(key=_rank)
     # One machine's many tools must not push another's bad news off the page.
-    ranked = sorted((row for group in groups for row in group.rows), key=lambda r: r.state not in _BAD_NEWS)
+    ranked = sorted((row for group in groups for row in group.rows), key=lambda r: r.state not in BAD_NEWS)
     kept = {row.record.tool for row in ranked[:limit]}
-    groups = [replace(group, rows=[r for r in group.rows if r.record.tool in kept]) for group in groups]
-    counts = dict.fromkeys(BY_URGENCY, 0) | Counter(row.state for row in rows)
-    matching = sum(map(len, by_machine.values()))
-    return Shop(counts, [group for group in groups if group.rows], matching, len(ranked) > limit)
+    groups = [group._replace(rows=[r for r in group.rows if r.record.tool in kept]) for group in groups]
+    return [group for group in groups if group.rows], len(ranked)
+
+
+def _most_wanted(row: ToolRow) -> tuple[object, ...]:
+    """Of retired tools, the latest comes first, as it is the one that waits for the microscope."""
+    return (True, -row.record.time.timestamp()) if row.state == "retired" else (False, *row.urgency)
+
+
+def _rank(group: Group) -> tuple[int, bool, object]:
+    worst = min(
+        (BAD_NEWS.index(row.state) for row in group.rows if row.state in BAD_NEWS), default=len(BAD_NEWS)
+    )
+    return worst, not group.machine.troubles, group.machine.by_name
 
 
 def _outline(rows: list[ToolRow], in_spindle: str | None) -> list[ToolRow]:
-    """Bad news and the tool in the spindle, filled up with the most urgent of the rest."""
-    needed = [row for row in rows if row.record.tool == in_spindle or row.state in _BAD_NEWS]
-    others = [row for row in rows if row.record.tool != in_spindle and row.state not in _BAD_NEWS]
-    return sorted(needed + others[: max(0, ROWS_A_MACHINE - len(needed))], key=lambda row: row.urgency)
+    """The tool in the spindle and the bad news, filled up with the most urgent of the rest."""
+    cutting = [row for row in rows if row.record.tool == in_spindle]
+    others = sorted((row for row in rows if row.record.tool != in_spindle), key=lambda row: row.urgency)
+    bad = sum(row.state in BAD_NEWS for row in rows)
+    shown = min(max(bad + 1, FEWEST_ROWS), MOST_ROWS)
+    return sorted(cutting + others[: shown - len(cutting)], key=lambda row: row.urgency)

@@ -6,29 +6,43 @@ from collections.abc import Mapping
 from pydantic_core import from_json
 
 from wearflow.records.events import ToolEvent
+from wearflow.settings.catalogue import UNIDENTIFIED
+from wearflow_app.dashboard import shop
 from wearflow_app.dashboard.alerts import AlertRow
 from wearflow_app.dashboard.board import Board
+from wearflow_app.dashboard.due import NOT_LISTED, due
 from wearflow_app.dashboard.media import Media
-from wearflow_app.dashboard.pieces import Pieces
-from wearflow_app.dashboard.shop import ROWS_A_PAGE, arrange, matcher
+from wearflow_app.dashboard.rows import BY_URGENCY, ToolRow, in_natural_order
+from wearflow_app.dashboard.shop import Group, Machine
 
 Json = dict[str, object]
 
+_A_PAGE = 100
+"""Of machines in the overview, of tools that were found, and of alerts."""
+_MAX_PAGES = 50
+_POCKETS = 400
 _ALERTS_AT_THE_SIDE = 8
 _LISTED = 50
-_MAX_PAGES = 50
-_CHARTED = ("cut", "time_s", "source", "held", "wear_um", "wear_low_um", "wear_high_um", "measured_um")
+_CUTS_CHARTED = 1_000
+_CHARTED = (
+    *("cut", "time_s", "source", "held"),
+    *("wear_um", "wear_low_um", "wear_high_um", "measured_um", "load_growth"),
+)
+_OF_A_DUE_TOOL = (
+    *("tool", "tool_type", "cut", "wear_um", "limit_um", "counting", "open_alerts", "age_unknown"),
+    *("out_of_range", "remaining_parts", "remaining_minutes", "remaining_cuts"),
+)
 
 
 class Views:
     """For one request. Every answer holds `frame`, which the header shows."""
 
     def __init__(self, board: Board, query: Mapping[str, str]) -> None:
-        self._board, self._query, self._pieces = board, query, Pieces(query.get("have", ""))
+        self._board, self._query = board, query
         self._status, self._alerts = board.status(), board.alerts()
         self._open = sorted((a for a in self._alerts if a.open), key=lambda alert: bool(alert.answer))
         pages = query.get("pages", "")
-        self._limit = ROWS_A_PAGE * (min(int(pages[:4]), _MAX_PAGES) if pages.isdecimal() else 1)
+        self._limit = _A_PAGE * (min(int(pages[:4]), _MAX_PAGES) if pages.isdecimal() else 1)
 
     def frame(self) -> Json:
         status = self._status
@@ -36,80 +50,143 @@ class Views:
             "now_s": status.now_s,
             "link": status.link,
             "overfull": status.overfull,
-            "troubles": self._pieces.one(status.troubles),
+            "troubles": status.troubles,
             "open_alerts": len(self._open),
             "newest_alerts_s": [a.time_s for a in self._open[:_ALERTS_AT_THE_SIDE] if not a.answer],
         }
 
     def shop(self) -> Json:
-        rows, one = self._board.rows(), self._pieces.one
-        search, state = self._query.get("search", ""), self._query.get("state", "")
-        shop = arrange(rows, self._board.in_spindle, search, state, self._limit)
-        last_events = {
-            row.record.machine: row.record.time for row in sorted(rows, key=lambda r: r.record.time)
-        }
-        groups = [
-            {
-                "machine": group.machine,
-                "tools": group.tools,
-                "time_s": int(last_events[group.machine].timestamp()),
-                "heard": self._board.watches(group.machine),
-                "rows": [one(row.for_page(row.record.tool == group.in_spindle)) for row in group.rows],
-            }
-            for group in shop.groups
-        ]
-        machines = {*self._board.settings.machines, *filter(None, (row.record.machine for row in rows))}
+        machines, search, state = (
+            self._board.machines(),
+            self._query.get("search", ""),
+            self._query.get("state", ""),
+        )
+        if search.strip() or state:
+            groups, tools = shop.found(machines, search, state, self._limit)
+            cards, more = [_card(group, []) for group in groups], tools > self._limit
+        else:
+            groups = shop.overview(machines)
+            cards = [_card(group, group.machine.in_service) for group in groups[: self._limit]]
+            tools, more = sum(group.tools for group in groups), len(groups) > self._limit
         return {
-            "counts": shop.counts,
-            "machines": groups,
-            "tools": shop.tools,
-            "more": shop.more,
-            "alerts": self._alert_pieces(self._open[:_ALERTS_AT_THE_SIDE]),
-            "waiting": one([_entry(event, waiting=True) for event in self._status.waiting[-_LISTED:]]),
-            "choices": one({"machines": sorted(machines), "types": sorted(self._board.settings.tool_types)}),
+            "counts": dict.fromkeys(BY_URGENCY, 0) | Counter(row.state for m in machines for row in m.rows),
+            "machines": cards,
+            "tools": tools,
+            "more": more,
+            "alerts": [alert._asdict() for alert in self._open[:_ALERTS_AT_THE_SIDE]],
+            "waiting": [_entry(event, waiting=True) for event in self._status.waiting[-_LISTED:]],
+            "choices": self._choices(machines),
         }
 
+    def machine(self) -> Json:
+        """With no name, the tools that are in no machine."""
+        machines, name = self._board.machines(), self._query.get("name") or None
+        if (machine := next((one for one in machines if one.name == name), None)) is None:
+            return {"machine": None}
+        rows = sorted(machine.in_service, key=lambda row: row.place)
+        return {
+            "machine": _card(Group(machine, rows[: 2 * self._limit], len(rows)), rows),
+            "more": len(rows) > 2 * self._limit,
+            "alerts": [alert._asdict() for alert in self._open if alert.machine == name][:_LISTED],
+            "choices": self._choices(machines),
+        }
+
+    def due(self) -> Json:
+        hours, lists = self._board.settings.shift_hours, []
+        counts: Counter[str] = Counter()
+        for machine in sorted(self._board.machines(), key=lambda machine: machine.by_name):
+            tools = []
+            for row in sorted(machine.in_service, key=lambda row: row.place):
+                when, in_hours, cutters = due(row, self._board.cuts_an_hour(row), hours)
+                counts[when] += 1
+                if when not in NOT_LISTED:
+                    in_minutes = None if in_hours is None else int(60 * in_hours)
+                    fields = row.for_page(False, _OF_A_DUE_TOOL)
+                    tools.append({**fields, "when": when, "in_minutes": in_minutes, "cutters": cutters})
+            if tools:
+                lists.append(
+                    {"machine": machine.name, "last_cut_s": _whole(machine.last_cut_s), "tools": tools}
+                )
+        return {"hours": hours, "machines": lists, "counts": counts}
+
+    def types(self) -> Json:
+        """Each that the settings, a tool in service or `learn` names."""
+        learned, settings = self._board.types(), self._board.settings
+        in_service = Counter(row.record.tool_type for m in self._board.machines() for row in m.in_service)
+        names = {*settings.tool_types, *in_service, *learned} - {UNIDENTIFIED}
+        types = [
+            {"tool_type": name, "in_service": in_service[name], "record": learned.get(name)}
+            for name in sorted(names, key=lambda name: (name is None, in_natural_order(name or "")))
+        ]
+        return {"types": types, "learning": settings.learn}
+
     def alerts(self) -> Json:
-        matches = matcher(self._query.get("search", ""), {alert.machine for alert in self._alerts})
+        matches = shop.matcher(self._query.get("search", ""), {alert.machine for alert in self._alerts})
         asked = self._open if "open" in self._query else self._alerts
         found = [alert for alert in asked if matches(alert.machine, alert.tool)]
         chosen = [alert for alert in found if self._query.get("kind", "") in ("", alert.kind)]
         return {
-            "alerts": self._alert_pieces(chosen[: self._limit]),
+            "alerts": [alert._asdict() for alert in chosen[: self._limit]],
             "kinds": Counter(alert.kind for alert in found),
             "matching": len(chosen),
             "more": len(chosen) > self._limit,
         }
 
     def tool(self) -> Json:
-        name, one = self._query.get("name", ""), self._pieces.one
+        name = self._query.get("name", "")
         waiting = {event.id: event for event in self._status.waiting if event.tool == name}
         events = {event.id: event for event in self._board.entries(name)} | waiting
         latest = sorted(events.values(), key=lambda event: event.entered or event.time, reverse=True)
-        entries = one([_entry(event, event.id in waiting) for event in latest[:_LISTED]])
-        if (found := self._board.tool(name)) is None:
+        entries = [_entry(event, event.id in waiting) for event in latest[:_LISTED]]
+        if (found := self._board.tool(name, _CUTS_CHARTED)) is None:
             return {"tool": None, "entries": entries}
-        points = [{key: getattr(p, key) for key in (*_CHARTED, "load_growth")} for p in found.points]
-        in_spindle = self._board.in_spindle(found.row.record.machine) == name
-        alerts = [alert for alert in self._alerts if alert.tool == name]
+        record, alerts = found.row.record, [alert for alert in self._alerts if alert.tool == name]
         shown = (alert for alert in alerts if alert.open or alert.id == self._query.get("alert"))
         return {
-            "tool": one({**found.row.for_page(in_spindle), "notes": found.row.record.notes}),
+            "tool": {
+                **found.row.for_page(found.in_spindle),
+                "notes": record.notes,
+                "time_s": record.time.timestamp(),
+            },
             "entries": entries,
-            "points": self._pieces.blocks(points),
+            "points": [{key: getattr(point, key) for key in _CHARTED} for point in found.points],
             "thinned": found.thinned,
-            "signal": found.signal and one(_signal(found.signal, self._query.get("channel", ""))),
-            "photos": one([{**_facts(photo), "overlay": bool(photo.jpeg)} for photo in found.photos]),
-            "alerts": self._alert_pieces(alerts[:_LISTED]),
-            "alerts_in_full": [one(self._with_trace(alert)) for alert in shown],
-            "operations": one(self._board.operations(name)),
+            "signal": found.signal and _signal(found.signal, self._query.get("channel", "")),
+            "photos": [{**_facts(photo), "overlay": bool(photo.jpeg)} for photo in found.photos],
+            "alerts": [alert._asdict() for alert in alerts[:_LISTED]],
+            "alerts_in_full": [self._with_trace(alert) for alert in shown],
+            "operations": self._board.operations(name),
         }
 
     def _with_trace(self, alert: AlertRow) -> Json:
-        return {**alert._asdict(), "trace": from_json(self._board.trace(alert.id) or b"null")}
+        return {**alert._asdict(), "trace": from_json(self._board.trace(alert) or "null")}
 
-    def _alert_pieces(self, alerts: list[AlertRow]) -> list[Json]:
-        return [self._pieces.one(alert._asdict()) for alert in alerts]
+    def _choices(self, machines: list[Machine]) -> Json:
+        """What the mounting form suggests."""
+        names = [machine.name for machine in sorted(machines, key=lambda one: one.by_name) if machine.name]
+        return {"machines": names, "types": sorted(self._board.settings.tool_types)}
+
+
+def _card(group: Group, magazine: list[ToolRow]) -> Json:
+    machine, heartbeat = group.machine, group.machine.heartbeat
+    if len(magazine) > _POCKETS:
+        magazine = sorted(magazine, key=lambda row: row.urgency)[:_POCKETS]
+    return {
+        "machine": machine.name,
+        "program": heartbeat and heartbeat.program,
+        "execution": heartbeat and heartbeat.execution,
+        "doubts": [trouble.label for trouble in machine.troubles],
+        "watched": machine.watched,
+        "last_cut_s": _whole(machine.last_cut_s),
+        "in_spindle": machine.in_spindle,
+        "magazine": [row.as_pocket() for row in sorted(magazine, key=lambda row: row.place)],
+        "rows": [row.for_page(row.record.tool == machine.in_spindle) for row in group.rows],
+        "tools": group.tools,
+    }
+
+
+def _whole(time_s: float | None) -> int | None:
+    return None if time_s is None else int(time_s)
 
 
 def _entry(event: ToolEvent, waiting: bool) -> Json:

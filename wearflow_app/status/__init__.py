@@ -1,1 +1,1 @@
-"""What the dashboard and the outputs share: following the topics, and judging the pipeline."""
+"""What the dashboard and the outputs share: the shop's tools and alerts, and the pipeline's health."""

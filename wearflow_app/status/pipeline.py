@@ -2,15 +2,18 @@
 
 Hosts' clocks differ, so a heartbeat's own time is never compared with ours. A part is running only
 while new heartbeats keep arriving; those that were in the topic at the start only show that it exists.
+
+A flow that is behind on one partition counts as behind for every machine. Two `acquire` programs under
+one machine's name share a heartbeat, so one hides the other's stop.
 """
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal
 
 from wearflow.records.heartbeats import Heartbeat
-from wearflow.records.results import WearRecord
 from wearflow.settings.machines import Machine
+from wearflow_app.status.tools import Tool
 
 Link = Literal["live", "catching_up", "no_broker", "denied"]
 Cause = Literal["no_broker", "denied", "catching_up", "stopped", "down", "behind", "awaited"]
@@ -22,17 +25,6 @@ BEHIND_S = 20.0
 MAX_SOURCES = 10_000
 
 _NOT_COUNTED = {"force": "cuts are", "image": "photos are", "life": "cuts, photos and entries are"}
-
-
-class Tool(Protocol):
-    """What the judgement needs to know of a tool."""
-
-    record: WearRecord
-    sources: set[str]
-    """The kinds of input that it has had."""
-
-    @property
-    def in_service(self) -> bool: ...
 
 
 @dataclass(frozen=True)
@@ -69,11 +61,11 @@ class _Heard:
 class Pipeline:
     """The latest heartbeat of each part and source.
 
-    With `heartbeats` false, every part runs in this process and ends with it, so none is awaited.
+    `reasons` is kept up by a supervisor, and says why each part that it sees to be down has stopped.
     """
 
-    def __init__(self, timer: Callable[[], float], heartbeats: bool = True) -> None:
-        self._timer, self._heartbeats = timer, heartbeats
+    def __init__(self, timer: Callable[[], float], reasons: Mapping[str, str] | None = None) -> None:
+        self._timer, self._reasons = timer, {} if reasons is None else reasons
         self._heard: dict[str, dict[str, _Heard]] = {part: {} for part in ("acquire", *_NOT_COUNTED)}
         self._link: Link = "live"
         self._linked_s = timer()
@@ -122,7 +114,7 @@ class Pipeline:
                 if "photo" in tool.sources:
                     photographed.add(tool.record.machine)
         ordered = [*sorted(filter(None, machines)), None]
-        if self._link != "live" or not self._heartbeats:
+        if self._link != "live":
             return dict.fromkeys(ordered, _OF_THE_LINK[self._link])
         force, image, life = map(self._of_flow, ("force", "image", "life"))
         found = {}
@@ -136,11 +128,24 @@ class Pipeline:
             found[machine] = tuple(sorted(filter(None, parts), key=lambda part: part.cause == "awaited"))
         return found
 
+    def supervised(self) -> list[Trouble]:
+        """The parts that the supervisor sees to be down, each with its reason."""
+        return [
+            Trouble(part, "stopped", f"{_title(part)} stopped", f"{_title(part)} stopped: {why.rstrip('.')}.")
+            for part, why in sorted(dict(self._reasons).items())
+        ]
+
+    def acquired(self) -> dict[str, Heartbeat]:
+        """The last heartbeat of each machine that `acquire` is running for."""
+        return {
+            machine: one.heartbeat for machine, one in self._heard["acquire"].items() if self._is_fresh(one)
+        }
+
     def watches(self, machine: str, configured: Mapping[str, Machine]) -> bool:
         """Whether `acquire` has spoken for this machine, or has instruments to run for it."""
         given = configured.get(machine)
         equipped = given is not None and bool(given.daq or given.cameras or given.control)
-        return equipped or not self._heartbeats or machine in self._heard["acquire"]
+        return equipped or machine in self._heard["acquire"]
 
     def _of_acquire(self, machine: str, configured: Mapping[str, Machine]) -> Trouble | None:
         """None for a machine that other programs feed: nothing tells their pause from their end."""
@@ -149,7 +154,7 @@ class Pipeline:
         heard = self._heard["acquire"].get(machine)
         name, lost = f"acquire on {machine}", "its data is not being counted"
         if heard is None or not self._is_fresh(heard):
-            if self._just_linked():
+            if self._is_awaited("acquire"):
                 return _awaited("acquire", name, machine)
             return Trouble("acquire", "stopped", "acquire stopped", f"{name} has stopped: {lost}.", machine)
         if down := " and ".join(heard.heartbeat.down):
@@ -162,12 +167,12 @@ class Pipeline:
 
     def _of_flow(self, flow: str) -> Trouble | None:
         """A flow is judged whole, since which partition holds a machine's data is its producer's choice."""
-        sources, name, title = self._heard[flow], f"the {flow} flow", f"{flow.capitalize()} flow"
+        sources, name, title = self._heard[flow], f"the {flow} flow", _title(flow)
         lost = f"new {_NOT_COUNTED[flow]} not being counted"
         inputs = [sources.get(source) for source in _partitions(sources.values())]
         running = [heard.heartbeat for heard in inputs if heard and self._is_fresh(heard)]
         if not running or len(running) < len(inputs):
-            if self._just_linked():
+            if self._is_awaited(flow):
                 return _awaited(flow, name)
             stopped = "has stopped" if sources else "is not running"
             return Trouble(flow, "stopped", f"{title} stopped", f"The {flow} flow {stopped}: {lost}.")
@@ -177,10 +182,15 @@ class Pipeline:
         return None
 
     def _is_fresh(self, heard: _Heard) -> bool:
-        return heard.arrived_s is not None and self._timer() - heard.arrived_s <= SILENT_S
+        in_time = heard.arrived_s is not None and self._timer() - heard.arrived_s <= SILENT_S
+        return in_time and heard.heartbeat.part not in self._reasons
 
-    def _just_linked(self) -> bool:
-        return self._timer() - self._linked_s <= SILENT_S
+    def _is_awaited(self, part: str) -> bool:
+        return self._timer() - self._linked_s <= SILENT_S and part not in self._reasons
+
+
+def _title(part: str) -> str:
+    return f"{part.capitalize()} flow" if part in _NOT_COUNTED else part
 
 
 def _awaited(part: str, name: str, machine: str | None = None) -> Trouble:

@@ -2,16 +2,20 @@
 
 import base64
 import io
+import json
 from datetime import UTC, datetime
 from functools import partial
 
 import httpx
 from PIL import Image
+from pydantic_core import to_json
 
 from wearflow.records.events import ToolEvent
 from wearflow.records.heartbeats import Heartbeat
+from wearflow.records.learning import TypeRecord
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
 from wearflow_app.dashboard import Board
+from wearflow_app.dashboard.views import Views
 
 NOW_S = 1_780_000_000.0
 Client = partial(httpx.Client, trust_env=False, verify=False)  # plain HTTP; loading certificates is slow
@@ -65,6 +69,16 @@ def event(kind, tool="T1", ago_s=0.0, by_hand=True, **fields):
     return "events", _encoded(ToolEvent, ago_s, kind=kind, tool=tool, entered=entered, **fields)
 
 
+def called(tool, number, machine="mill-1", ago_s=0.0):
+    """The control's word that it has put a tool in the spindle."""
+    return event("mounted", tool, ago_s, by_hand=False, machine=machine, tool_number=str(number))
+
+
+def tool_type(name, ago_s=0.0, **changes):
+    fields = {"basis": "nothing", "has": "2 tools.", "quality": "Not known.", "needs": "Retire a tool."}
+    return "types", _encoded(TypeRecord, ago_s, tool_type=name, **fields | changes)
+
+
 def id_of(message):
     return ToolEvent.model_validate_json(message[1]).id
 
@@ -78,9 +92,9 @@ class Plant:
 
     INPUTS = (("force", "samples"), ("image", "frames"), ("life", "cuts"), ("life", "events"))
 
-    def __init__(self, parts=("force", "image", "life", "mill-1"), settings=None):
+    def __init__(self, parts=("force", "image", "life", "mill-1"), settings=None, reasons=None):
         self.now_s, self.parts = 0.0, {part: {} for part in parts}
-        self.board = Board(lambda: NOW_S, lambda: self.now_s, settings)
+        self.board = Board(lambda: NOW_S, lambda: self.now_s, settings, reasons=reasons)
 
     def run(self, seconds=2, skew_s=0.0):
         for _ in range(0, seconds, 2):
@@ -96,8 +110,18 @@ class Plant:
         return self.run(18)
 
 
+def counting():
+    """A board whose flows run, and for which time stands still."""
+    return Plant(("force", "image", "life")).run().board
+
+
+def view(board, name_of_view, **query):
+    """A view's answer, as the page gets it."""
+    return json.loads(to_json(getattr(Views(board, query), name_of_view)()))
+
+
 def states(board):
-    return {row.record.tool: row.state for row in board.rows()}
+    return {row.record.tool: row.state for machine in board.machines() for row in machine.rows}
 
 
 def fill(board, *messages):

@@ -1,13 +1,15 @@
 import itertools
 import json
+from unittest import mock
 
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.wearflow_app.dashboard.messages import alert, cut, fill, photo, states, wear
-from wearflow_app.dashboard import Board, alerts, history, tools
+from tests.wearflow_app.dashboard.messages import alert, counting, cut, fill, photo, states, wear
+from wearflow_app.dashboard import Board, database, history, newest_cuts
 from wearflow_app.dashboard.board import TOPICS
 from wearflow_app.dashboard.media import Media, MediaCache
+from wearflow_app.status import alerts, tools
 
 REVISED = [
     wear(cut=1, ago_s=30, wear_um=10),
@@ -21,7 +23,7 @@ REVISED = [
 
 @given(st.permutations(REVISED * 2))
 def test_the_highest_revision_wins_in_any_order(messages):
-    board = fill(Board(heartbeats=False), *messages)
+    board = fill(counting(), *messages)
     assert board.records() == b"[" + REVISED[-1][1] + b"]"
     assert [point.wear_um for point in board.tool("T1").points] == [10, 40, 50, 60]
 
@@ -34,25 +36,43 @@ def test_bad_messages_change_nothing(board):
     assert board.alerts() == []
 
 
-def test_a_long_life_is_thinned_evenly_and_keeps_its_readings(board, monkeypatch):
-    monkeypatch.setattr(history, "MAX_POINTS", 100)
+def test_a_long_life_is_charted_evenly_with_its_readings_and_kept_whole(board):
     fill(board, wear(cut=77, point="r", source="reading"), *(wear(cut=n) for n in range(1, 2001)))
-    found = board.tool("T1")
+    found = board.tool("T1", most_cuts=100)
     cuts = [point.cut for point in found.points]
-    assert found.thinned and len(cuts) <= 100 and (cuts[0], cuts[-1]) == (1, 2000)
-    assert max(b - a for a, b in itertools.pairwise(cuts)) <= 64
+    assert 50 < len(cuts) <= 100 and (cuts[0], cuts[-1]) == (1, 2000)
+    assert max(b - a for a, b in itertools.pairwise(cuts)) <= 32
     assert [point.cut for point in found.points if point.source == "reading"] == [77]
+    assert len(board.tool("T1").points) == 2001 and not found.thinned
 
 
-def test_retired_tools_give_up_their_points_first(board, monkeypatch):
-    monkeypatch.setattr(tools, "MAX_SHOP_POINTS", 400)
+def test_a_full_file_thins_retired_tools_first_and_keeps_readings(monkeypatch):
+    monkeypatch.setattr(history, "MAX_BYTES", 250_000)
+    monkeypatch.setattr(database, "_ROWS_A_WRITE", 100)
+    board = fill(Board(), wear("old", 77, point="r", source="reading"))
     fill(
         board,
-        *(wear("old", n, state="retired") for n in range(1, 201)),
-        *(wear(cut=n) for n in range(1, 301)),
+        *(wear("old", n, state="retired") for n in range(1, 2501)),
+        *(wear(cut=n) for n in range(1, 901)),
     )
-    assert len(board.tool("T1").points) == 300
-    assert board.tool("old").thinned and len(board.tool("old").points) <= 100
+    old, in_use = board.tool("old"), board.tool("T1")
+    assert (len(in_use.points), in_use.thinned) == (900, False)
+    assert old.thinned and len(old.points) < 1500 and (old.points[0].cut, old.points[-1].cut) == (1, 2500)
+    assert [point.cut for point in old.points if point.source == "reading"] == [77]
+
+
+OUTLINED = [
+    *(wear(cut=n, ago_s=10 - n, wear_um=10 * n) for n in range(1, 6)),
+    wear(cut=1, ago_s=8.5, revision=20, point="r", source="reading", wear_um=100, outdates=True),
+    wear(cut=3, ago_s=7, revision=20, wear_um=120),
+    wear(cut=5, ago_s=5, revision=21, wear_um=140),
+]
+
+
+@given(st.permutations(OUTLINED * 2))
+def test_after_a_very_late_reading_no_old_point_stands_among_the_new_in_any_order(messages):
+    found = fill(Board(), *messages).tool("T1")
+    assert [point.wear_um for point in found.points] == [10, 100, 120, 140] and found.thinned
 
 
 def test_retired_tools_are_dropped_first_and_any_other_loss_is_told(board, monkeypatch):
@@ -61,6 +81,13 @@ def test_retired_tools_are_dropped_first_and_any_other_loss_is_told(board, monke
     assert states(board).keys() == {"silent", "a"} and not board.status().overfull
     assert states(fill(board, wear("b"))).keys() == {"a", "b"} and board.status().overfull
     assert fill(board, wear("silent", 2)).tool("silent").thinned
+
+
+def test_a_tool_that_left_memory_is_not_brought_back_to_life_by_an_old_record(board, monkeypatch):
+    monkeypatch.setattr(tools, "MAX_TOOLS", 2)
+    fill(board, alert("gone", ago_s=9), wear("gone", 5, state="retired"), wear("a"), wear("b"))
+    assert states(fill(board, wear("gone", 4))).keys() == {"a", "b"}
+    assert [row.open for row in board.alerts()] == [False]
 
 
 def test_alerts_are_told_once_in_event_order_and_end_with_their_episode(board):
@@ -83,6 +110,15 @@ def test_the_newest_signal_and_photos_stay(board):
     assert [item.id for item in found.photos] == [str(n) for n in range(12)]
 
 
+@given(st.permutations([cut(tool, n, ago_s=9 - n) for tool in "ab" for n in (1, 2, 3)]), st.booleans())
+def test_the_newest_signal_wins_however_it_is_written_and_however_little_room_there_is(cuts, roomy):
+    topic, value = cuts[0]
+    spaced = topic, json.dumps(json.loads(value), sort_keys=True).encode()
+    with mock.patch.object(newest_cuts, "MAX_BYTES", 10_000 * roomy):
+        board = fill(Board(), wear("a"), wear("b"), spaced, *cuts[1:])
+    assert [board.tool(name).signal.id for name in "ab"] == ["c3", "c3"]
+
+
 def test_a_full_cache_gives_up_retired_tools_and_then_older_photos():
     cache = MediaCache(12, 50_000, lambda tool: tool == "gone")
     for time_s, tool in enumerate(["rare", "gone", *["busy"] * 9]):
@@ -101,7 +137,7 @@ MISTYPED = [
 
 @given(st.permutations(MISTYPED * 2))
 def test_an_undone_reading_leaves_no_point_and_no_open_alert_in_any_order(messages):
-    board = fill(Board(heartbeats=False), *messages)
+    board = fill(counting(), *messages)
     assert [(point.source, point.wear_um) for point in board.tool("T1").points] == [("cut", 90)]
     assert [row.open for row in board.alerts()] == [False] and states(board) == {"T1": "ok"}
 
@@ -128,7 +164,7 @@ def test_a_photo_shows_on_the_tool_that_a_dated_back_mounting_gave_it_to(board):
 
 def test_a_tool_whose_only_mounting_is_undone_is_gone(board):
     fill(board, wear(cut=0, source="mounted"), alert(), wear(cut=0, revision=3, withdrawn=True))
-    assert (board.records(), board.rows(), board.tool("T1")) == (b"[]", [], None)
+    assert (board.records(), states(board), board.tool("T1")) == (b"[]", {}, None)
     assert not board.alerts()[0].open
 
 

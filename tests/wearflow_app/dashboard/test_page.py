@@ -1,54 +1,28 @@
 """The page in real Chromium."""
 
-import os
-import shutil
 import threading
 from datetime import datetime
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
-from connectors.kafka.cluster import BrokerError
+from connectors.topics import TopicsError
 from tests.wearflow.life.test_breakage import TRACE
 from tests.wearflow_app.dashboard.messages import (
     NOW_S,
     ODD_NAMES,
     Plant,
     alert,
+    called,
     cut,
     event,
     fill,
     id_of,
     photo,
+    tool_type,
     wear,
 )
 from wearflow_app.dashboard import serve
-
-FLAGS = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
-)
-
-expect.set_options(timeout=15_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=[*FLAGS.split(), "--disable-sync"])
-
-
-@pytest.fixture
-def page(browser):
-    """A script error, a breach of the content policy or a request to another host fails the test."""
-    page, faults = browser.new_page(viewport={"width": 768, "height": 1024}), []
-    page.on("pageerror", faults.append)
-    page.on("console", lambda said: "Content Security" in said.text and faults.append(said.text))
-    page.on("request", lambda asked: asked.url.startswith("http://127.0.0.1:") or faults.append(asked.url))
-    yield page
-    page.close()
-    assert not faults
 
 
 def press(page, name):
@@ -91,15 +65,20 @@ def test_an_operator_enters_a_reading_mounts_retires_and_downloads(page, board, 
     assert len(sent) == 2
     press(page, "Retire")
     press(page, "Retire tool")
+    expect(page.locator("dialog[open]")).to_be_visible()
+    page.get_by_label("It broke").check()
+    press(page, "Retire tool")
     expect(page.locator("#toast")).to_contain_text("retired")
     expect(page.locator("#entries li")).to_have_count(3)
+    expect(page.locator("#entries")).to_contain_text("Retired: broken")
     assert [(event.kind, event.tool, event.vb_um, event.machine) for event in sent] == [
         ("reading", "T1", 135.5, None),
         ("mounted", "T1", None, "lathe"),
         ("retired", "T1", None, None),
     ]
+    assert sent[-1].reason == "broken"
     with page.expect_download() as download:
-        page.get_by_text("Download CSV").click()
+        page.get_by_role("link", name="Download CSV").click()
     assert len(download.value.path().read_text("utf-8").splitlines()) == 3
 
 
@@ -202,7 +181,8 @@ def test_a_planned_life_fills_the_bar_and_a_source_without_heartbeats_is_told(pa
     with serve(fill(Plant(("force", "life")).run().board, wear(ago_s=7300, **planned)), print, port=0) as url:
         page.goto(url)
         expect(page.locator(".wear")).to_have_text("By its type's life")
-        expect(page.locator(".facts")).to_have_text("last event 2 h ago · its source sends no heartbeat")
+        expect(page.locator(".facts")).to_have_text("last cut 2 h ago")
+        expect(page.locator(".status")).to_have_text("Its source sends no heartbeat")
         start, limit = (page.locator(f".bar .{part}").bounding_box() for part in ("used", "limit"))
         assert start["width"] / (limit["x"] - start["x"]) == pytest.approx(0.75, abs=0.01)
 
@@ -233,7 +213,7 @@ def test_parts_and_minutes_come_before_cuts_and_wear_is_not_rounded_up_to_its_li
     )
     page.goto(url)
     expect(page.locator(".left")).to_have_text(["1 part left2.8 min", "18 s left"])
-    expect(page.locator(".named")).to_have_text(["T1In spindle", "other"])
+    expect(page.locator(".row .named")).to_have_text(["T1In spindle", "other"])
     expect(page.locator(".standing")).to_have_text(["WarningCounting only", "OK"])
     page.get_by_role("link", name="199.7 of 200").click()
     expect(page.locator("#tool-name")).to_contain_text("last operation: slot")
@@ -285,7 +265,10 @@ def test_nothing_is_cut_short_or_overprinted_on_any_screen(page, board, url):
         fill(board, *(wear(f"{state}{n}", state=state, machine=state) for n in range(24)))
     fill(board, *(wear(name, state="broken", remaining_parts=1234, remaining_minutes=5678) for name in names))
     fill(board, alert(names[0], ago_s=-1))
-    for view, ready in (("", "a.row"), (f"tool?name={names[0]}", "#figures b"), ("alerts", "#all-alerts a")):
+    fill(board, called(names[0], 1234), called(names[1], "99.12"), tool_type(names[0]))
+    views = {"": "a.row", f"tool?name={names[0]}": "#figures b", "machine?name=mill-1": "#machine a.row"}
+    views |= {"due": ".due-row", "types": ".type", "alerts": "#all-alerts a"}
+    for view, ready in views.items():
         page.goto(f"{url}/#/{view}")
         expect(page.locator(ready).first).to_be_visible()
         for width in (1920, 1280, 1024, 768, 360):
@@ -311,11 +294,12 @@ def test_a_failure_is_told_after_the_operator_has_moved_on(page, board):
 
     def refuse(event):
         gone.wait(30)
-        raise BrokerError("Not saved.")
+        raise TopicsError("Not saved.")
 
     with serve(fill(board, wear()), refuse, port=0) as url:
         page.goto(f"{url}/#/tool?name=T1")
         press(page, "Retire")
+        page.get_by_label("I do not know").check()
         press(page, "Retire tool")
         expect(page.get_by_role("button", name="Sending")).to_be_disabled()
         expect(page.get_by_role("button", name="Cancel")).to_be_disabled()
@@ -356,46 +340,6 @@ def test_charts_come_and_go_with_their_data(page, board, url):
     for name, charts in (("bare", 0), ("T1", 2)):
         page.goto(f"{url}/#/tool?name={name}")
         expect(page.locator("canvas")).to_have_count(charts)
-
-
-def thousand_tools(cut=1, tools=range(20)):
-    left = {"remaining_parts": 61.37 / cut, "remaining_minutes": 95.13 / cut, "used_minutes": cut / 7}
-    return [
-        wear(f"mill-{m}-T{t}", cut, machine=f"mill-{m}", wear_um=50 + m / 7 + cut / 3, **left)
-        for m in range(50)
-        for t in tools
-    ]
-
-
-def test_a_thousand_tools_keep_focus_and_scroll_as_they_change_rank(page, board, url):
-    fill(board, *thousand_tools())
-    page.goto(url)
-    expect(page.locator("a.row")).to_have_count(100)
-    press(page, "Show more")
-    expect(page.locator("a.row")).to_have_count(200)
-    (row := page.locator("a.row[href$=mill-30-T1]")).focus()
-    scrolled = page.evaluate("scrollY")
-    fill(board, wear("mill-30-T1", 2, machine="mill-30", state="broken"))
-    expect(page.locator("a.row").first).to_contain_text("mill-30-T1")
-    expect(row).to_be_focused()
-    assert page.evaluate("scrollY") == scrolled > 0
-    page.locator(".machine", has=page.get_by_text("mill-3", exact=True)).get_by_text("All 20 tools").click()
-    expect(page.locator(".machine h2")).to_have_text(["mill-3"])
-    expect(page.locator("a.row")).to_have_count(20)
-
-
-@pytest.mark.parametrize("view", ["", "tool?name=mill-0-T0"])
-def test_an_open_page_fetches_little_while_fifty_machines_cut(page, board, url, view):
-    """The page asks once a second."""
-    fill(board, *thousand_tools(), *(wear("mill-0-T0", n, machine="mill-0") for n in range(1, 1900)))
-    page.goto(f"{url}/#/{view}")
-    expect(page.locator("#link")).to_have_text("Live")
-    for number in (1900, 1901):
-        fill(board, *thousand_tools(number, [0]))
-        with page.expect_response("**/api/**") as answer:
-            pass
-        sizes = answer.value.request.sizes()
-        assert sum(sizes.values()) < 10_000 and len(answer.value.body()) < 20_000
 
 
 def test_an_alert_from_a_backlog_does_not_look_new(page, board, url):

@@ -142,6 +142,16 @@ def test_the_dashboards_own_link_is_not_blamed_on_the_flows(link):
     assert [cause for _, cause, _ in troubles(plant.board)] == [link]
 
 
+def test_a_part_that_the_supervisor_sees_down_has_stopped_at_once_and_says_why():
+    reasons = {}
+    board = fill(Plant(reasons=reasons).run().board, wear())
+    reasons["learn"] = "the disk is full"
+    assert states(board) == {"T1": "ok"} and troubles(board) == [("learn", "stopped", None)]
+    reasons["force"] = "force.model: no such file."
+    assert states(board) == {"T1": "unknown"}
+    assert board.status().troubles[0].words == "Force flow stopped: force.model: no such file."
+
+
 def test_heartbeats_take_bounded_memory(monkeypatch):
     monkeypatch.setattr(pipeline, "MAX_SOURCES", 5)
     plant = Plant(("life",)).run()

@@ -19,7 +19,7 @@ from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 from wearflow_app.commands.dashboard import dashboard
-from wearflow_app.dashboard import access, feed, history, serve
+from wearflow_app.dashboard import access, feed, serve
 
 TOKEN = "a-token-for-the-tests"
 READING = {"kind": "reading", "tool": "T1", "vb_um": 135}
@@ -69,9 +69,8 @@ def test_the_csv_has_minutes_parts_and_operations_and_no_withdrawn_point(client,
     assert (row["cut"], row["remaining_parts"]) == ("2", "")
 
 
-def test_a_thinned_csv_says_so(client, board, monkeypatch):
-    monkeypatch.setattr(history, "MAX_POINTS", 10)
-    fill(board, *(wear(cut=n) for n in range(1, 30)))
+def test_a_thinned_csv_says_so(client, board):
+    fill(board, wear(cut=2), wear(ago_s=9, revision=9, source="reading", outdates=True))
     assert {row["history"] for row in rows(client.get("/api/history.csv?name=T1"))} == {"thinned"}
 
 
@@ -116,7 +115,18 @@ def test_an_event_that_the_broker_does_not_take_is_not_called_saved(board):
 
 def test_a_token_guards_all_data(board, sent):
     with serve(fill(board, wear()), sent.append, port=0, token=TOKEN) as url, Client(base_url=url) as client:
-        for path in ("tools", "status", "shop", "alerts", "tool", "history.csv", "overlay"):
+        for path in (
+            "tools",
+            "status",
+            "shop",
+            "machine",
+            "due",
+            "types",
+            "alerts",
+            "tool",
+            "history.csv",
+            "overlay",
+        ):
             assert client.get(f"/api/{path}", params={"name": "T1", "token": TOKEN}).status_code == 401
         assert client.post("/api/events", json=READING).status_code == 401
         assert client.post("/api/login", json={"token": "wröng"}).status_code == 401

@@ -1,14 +1,14 @@
-"""Which tools and alerts a view holds, in which order, and at what cost in bytes."""
+"""Which tools and alerts a view holds, and in which order."""
 
 import pytest
 
-from tests.wearflow_app.dashboard.messages import alert, event, fill, wear
-from wearflow_app.dashboard.shop import arrange
+from tests.wearflow_app.dashboard.messages import Plant, alert, called, event, fill, tool_type, view, wear
+from wearflow.settings import Settings
 
 
 def shown(board, **query):
-    shop = arrange(board.rows(), board.in_spindle, **query)
-    return {group.machine: [row.record.tool for row in group.rows] for group in shop.groups}
+    cards = view(board, "shop", **query)["machines"]
+    return {card["machine"]: [row["tool"] for row in card["rows"]] for card in cards}
 
 
 def fifty_machines(board):
@@ -39,9 +39,52 @@ def test_a_machine_shows_its_bad_news_its_spindle_and_what_is_due_next(board):
     fill(fifty_machines(board), event("mounted", "mill-40-T17", by_hand=False, machine="mill-40"))
     fill(board, wear("mill-40-T9", 2, machine="mill-40", state="broken"))
     machines = shown(board)
-    assert list(machines)[:3] == ["mill-40", "mill-1", "mill-2"] and sum(map(len, machines.values())) == 100
-    assert machines["mill-40"] == ["mill-40-T9", "mill-40-T1", "mill-40-T2", "mill-40-T17"]
-    assert len(shown(board, limit=200)) == 50
+    assert list(machines)[:3] == ["mill-40", "mill-1", "mill-2"] and list(machines)[10] == "mill-10"
+    assert machines["mill-40"] == ["mill-40-T9", "mill-40-T1", "mill-40-T17"] and len(machines) == 50
+
+
+def test_a_magazine_is_in_order_of_pockets_and_holds_every_tool_in_service(board):
+    numbers = {"a": 10, "b": 2, "old": 2, "moved": 7, "c": 1}
+    fill(board, *(called(tool, number, ago_s=9 - at) for at, (tool, number) in enumerate(numbers.items())))
+    fill(board, wear("a", state="broken"), wear("b", wear_um=150), wear("c", wear_um=None), wear("by hand"))
+    fill(board, wear("old", state="retired"), wear("moved", machine="lathe"), called("a", 3, ago_s=99))
+    mill, lathe = view(board, "shop")["machines"]
+    assert [tuple(pocket.values()) for pocket in mill["magazine"]] == [
+        ("c", "1", "ok", None),
+        ("b", "2", "ok", 75),
+        ("a", "10", "broken", 45),
+        ("by hand", None, "ok", 45),
+    ]
+    assert mill["in_spindle"] == "c" and [pocket["pocket"] for pocket in lathe["magazine"]] == [None]
+    rows = view(board, "machine", name="mill-1")["machine"]["rows"]
+    assert [row["tool"] for row in rows] == ["c", "b", "a", "by hand"]
+    assert view(board, "machine", name="mill-2") == {"machine": None}
+
+
+def test_a_machine_shows_its_program_only_while_its_data_arrives_and_before_its_first_tool():
+    plant = Plant(settings=Settings(machines={"mill-1": {"daq": {"driver": "simulator"}}, "spare": {}}))
+    plant.parts["mill-1"] = {"program": "O1001", "execution": "feed_hold"}
+
+    def said():
+        [card] = view(plant.board, "shop")["machines"]
+        return card["program"], card["execution"], card["doubts"]
+
+    plant.run()
+    assert said() == ("O1001", "feed_hold", [])
+    plant.stop("mill-1")
+    assert said() == (None, None, ["acquire stopped"])
+
+
+def test_every_type_is_listed_with_the_last_that_was_learned_of_it(board):
+    fill(board, tool_type("drill10", needs="New."), tool_type("drill10", 9, needs="Old."), tool_type(None))
+    fill(board, wear("a", tool_type="drill2"), wear("b", tool_type="unidentified"))
+    fill(board, wear("c", tool_type="drill10", state="retired"))
+    types = view(board, "types")["types"]
+    assert [(t["tool_type"], t["in_service"], t["record"] and t["record"]["needs"]) for t in types] == [
+        ("drill2", 1, None),
+        ("drill10", 0, "New."),
+        (None, 0, "Retire a tool."),
+    ]
 
 
 def test_no_bad_news_is_pushed_off_the_page_by_another_machines_tools(board):
@@ -56,7 +99,7 @@ def test_no_bad_news_is_pushed_off_the_page_by_another_machines_tools(board):
 )
 def test_a_machines_whole_name_finds_that_machine_alone(board, search, tools):
     fill(fifty_machines(board), wear("x", machine="Hall B 1"), wear("y", machine="Hall B 12"))
-    assert sum(map(len, shown(board, search=search, limit=1000).values())) == tools
+    assert sum(map(len, shown(board, search=search, pages="10").values())) == tools
 
 
 def test_alerts_are_found_by_machine_tool_kind_and_state(client, board):

@@ -107,13 +107,13 @@ def test_flags_fall_before_the_tool_number_changes_and_rise_after():
 
 
 def test_memory_is_bounded_and_bad_messages_are_passed_over(monkeypatch):
-    monkeypatch.setattr(present, "MAX_TOOLS", 20)
-    monkeypatch.setattr(present, "MAX_ALERTS", 20)
+    monkeypatch.setattr("wearflow_app.status.tools.MAX_TOOLS", 20)
+    monkeypatch.setattr("wearflow_app.status.alerts.MAX_ALERTS", 20)
     shop = running()
     for number in range(100):
         shop.cut(f"old-{number}", state="retired", machine="mill-2").alert(f"old-{number}").run(1)
     for topic in present.TOPICS:
         shop.send((topic, b"\xff{"))
     tools = [alert.tool for alert, _ in shop.present.alerts()]
-    assert len(tools) <= 20 and "old-99" in tools and len(shop.present._facts.records) <= 20
+    assert len(tools) <= 20 and "old-99" in tools and len(shop.present._known.records) <= 20
     assert shop.verdict.valid

@@ -1,3 +1,5 @@
+// Alerts: in lists, in full with their traces, and the view that filters them all.
+
 import { showTrace } from "./charts.js";
 import { $, fill, h, sync } from "./dom.js";
 import { ask, send } from "./forms.js";
@@ -77,6 +79,7 @@ function figure({ channel }) {
 }
 
 export const alerts = {
+  title: "Alerts",
   query: () => ({ search: $("#alert-search").value, kind: $("#alert-kind").value, pages, ...($("#only-open").checked && { open: "" }) }),
 
   show(data, context) {

@@ -2,7 +2,7 @@
 
 import { fill, h, sync } from "./dom.js";
 import { ask } from "./forms.js";
-import { ALERTS, count, moment, toolLink } from "./words.js";
+import { ALERTS, REASONS, count, moment, toolLink } from "./words.js";
 
 function ageWords({ used_parts, used_minutes, used_cuts }) {
   const amounts = [[used_parts, "part"], [used_minutes, "minute"], [used_cuts, "cut"]];
@@ -14,7 +14,7 @@ const alertWords = (entry) => ALERTS[entry.alert_kind]?.[0].toLowerCase() ?? "an
 const WORDS = {
   reading: (entry) => `Reading of ${entry.vb_um} µm${entry.cut ? ` after cut ${entry.cut}` : ""}`,
   mounted: (entry) => `Mounted${entry.machine ? ` in ${entry.machine}` : ""}${entry.replaces ? `, in place of ${entry.replaces}` : ""}`,
-  retired: () => "Retired",
+  retired: (entry) => (entry.reason ? `Retired: ${REASONS[entry.reason]}` : "Retired"),
   age: (entry) => `Age when first seen: ${ageWords(entry)}`,
   confirm: () => "Measurement confirmed",
   acknowledge: (entry) => `Acknowledged: ${alertWords(entry)}`,

@@ -62,7 +62,7 @@ const KINDS = {
     }),
     said: (event) => `Sent: ${event.tool} is in ${event.machine}${event.replaces ? `, in place of ${event.replaces}` : ""}.`,
   },
-  retired: { said: (event) => `Sent: ${event.tool} is retired.` },
+  retired: { fields: (typed) => ({ reason: typed.reason || null }), said: (event) => `Sent: ${event.tool} is retired.` },
   age: { fields: age, said: (event) => `Sent the age of ${event.tool}.` },
   confirm: { said: (event) => `Sent: the measurement of ${event.tool} is right.` },
   acknowledge: { said: (event) => `Sent: an alert of ${event.tool} is acknowledged.` },
@@ -112,6 +112,11 @@ export function ask(kind, known) {
     for (const name of ["tool", "machine", "tool_type"]) form.elements[name].value = known[name] ?? "";
     form.elements.tool.readOnly = Boolean(known.tool);
   } else fill($("bdi", form), known.tool);
+  if (kind === "retired") {
+    const retired = known.state === "retired"; // a control gives no reason, so a person may add it
+    for (const part of form.querySelectorAll("[data-retired]")) part.hidden = part.dataset.retired !== String(retired);
+    fill($(".danger", form), retired ? "Save reason" : "Retire tool");
+  }
   if (known.words) fill($(".entry-words", form), known.words);
   // Being sure holds only for what was doubted, so any change takes it back.
   const sure = $(".sure", form);

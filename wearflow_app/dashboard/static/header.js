@@ -12,7 +12,7 @@ function sentences(troubles) {
   for (const trouble of troubles) alike.set(trouble.label, [...(alike.get(trouble.label) ?? []), trouble]);
   return [...alike].map(([label, [first, ...others]]) => {
     if (first.cause === "awaited" && others.length) return "Waiting for each part's first heartbeat.";
-    if (!others.length) return first.words;
+    if (!others.length || !first.machine) return first.words;
     const machines = [first, ...others].map((trouble) => trouble.machine);
     const rest = machines.length > 4 ? ` and ${machines.length - 4} more` : "";
     return `${label} on ${machines.slice(0, 4).join(", ")}${rest}: their data is not being counted.`;

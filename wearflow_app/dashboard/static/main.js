@@ -2,18 +2,22 @@
 
 import { alerts } from "./alerts.js";
 import { $ } from "./dom.js";
+import { due } from "./due.js";
 import { onSubmit, post } from "./forms.js";
 import { showHeader } from "./header.js";
+import { machine } from "./machine.js";
+import { savings } from "./savings.js";
 import { fetchView } from "./server.js";
 import { shop } from "./shop.js";
 import { tool } from "./tool.js";
+import { types } from "./types.js";
 
 const ASK_EVERY_MS = 1000;
 const OFFLINE_AFTER_MS = 6000;
 const SIGNED_OUT_S = 400 * 86_400; // the most that browsers allow; it must outlast the session
-const VIEWS = { shop, tool, alerts };
+const VIEWS = { shop, machine, tool, due, alerts, types, savings };
 
-let place; // the view, the tool's name, and the alert that was chosen
+let place; // the view, the tool's or machine's name, and the alert that was chosen
 let data; // the last answer for this place
 let heardMs = Date.now();
 let failed = false;
@@ -68,15 +72,17 @@ async function navigate() {
   const [path, query] = location.hash.slice(2).split("?");
   const given = new URLSearchParams(query);
   place = { view: Object.hasOwn(VIEWS, path) ? path : "shop", name: given.get("name") ?? "", alert: given.get("alert") ?? "" };
-  document.title = `${place.name || (place.view === "shop" ? "Shop" : "Alerts")} · wearflow`;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.dataset.view === place.view ? "page" : null;
+  const view = VIEWS[place.view];
+  view.open?.(Object.fromEntries(given));
+  document.title = `${place.name || view.title} · wearflow`;
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.dataset.view === (view.tab ?? place.view) ? "page" : null;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   data = undefined;
   await refresh();
   scrollTo(0, scrolled[place.view] ?? 0);
 }
 
-for (const view of Object.values(VIEWS)) view.start(redraw);
+for (const view of Object.values(VIEWS)) view.start?.(redraw);
 onSubmit($("#login form"), (fields) => post("api/login", fields).then(refresh));
 $("#sign-out").addEventListener("click", signOut);
 history.scrollRestoration = "manual";

@@ -1,22 +1,25 @@
-// Asks the server for a view. Pieces of the last answer that have not changed come back as names only.
+// Asks the server for a view. It sends only what differs from the last answer.
 
-const MAX_NAMES = 500; // a proxy may refuse a longer address
-let held = new Map();
+let held = { name: "" };
+
+/** The other half of `change` in changes.py. What has not changed stays the same object. */
+export function changed(old, change, list) {
+  if (Array.isArray(change)) return change.length === 1 ? change[0] : list[change[1]];
+  if (change === null || typeof change !== "object") return change;
+  const fresh = Array.isArray(old) ? [...old] : { ...old };
+  for (const [key, part] of Object.entries(change)) fresh[key] = changed(old[key], part, old);
+  return fresh;
+}
 
 /** Gives the status and the whole answer, or nothing if the server does not answer in time. */
 export async function fetchView(path, query, timeoutMs) {
-  const [before, after] = [held, new Map()];
-  function resolve(_, value) {
-    if (typeof value?.piece !== "string") return value;
-    after.set(value.piece, "value" in value ? value.value : before.get(value.piece));
-    return after.get(value.piece);
-  }
-  const have = [...before.keys()].slice(0, MAX_NAMES).join(".");
+  const before = held;
   try {
-    const response = await fetch(`${path}?${new URLSearchParams({ ...query, have })}`, { signal: AbortSignal.timeout(timeoutMs) });
-    const body = JSON.parse(await response.text(), resolve);
-    held = after;
-    return { status: response.status, body };
+    const response = await fetch(`${path}?${new URLSearchParams({ ...query, since: before.name })}`, { signal: AbortSignal.timeout(timeoutMs) });
+    if (!response.ok) return { status: response.status };
+    const { name, change } = await response.json();
+    held = { name, body: changed(before.body, change) };
+    return { status: response.status, body: held.body };
   } catch {
     return {};
   }

@@ -1,9 +1,11 @@
+// One tool: its figures, its curve, its last cut, its photos, and its entries.
+
 import { showAlerts, showInFull } from "./alerts.js";
 import { showCurve, showLoad, showSignal } from "./charts.js";
 import { $, fill, h, sync } from "./dom.js";
 import { showEntries } from "./entries.js";
 import { ask } from "./forms.js";
-import { age, badge, left, limit, moment, percent, range, reasons, trusted, used, whole, worn } from "./words.js";
+import { age, badge, left, limit, machineLink, moment, percent, pocketName, range, reasons, trusted, used, whole, worn } from "./words.js";
 
 let shown;
 let held; // the measurement that waits to be confirmed
@@ -86,6 +88,8 @@ function drawPhoto(button, photo) {
 }
 
 export const tool = {
+  title: "Tool",
+  tab: "shop",
   query: ({ name, alert }) => ({ name, alert, channel: $("#channel").value }),
 
   show(data, context) {
@@ -96,12 +100,14 @@ export const tool = {
       return showEntries($("#no-tool ul"), data.entries);
     }
     shown = trusted(data.tool, context);
-    const points = data.points.flat();
-    const where = [shown.machine, shown.tool_type, shown.operation && `last operation: ${shown.operation}`];
+    const { points } = data;
+    const machine = shown.machine && Object.assign(h("a.link", shown.machine), { href: machineLink(shown.machine) });
+    const where = [machine, shown.pocket && pocketName(shown.pocket), shown.tool_type, shown.operation && `last operation: ${shown.operation}`];
     const facts = where.filter(Boolean).flatMap((name) => [" · ", h("bdi", name)]).slice(1);
     fill($("#tool-name"), h("div.named", h("h1", h("bdi", shown.tool)), shown.in_spindle && h("span.tag.spindle", "In spindle")), h("p.soft", ...facts));
     $("#csv").href = `api/history.csv?${new URLSearchParams({ name: shown.tool })}`;
-    $("#mount").disabled = $("#retire").disabled = shown.state === "retired";
+    $("#mount").disabled = shown.state === "retired";
+    fill($("#retire"), shown.state === "retired" ? "Give a reason" : "Retire");
     showFigures(shown, context);
     $("#relearn").disabled = shown.state === "retired" || !shown.cut;
     const operations = [{ value: "", text: "Every operation" }, ...data.operations.map((value) => ({ value, text: value }))];

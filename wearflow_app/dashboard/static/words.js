@@ -12,6 +12,8 @@ export const STATES = {
   retired: ["Retired", "M2 4h20v5H2zM4 9v11h16V9M10 13h4"],
 };
 
+export const REASONS = { worn: "worn", broken: "broken", scheduled: "changed on schedule" };
+
 export const ALERTS = {
   breakage: ["Breakage", "broken"],
   wear_limit: ["At its wear limit", "worn_out"],
@@ -31,6 +33,8 @@ export function icon(state) {
 
 export const badge = (state) => h("span.state", icon(state), STATES[state][0]);
 export const toolLink = (name, more) => `#/tool?${new URLSearchParams({ name, ...more })}`;
+export const machineLink = (name) => `#/machine?${new URLSearchParams({ name: name ?? "" })}`;
+export const pocketName = (tool_number) => (/^\d/.test(tool_number) ? `T${tool_number}` : tool_number);
 export const whole = (number) => (number == null ? "–" : String(Math.round(number)));
 export const count = (number, unit) => `${number} ${unit}${number === 1 ? "" : "s"}`;
 export const percent = (share) => `${share < -0.005 ? "" : "+"}${whole(100 * share)}%`;
@@ -39,6 +43,9 @@ export const range = (low, high) => (low == null || high == null ? "" : `${whole
 const dates = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
 export const moment = (time_s) => dates.format(1000 * time_s);
 
+const days = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
+export const day = (time_s) => days.format(1000 * time_s);
+
 export function age(time_s, now_s) {
   const minutes = Math.floor((now_s - time_s) / 60);
   if (minutes < -5) return "dated ahead of the clock";
@@ -46,6 +53,8 @@ export function age(time_s, now_s) {
   if (minutes < 120) return `${minutes} min ago`;
   return minutes < 2880 ? `${Math.floor(minutes / 60)} h ago` : `${Math.floor(minutes / 1440)} days ago`;
 }
+
+export const lastCut = (time_s, now_s) => (time_s == null ? "no cut on record" : `last cut ${age(time_s, now_s)}`);
 
 /** Wear that is short of its limit is never rounded up to it. */
 export function worn({ wear_um, limit_um }) {

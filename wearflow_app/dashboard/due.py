@@ -1,0 +1,49 @@
+"""Which tools must be prepared for the coming shift. One whose life is unknown is never passed as fine."""
+
+import math
+from typing import Literal, NamedTuple
+
+from wearflow_app.dashboard.rows import ToolRow
+
+When = Literal["now", "due", "perhaps", "next_use", "unknown", "idle", "later"]
+"""`perhaps` is due at the low end of its interval. `next_use` and `idle` have not cut lately, and the first
+of those is in `warning`."""
+
+NOT_LISTED = ("idle", "later")
+
+
+class Due(NamedTuple):
+    when: When
+    in_hours: float | None = None
+    """Of the machine's working time, if it goes on at its recent pace."""
+    cutters: int = 1
+    """How many the shift will take, if each lasts as long as this one."""
+
+
+def due(row: ToolRow, cuts_an_hour: float | None, shift_hours: float) -> Due:
+    """Cuts are the unit, as the minutes that are left are those cuts at the tool's recent length of a cut."""
+    record = row.record
+    if row.state in ("broken", "worn_out"):
+        left, lowest = 0.0, 0.0
+    elif record.remaining_cuts is None or cuts_an_hour is None:
+        return Due("unknown")
+    else:
+        left = record.remaining_cuts
+        lowest = left if record.remaining_low_cuts is None else record.remaining_low_cuts
+    needed = (cuts_an_hour or 0.0) * shift_hours
+    if left <= needed:
+        # A broken tool's short life says nothing of the next one's.
+        life = 0.0 if row.state == "broken" else record.cut + left
+        cutters = max(math.ceil((needed - left) / life), 1) if life > 0 else 1
+        return (
+            Due("due", left / cuts_an_hour, cutters)
+            if left > 0 and cuts_an_hour
+            else Due("now", 0.0, cutters)
+        )
+    if cuts_an_hour and lowest <= needed:
+        return Due("perhaps", lowest / cuts_an_hour)
+    if row.state == "unknown":
+        return Due("unknown")
+    if not cuts_an_hour:
+        return Due("next_use" if row.state == "warning" else "idle")
+    return Due("later")
