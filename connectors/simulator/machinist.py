@@ -41,16 +41,14 @@ def new_tool(tool: str, time: datetime) -> ToolEvent:
 class Machinist:
     def __init__(self, magazine: Magazine) -> None:
         self._magazine, self._used_before = magazine, magazine.used_before
-        self._is_set_up = False
 
     def set_up(self, tool_numbers: list[str], time: datetime) -> None:
-        """A simulation begins with new tools, so those of an earlier one come out. Only once."""
-        for number in () if self._is_set_up else tool_numbers:
+        """A simulation begins with new tools, so those of an earlier one come out."""
+        for number in tool_numbers:
             if self._used_before:
                 self._enter(number, time, kind="retired", reason="scheduled")
             else:
                 self._magazine.enter(new_tool(self._magazine.tool_in(number, time), time))
-        self._is_set_up = True
 
     def look_at(self, pocket: Pocket, time: datetime, wear_um: float, parts: int, broken_parts: int) -> None:
         """At a tool that has just left the spindle, having begun `parts`, the last `broken_parts` broken."""

@@ -3,6 +3,7 @@
 import itertools
 import math
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -16,7 +17,7 @@ from connectors.simulator.program import Operation, Pocket, Program, ProgramTool
 from wearflow.records.base import derive_id
 
 _AIR_AFTER_S = 0.1  # of a cut's air follows it, so that the control's next word falls in air
-_HANDED_OVER_S = 0.3  # before the next tool's first cut
+_HANDED_OVER_S = 0.6  # after its last cut, a tool is out of the spindle
 _DRIFT_S = 1800.0  # the amplifiers drift to and fro, over this long each way
 _SNAPS_ONE_IN = 7  # of the cutters, each half way through its life
 _SNAPS_AFTER_SHARE = 0.4  # of that cut
@@ -55,13 +56,13 @@ class ProductionMachine:
         self.process, self.start = program.pockets[0].process, start
         self._name, self._fitted_since, self._steps = name, fitted_since, _steps(program)
         self._part_s, self._program, self._machinist = self._steps[-1].end_s, program, machinist
+        self._lock, self._attended = threading.Lock(), -1
+        """How many steps the machinist has seen end; −1 before the set-up."""
 
     def blocks(self) -> Iterator[Block]:
         rate_hz, random = self.process.sample_rate_hz, np.random.default_rng(self._seed())
         amplifiers = SimulatedTool(self._name, self.process, self._seed())
-        in_spindle = self._program.pockets[0]
-        if self._machinist:
-            self._machinist.set_up([pocket.number for pocket in self._program.pockets], self.start)
+        self._attend(self.start)
         for parts, step in self._runs():
             at_s = parts * self._part_s + step.cut_from_s
             offsets = amplifiers.amplifier_offsets(abs((at_s + _DRIFT_S) % (2 * _DRIFT_S) - _DRIFT_S))[
@@ -70,10 +71,8 @@ class ProductionMachine:
             name, part = step.operation.name, parts + 1
             air = air_noise(round((step.cut_from_s - step.start_s) * rate_hz), random)
             yield Block(offsets + air, operation=name, part=part)
-            if step.pocket is not in_spindle:
-                self._hand_over(in_spindle, self.start + timedelta(seconds=at_s - _HANDED_OVER_S))
-                in_spindle = step.pocket
-            tool, cuts = self._tool(step.pocket, self.start + timedelta(seconds=at_s - 1e-3))
+            self._attend(time := self.start + timedelta(seconds=at_s - 1e-3))
+            tool, cuts = self._tool(step.pocket, time)
             signal = np.hstack([tool.cut_signal(cuts + 1), air_noise(round(_AIR_AFTER_S * rate_hz), random)])
             if cuts >= (before_snap := _cuts_before_snap(step.pocket, tool)):
                 whole = _SNAPS_AFTER_SHARE if cuts == before_snap else 0.0
@@ -87,20 +86,38 @@ class ProductionMachine:
             process = step.pocket.process_of(step.operation)
             speeds = process.spindle_rpm, process.feed_mm_per_min
             yield ControlState(time, step.pocket.number, None, *speeds, program=self._program.name)
+            self._attend(time)  # only now has that time come
 
     def worn_edge(self, time: datetime) -> tuple[float, int]:
+        self._attend(time)
         in_part_s = (time - self.start).total_seconds() % self._part_s
         step = next(step for step in reversed(self._steps) if step.start_s <= in_part_s)
         tool, cuts = self._tool(step.pocket, time)
         return _wear_um(step.pocket, tool, cuts), tool.seed + cuts
 
-    def _hand_over(self, pocket: Pocket, time: datetime) -> None:
-        """The machinist sees each tool as it leaves the spindle."""
-        if self._machinist:
-            (tool, cuts), each = self._tool(pocket, time), len(pocket.operations)
-            parts = (cuts - tool.fitted_after) // each
-            broken_parts = math.ceil(max(cuts - _cuts_before_snap(pocket, tool), 0) / each)
-            self._machinist.look_at(pocket, time, _wear_um(pocket, tool, cuts), parts, broken_parts)
+    def _attend(self, until: datetime) -> None:
+        """The machinist's work up to then, for whichever instrument gets there first."""
+        if (machinist := self._machinist) is None:
+            return
+        with self._lock:
+            if self._attended < 0:
+                machinist.set_up([pocket.number for pocket in self._program.pockets], self.start)
+                self._attended = 0
+            while True:
+                parts, index = divmod(self._attended, len(self._steps))
+                step = self._steps[index]
+                time = self.start + timedelta(seconds=parts * self._part_s + step.end_s + _HANDED_OVER_S)
+                if time > until:
+                    return
+                if step.operation is step.pocket.operations[-1]:
+                    self._hand_over(machinist, step.pocket, time)
+                self._attended += 1
+
+    def _hand_over(self, machinist: Machinist, pocket: Pocket, time: datetime) -> None:
+        (tool, cuts), each = self._tool(pocket, time), len(pocket.operations)
+        parts = (cuts - tool.fitted_after) // each
+        broken_parts = math.ceil(max(cuts - _cuts_before_snap(pocket, tool), 0) / each)
+        machinist.look_at(pocket, time, _wear_um(pocket, tool, cuts), parts, broken_parts)
 
     def _runs(self) -> Iterator[tuple[int, _Step]]:
         """Every step from the start on, with the number of parts made before it."""

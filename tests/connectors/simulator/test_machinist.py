@@ -88,3 +88,16 @@ def test_the_heartbeat_names_the_program_until_the_control_is_lost(tmp_path):
     assert (station.heartbeat(0).program, station.heartbeat(0).execution) == ("O1040 BRACKET", "running")
     control.lost()
     assert (station.heartbeat(0).program, station.heartbeat(0).execution) == (None, None)
+
+
+def test_the_control_names_the_right_tools_throughout_a_head_start(tmp_path):
+    sent = []
+    station = Station(
+        "mill-1", MACHINE, tmp_path, lambda _, messages: sent.extend(messages), datetime.now(UTC)
+    )
+    [control] = station.instruments
+    control.poll(control.connect())
+    events = [ToolEvent.model_validate_json(message.value) for message in sent if b'"kind"' in message.value]
+    assert "undo" not in {event.kind for event in events}
+    roughers = [event.tool for event in events if event.kind == "mounted" and event.tool_number == "1"]
+    assert list(dict.fromkeys(roughers))[:3] == ["mill-1-T1", "mill-1-T1-2", "mill-1-T1-3"]
