@@ -35,7 +35,7 @@ def serve_page(
 ) -> Iterator[str]:
     """Yields the page's address. `reasons` says why a part is not running."""
     topics, token_file = open_topics(settings), page.token_file
-    board, token = Board(settings=settings), access.find_token(token_file)
+    board, token = Board(settings=settings, reasons=reasons), access.find_token(token_file)
     board.link = "catching_up"
     sessions_file = token_file and token_file.with_name(f"{token_file.name}.sessions")
     send = partial(feed.send_event, topics)
