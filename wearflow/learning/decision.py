@@ -48,7 +48,7 @@ class InUse:
     model: ForceModel
     trained_on: Collection[str]
     outdated: bool = False
-    """A reading that it was trained on has been withdrawn, so it has to earn its place anew."""
+    """A reading that it was trained on is undone, or proves to be of another cut, so it is void."""
 
 
 def decide(
@@ -77,7 +77,9 @@ def decide(
     if not (trending or in_use):
         return replace(said, outcome="no_trend"), None
 
-    found = evaluate(tools, methods=[DEFAULT_METHOD], sweeps=False, halves=False, progress=progress)
+    found = evaluate(
+        tools, methods=[DEFAULT_METHOD], sweeps=False, halves=False, life=False, progress=progress
+    )
     if found.failures:
         raise InputError(found.failures[0].problem)
     ours, *counters = found.results

@@ -63,7 +63,7 @@ class KeptModels:
         tool_type: str,
         model: ForceModel,
         told: LearnedModel,
-        trained_on: Mapping[str, tuple[str, ...]],
+        trained_on: Mapping[str, dict[str, int]],
     ) -> ModelRecord:
         """It takes the place of the model that has been out of force the longest."""
         places = self._places.get(tool_type, {})

@@ -75,7 +75,9 @@ class Review:
 
     def _outdated(self, tools: Sequence[ToolSummary]) -> bool:
         used = self._in_force.trained_on if self._in_force else {}
-        return any(not {*used.get(tool.name, ())} <= {*tool.readings} for tool in tools if tool.digest)
+        return any(
+            not used.get(tool.name, {}).items() <= tool.readings.items() for tool in tools if tool.digest
+        )
 
     def _digest(self, tools: Sequence[ToolSummary], chosen: Sequence[ToolSummary]) -> str:
         seen = sorted((tool.digest, tool.retired, repr(tool.retirement)) for tool in chosen)
@@ -126,7 +128,11 @@ class Review:
                 score=verdict.fit,
                 limit_um=model.life.limit_um,
             )
-            readings = {tool.name: tool.readings[-_READINGS_TOLD:] for tool in chosen if tool.measured}
+            readings = {
+                tool.name: dict([*tool.readings.items()][-_READINGS_TOLD:])
+                for tool in chosen
+                if tool.measured
+            }
             return verdict, self.kept.adoption(self.setup.name, model, told, readings)
         if in_force and in_use:
             return verdict, self._with_life(in_force, in_use.model, _life(in_use.model.life, lives, chosen))

@@ -34,6 +34,7 @@ _REVISED = {"tool", "tool_type", "cut", "revision", "withdrawn", "operation", "p
 _TRACES = {"health": {"evidence"}}
 
 _SCHEMA = """
+PRAGMA page_size = 16384;
 PRAGMA auto_vacuum = FULL;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;

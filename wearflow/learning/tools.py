@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from statistics import fmean, median
 
 import numpy as np
@@ -39,8 +39,8 @@ class ToolSummary:
     read_cut: int = 0
     read_um: float = 0.0
     """The last of those."""
-    readings: tuple[str, ...] = ()
-    """The points of a person's readings."""
+    readings: dict[str, int] = field(default_factory=dict)
+    """By the point of each of a person's readings, the last cut before it that has arrived."""
     retired: bool = False
     retirement: Retirement | None = None
     remarks: tuple[str, ...] = ()
@@ -114,11 +114,16 @@ def _gathered(store: Store, name: str, rules: LifeRules) -> GatheredTool | None:
 
 
 def _taught(tool: GatheredTool) -> dict[int, CutRecord]:
-    """Of a tool that is still in use, or broke, only the cuts up to its last reading."""
-    if tool.retirement and tool.retirement.reason != "broken":
-        return tool.cuts
-    last = max(tool.wear_um, default=0)
-    return {number: cut for number, cut in tool.cuts.items() if number <= last}
+    """From its first cut with a signal. Of a tool that is in use, or broke, only up to its last reading."""
+
+    def no_signal(item: tuple[int, CutRecord]) -> bool:
+        return Cut.of(item[1]).too_coarse or not sound_features(item[1])
+
+    whole = tool.retirement and tool.retirement.reason != "broken"
+    last = max(tool.cuts if whole else tool.wear_um, default=0)
+    return {
+        number: cut for number, cut in itertools.dropwhile(no_signal, tool.cuts.items()) if number <= last
+    }
 
 
 def _summary(store: Store, stored: StoredTool, rules: LifeRules) -> ToolSummary:
@@ -147,7 +152,7 @@ def _summarised(tool: GatheredTool) -> ToolSummary:
         wear_readings=len(tool.wear_um),
         read_cut=last,
         read_um=tool.wear_um.get(last, 0.0),
-        readings=tool.readings,
+        readings={point: min(cut, max(cuts, default=0)) for point, cut in tool.readings.items()},
         retired=tool.retired,
         retirement=retirement,
         remarks=tool.remarks,

@@ -35,8 +35,8 @@ class GatheredTool:
     """Those that were recorded whole."""
     wear_um: dict[int, float]
     remarks: tuple[str, ...]
-    readings: tuple[str, ...]
-    """The points of the readings behind `wear_um`."""
+    readings: dict[str, int]
+    """The cut of each reading behind `wear_um`, by its point."""
     retired: bool
     retirement: Retirement | None
     """None also for a retired tool whose age is unknown."""
@@ -118,7 +118,7 @@ def _tool(name: str, steps: dict[str, Step], cuts: Mapping[str, CutRecord], rule
         {earlier + steps[point].state.cut: cut for point, cut in cuts.items()},
         {cut: _wear_um(by_cut[cut]) for cut in sorted(by_cut) if cut},
         tuple(remarks),
-        tuple(point for point, one in taken.items() if one.inspection is None),
+        {point: earlier + one.cut for point, one in taken.items() if one.inspection is None},
         last.state.retired,
         retirement_of(name, last.state, rules),
     )

@@ -2,6 +2,9 @@
 
 A tool that was worn, or came out with no reason given, shows where a life ends. One that was changed on
 schedule only shows that a life lasts at least so long. So does one that broke, unless most of its type do.
+
+The usual life is no limit, so it never makes a tool `worn_out`. A retirement counts from its own time on, and
+not if it was undone or its tool was of unknown age.
 """
 
 import bisect

@@ -47,8 +47,8 @@ class ModelRecord(Record):
     )
     pinned: bool = Field(False, description="A person chose it, and no new model takes over.")
     model: LearnedModel | None = None
-    trained_on: dict[Name, tuple[Name, ...]] = Field(
-        {}, description="By tool, the `point` of its latest readings that the model was trained on."
+    trained_on: dict[Name, dict[Name, int]] = Field(
+        {}, description="By tool, and by the `point` of each of its latest readings: that reading's cut."
     )
     file: str = Field("", description="The model's file, in base64.")
     file_crc32: int = Field(0, description="Of that text.")

@@ -6,12 +6,11 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from functools import partial
 
 import psutil
-from filelock import FileLock, Timeout
 from threadpoolctl import threadpool_limits
 
 from connectors.learned_models import ModelFollower
@@ -29,6 +28,7 @@ from wearflow.records.learning import ModelRecord, model_message, type_message
 from wearflow.records.results import CutRecord, InspectionRecord
 from wearflow.settings import Settings
 from wearflow.settings.catalogue import ByToolType, life_rules, load_models
+from wearflow_app.service.process import only_one, wait_for
 
 INPUTS: dict[str, type[Input]] = {"cuts": CutRecord, "inspections": InspectionRecord, "events": ToolEvent}
 
@@ -52,7 +52,7 @@ def run_learning(settings: Settings, stop: threading.Event) -> None:
     if not settings.learn:
         log.warning("the settings have learn = false, so nothing will be learned")
         metrics.mark("learn", True)
-        stop.wait()
+        wait_for(stop)
         return
     psutil.Process().nice(psutil.IDLE_PRIORITY_CLASS if os.name == "nt" else 19)  # type: ignore[attr-defined]
     named = load_models(settings, "force", str)
@@ -69,18 +69,16 @@ def _learn(settings: Settings, named: ByToolType[str], store: Store, stop: threa
 @contextmanager
 def _own_store(settings: Settings) -> Iterator[Store]:
     (folder := settings.state / "learn").mkdir(mode=0o700, parents=True, exist_ok=True)
-    with ExitStack() as stack:
+    with only_one(settings.state, "learn", f"{folder} is in use by another `wearflow learn`"):
         try:
-            stack.enter_context(FileLock(settings.state / "learn.lock", timeout=5))
-            store = stack.enter_context(closing(Store(folder / "gathered.sqlite3")))
-        except Timeout:
-            raise InputError(f"{folder} is in use by another `wearflow learn`") from None
+            store = Store(folder / "gathered.sqlite3")
         except sqlite3.DatabaseError as error:
             raise InputError(
                 f"{folder} cannot be opened ({error}). If it is damaged, delete it: it is built again from "
                 "the topics, and no model is lost"
             ) from None
-        yield store
+        with closing(store):
+            yield store
 
 
 class Learner:
