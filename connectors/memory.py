@@ -1,7 +1,6 @@
-"""Topics inside one process, for running the flows with no broker. They carry the bytes that Kafka would."""
+"""Sources and sinks inside one process, for replaying files. They carry the bytes that a topic would."""
 
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import TypeVar
@@ -66,36 +65,3 @@ class MemorySink(DynamicSink[X], StatelessSinkPartition[X]):
     def write_batch(self, items: list[X]) -> None:
         for item in items:
             self._take(item)
-
-
-class MemoryTopics:
-    """Live topics for flows in threads. A message goes to those who were listening when it was put."""
-
-    def __init__(self) -> None:
-        self._listeners: dict[str, list[Callable[[Message], object]]] = defaultdict(list)
-        self._closed = False
-
-    def put(self, topic: str, messages: Iterable[Message]) -> None:
-        for message in messages:
-            for take in self._listeners[topic]:
-                take(message)
-
-    def listen(self, topic: str, take: Callable[[bytes], object]) -> None:
-        self._listeners[topic].append(lambda message: take(message.value))
-
-    def source(self, topic: str) -> MemorySource:
-        waiting: deque[Message] = deque()
-        self._listeners[topic].append(waiting.append)
-
-        def messages() -> Iterator[Message | None]:
-            while not self._closed:
-                yield waiting.popleft() if waiting else None
-
-        return MemorySource(topic, messages())
-
-    def sink(self, topic: str) -> MemorySink[Message]:
-        return MemorySink(lambda message: self.put(topic, [message]))
-
-    def close(self) -> None:
-        """Ends every source."""
-        self._closed = True

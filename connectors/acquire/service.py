@@ -14,13 +14,14 @@ from connectors.acquire.spool import Spool
 from connectors.acquire.station import Instrument as Instrument
 from connectors.acquire.station import Station as Station
 from connectors.monitoring import serve_monitoring
-from connectors.threads import run_restarting, start_restarting
+from connectors.threads import start_restarting
 from connectors.topics import open_topics
 from connectors.topics.heartbeats import HeartbeatSender
 from wearflow import metrics
 from wearflow.errors import InputError
 from wearflow.records.heartbeats import EVERY_S
 from wearflow.settings import Settings
+from wearflow.settings.machines import Machine
 
 SILENT_S = 15.0
 """An instrument that has not answered for this long is down."""
@@ -40,7 +41,7 @@ def acquire(settings: Settings, stop: threading.Event) -> None:
         metrics.SPOOL_DROPPED.set_function(lambda: spool.dropped)
         now = datetime.now(UTC)
         stations = {
-            name: Station(name, m, settings.spool, spool.put, now, settings)
+            name: Station(name, m, settings.spool, partial(spool.put, sync=_sends_once(m)), now, settings)
             for name, m in settings.machines.items()
         }
         topics, done = open_topics(settings), threading.Event()
@@ -70,9 +71,9 @@ def acquire(settings: Settings, stop: threading.Event) -> None:
             log.warning("%.1f MB wait in %s for the next start", spool.pending_bytes / 1e6, settings.spool)
 
 
-def keep_running(instrument: Instrument, stop: threading.Event) -> None:
-    """Reads one instrument in this thread, and connects again whenever it fails."""
-    run_restarting(instrument.label, partial(_read, instrument, stop), stop)
+def _sends_once(machine: Machine) -> bool:
+    """A watched folder's file is marked as sent once it is in the spool, so it must outlast a power cut."""
+    return machine.daq is not None and machine.daq.driver == "folder"
 
 
 def _read(instrument: Instrument, stop: threading.Event) -> None:

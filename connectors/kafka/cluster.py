@@ -189,6 +189,3 @@ def _new_topic(kafka: KafkaSettings, topic: str) -> NewTopic:
     )
     config = _EVERY_TOPIC | kept | _OWN_CONFIG.get(topic, {})
     return NewTopic(topic_name(kafka, topic), kafka.partitions, config=config)
-
-
-BrokerError = TopicsError  # SHIM

@@ -15,6 +15,7 @@ from connectors.topics import TopicsError, TopicsRefusal
 from connectors.topics.catalogue import ACCESS, topic_name
 from connectors.topics.position import Position
 from connectors.topics.source import PartitionReader, TopicSource
+from connectors.topics.whereabouts import made_on_a_log
 from wearflow.records.message import Message, Origin
 from wearflow.settings import KafkaSettings
 
@@ -95,10 +96,7 @@ class _Reader(PartitionReader):
     def _check_topic(self) -> None:
         watch, topic = self.source.watch, self.source.short_topic
         if self._position.in_log:
-            raise TopicsRefusal(
-                f"the {self.source.flow} flow's state was made on a log, and the settings now name none. "
-                "Put the `log` line back, and run `wearflow copy-log` to take the tools' history to Kafka"
-            )
+            raise made_on_a_log(self.source.flow)
         if watch.recreated(topic, self._position.topic_id):
             raise TopicsRefusal(
                 f"{self._topic} is not the topic that this flow was reading: it was deleted and made again, "

@@ -14,7 +14,7 @@ from connectors.kafka.cluster import client_config, ensure_topics
 from connectors.log.writer import Appender
 from connectors.topics import open_topics
 from connectors.topics.catalogue import topic_name
-from tests.faults.scenario import differences, results
+from tests.faults.scenario import LIMIT_UM, differences, results
 from tests.live import WEARFLOW, env_of
 
 INPUTS = {"force": ("samples", "events"), "image": ("frames",), "life": ("cuts", "inspections", "events")}
@@ -55,7 +55,7 @@ class Plant:
 
     def spawn(self, command, **env):
         own = {"OMP_NUM_THREADS": "1", "WEARFLOW_SNAPSHOT_INTERVAL_S": str(SNAPSHOT_INTERVAL_S)}
-        env = {**os.environ, **env_of(self.settings), **own, **env}
+        env = {**os.environ, **env_of(self.settings), **own, "WEARFLOW_LIMIT_UM": str(LIMIT_UM), **env}
         self._started.append(subprocess.Popen([str(word) for word in command], env=env))
         return self._started[-1]
 

@@ -32,6 +32,7 @@ JOBS = {
 }
 CUTS = {"mover": 14, "late": 10, "retiree": 8, "steady": 16}
 PHOTOS = 24
+LIMIT_UM = 90  # so low that alerts come all through the shift
 
 
 def script():
@@ -119,7 +120,9 @@ def undisturbed(messages, force_path, image_path):
     run_main(force_flow(ByToolType(force_model.load(force_path)), *ends("samples events", "cuts rejected")))
     models = {"microtool": ByToolType(image_model.load(image_path))}
     run_main(image_flow(models, *ends("frames", "inspections rejected")))
-    run_main(life_flow(LifeRules(), *ends("cuts inspections events", "wear alerts rejected")))
+    run_main(
+        life_flow(LifeRules(ByToolType(LIMIT_UM)), *ends("cuts inspections events", "wear alerts rejected"))
+    )
     outputs = ("cuts", "inspections", "wear", "alerts", "rejected")
     return {name: [json.loads(message.value) for message in topics[name]] for name in outputs}
 

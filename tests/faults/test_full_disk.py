@@ -11,8 +11,8 @@ import httpx
 import psutil
 import pytest
 
-from connectors.kafka.history import Follower
-from tests.live import WEARFLOW, background, eventually, free_ports, json_lines, kafka_env, read_topic
+from connectors.topics import open_topics
+from tests.live import WEARFLOW, background, env_of, eventually, free_ports, json_lines, read_topic
 from wearflow.records.samples import decode_samples
 
 PRIVATE = ["unshare", "--map-root-user", "--mount"]
@@ -50,9 +50,9 @@ def fill(disk):
             filler.write(bytes(4096))
 
 
-def test_a_full_spool_disk_costs_no_sample_and_no_mounting_and_is_named(kafka, tmp_path):
+def test_a_full_spool_disk_costs_no_sample_and_no_mounting_and_is_named(on_log, tmp_path):
     (tmp_path / "w.toml").write_text('spool = "disk/spool"\nmachines.mill.daq.driver = "simulator"')
-    env, [port], chunks = kafka_env(kafka), free_ports(1), []
+    env, [port], chunks = env_of(on_log) | {"WEARFLOW_SPOOL": ""}, free_ports(1), []
 
     def read_until(tool, count):
         chunks.extend(decode_samples(value) for _, value in follower.poll())
@@ -62,7 +62,7 @@ def test_a_full_spool_disk_costs_no_sample_and_no_mounting_and_is_named(kafka, t
     with (
         small_disk(tmp_path / "disk") as (pid, disk),
         background(inside(pid, "acquire", "--config", tmp_path / "w.toml", "--metrics-port", port), env),
-        closing(Follower(kafka, ["samples"])) as follower,
+        closing(open_topics(on_log).follower(["samples"])) as follower,
     ):
         eventually(lambda: read_until("red", 1), 60)
         eventually(
@@ -75,15 +75,17 @@ def test_a_full_spool_disk_costs_no_sample_and_no_mounting_and_is_named(kafka, t
     assert starts == [0, *(chunk.header.first_sample + chunk.samples.shape[1] for chunk in chunks[:-1])]
 
 
-@pytest.mark.parametrize("met_by", ["supervisor", "worker"])
-def test_a_full_state_disk_stops_the_flow_in_words_and_it_goes_on_once_there_is_room(kafka, tmp_path, met_by):
-    env = kafka_env(kafka) | {"WEARFLOW_SNAPSHOT_INTERVAL_S": "1" if met_by == "worker" else "30"}
+@pytest.mark.parametrize("met_by", ["supervisor", pytest.param("worker", marks=pytest.mark.soak)])
+def test_a_full_state_disk_stops_the_flow_in_words_and_it_goes_on_once_there_is_room(
+    on_log, tmp_path, met_by
+):
+    env = env_of(on_log) | {"WEARFLOW_SNAPSHOT_INTERVAL_S": "1" if met_by == "worker" else "30"}
     json_lines("mount", "mill-1", "red", env=env)
     with small_disk(tmp_path / "disk") as (pid, disk):
         run = inside(pid, "run", "life", "--state", tmp_path / "disk")
         with subprocess.Popen(run, env=os.environ | env, stderr=subprocess.PIPE, text=True) as supervisor:
             try:
-                read_topic(kafka, "wear", bool)
+                read_topic(on_log, "wear", bool)
                 [worker] = psutil.Process(supervisor.pid).children()
                 supervisor.send_signal(signal.SIGSTOP)
                 fill(disk)
@@ -100,4 +102,27 @@ def test_a_full_state_disk_stops_the_flow_in_words_and_it_goes_on_once_there_is_
         (disk / "filler").unlink()
         json_lines("mount", "mill-3", "green", env=env)
         with background(run, env):
-            read_topic(kafka, "wear", lambda found: {r["tool"] for r in found} == {"red", "blue", "green"})
+            read_topic(on_log, "wear", lambda found: {r["tool"] for r in found} == {"red", "blue", "green"})
+
+
+def test_a_log_on_a_full_disk_refuses_in_words_and_loses_nothing(on_log, tmp_path):
+    with small_disk(tmp_path / "disk") as (pid, disk):
+        env = os.environ | env_of(on_log) | {"WEARFLOW_LOG": str(tmp_path / "disk" / "w.db")}
+
+        def mount(machine, tool):
+            return subprocess.run(
+                inside(pid, "mount", machine, tool), env=env, capture_output=True, text=True
+            )
+
+        assert mount("mill-1", "red").returncode == 0
+        fill(disk)
+        refused = mount("mill-2", "blue")
+        assert (refused.returncode, "disk" in refused.stderr, "Traceback" in refused.stderr) == (
+            1,
+            True,
+            False,
+        )
+        (disk / "filler").unlink()
+        assert mount("mill-3", "green").returncode == 0
+        shutil.copy(disk / "w.db", on_log.log)
+    assert [event["tool"] for event in read_topic(on_log, "events", bool)] == ["red", "green"]

@@ -1,4 +1,4 @@
-"""The commands that make and undo entries, on a real broker."""
+"""The commands that make and undo entries."""
 
 import json
 from contextlib import closing
@@ -7,10 +7,8 @@ from datetime import UTC, datetime, timedelta
 import click
 import pytest
 
-from connectors.kafka.cluster import ensure_topics
-from connectors.kafka.newest import BackwardReader
-from connectors.kafka.sink import TopicWriter
-from tests.live import WEARFLOW, background, eventually, json_lines, kafka_env, wearflow
+from connectors.topics import open_topics
+from tests.live import WEARFLOW, background, env_of, eventually, json_lines, wearflow
 from tests.wearflow.life.test_breakage import alarm, cuts
 from tests.wearflow.life.test_keeper import cut, final
 from wearflow.datasets.wear import read_wear
@@ -19,13 +17,12 @@ from wearflow.records.message import Message
 from wearflow_app.commands.tools import past_time
 
 
-def write(kafka, topic, records):
-    ensure_topics(kafka)
-    TopicWriter(kafka, topic).write_batch(Message(r.tool, r.model_dump_json().encode()) for r in records)
+def write(settings, topic, records):
+    open_topics(settings).send(topic, *(Message(r.tool, r.model_dump_json().encode()) for r in records))
 
 
-def held_in(kafka, topic):
-    with closing(BackwardReader(kafka)) as reader:
+def held_in(settings, topic):
+    with closing(open_topics(settings).backward_reader()) as reader:
         return [json.loads(value) for stretch in reader.read(topic) for _, value in stretch.messages]
 
 
@@ -35,8 +32,8 @@ def refused(*arguments, env):
     return result.stderr
 
 
-def test_entries_are_checked_and_undone_with_no_flow_running(kafka):
-    env = kafka_env(kafka)
+def test_entries_are_checked_and_undone_with_no_flow_running(on_log):
+    env = env_of(on_log)
     json_lines("mount", "mill-2", "blue-7", env=env)
     [first] = json_lines("record", "blue-7", "--vb-um", 40, env=env)
     json_lines("retire", "blue-7", env=env)
@@ -49,12 +46,12 @@ def test_entries_are_checked_and_undone_with_no_flow_running(kafka):
     assert "a reading of 40 µm" in wearflow("undo", "blue-7", first["id"][:8], env=env).stdout
     assert "the retirement" in wearflow("undo", "blue-7", env=env).stdout
     assert [entry["kind"] for entry in json_lines("undo", "blue-7", "--list", env=env)] == ["mounted"]
-    assert len(held_in(kafka, "events")) == 5
+    assert len(held_in(on_log, "events")) == 5
 
 
-def test_a_slip_is_held_confirmed_and_undone_through_the_life_flow(kafka, tmp_path):
-    env = {**kafka_env(kafka), "WEARFLOW_LIMIT_UM": "200"}
-    write(kafka, "cuts", (cut(n, 11.0 * n).model_copy(update={"features": {"f": n}}) for n in range(1, 21)))
+def test_a_slip_is_held_confirmed_and_undone_through_the_life_flow(on_log, tmp_path):
+    env = {**env_of(on_log), "WEARFLOW_LIMIT_UM": "200"}
+    write(on_log, "cuts", (cut(n, 11.0 * n).model_copy(update={"features": {"f": n}}) for n in range(1, 21)))
 
     def after(*arguments):
         [event] = json_lines(*arguments, env=env)
@@ -65,7 +62,7 @@ def test_a_slip_is_held_confirmed_and_undone_through_the_life_flow(kafka, tmp_pa
             taken = any(r["point"] == point and r["withdrawn"] == (event["kind"] == "undo") for r in records)
             return taken and last["cut"] == 20 and last["revision"] % 2 == 0 and last
 
-        return eventually(lambda: counted(held_in(kafka, "wear")))
+        return eventually(lambda: counted(held_in(on_log, "wear")))
 
     with background([*WEARFLOW, "run", "life"], env):
         held = after("record", "t", "--vb-um", 22, "--cut", 20)
@@ -80,19 +77,19 @@ def test_a_slip_is_held_confirmed_and_undone_through_the_life_flow(kafka, tmp_pa
     assert read_wear(tmp_path / "set" / "wear.csv") == {"t": {20: (215,)}}
 
 
-def test_a_tool_is_found_far_back_in_the_wear_topic_and_a_recent_one_at_its_end(kafka):
-    env, record = kafka_env(kafka), final([cut(30)])
+def test_a_tool_is_found_far_back_in_the_wear_topic_and_a_recent_one_at_its_end(on_either):
+    env, record = env_of(on_either), final([cut(30)])
     others = (record.model_copy(update={"tool": f"other-{n % 9}", "revision": n}) for n in range(9000))
-    write(kafka, "wear", [record, *others])
-    with closing(BackwardReader(kafka)) as reader:
+    write(on_either, "wear", [record, *others])
+    with closing(open_topics(on_either).backward_reader()) as reader:
         stretches = [stretch.messages for stretch in reader.read("wear")]
     assert (len(stretches[0]) <= 256, sum(map(len, stretches))) == (True, 9001)
     assert "t is at cut 30" in refused("record", "t", "--vb-um", 50, "--cut", 31, env=env)
     json_lines("record", "t", "--vb-um", 50, "--cut", 31, "--anyway", env=env)
 
 
-def test_a_mounting_is_dated_back_and_names_the_tool_that_it_replaces(kafka):
-    env, now = kafka_env(kafka), datetime.now(UTC)
+def test_a_mounting_is_dated_back_and_names_the_tool_that_it_replaces(on_log):
+    env, now = env_of(on_log), datetime.now(UTC)
     json_lines("mount", "m", "a", "--at", (now - timedelta(hours=5)).isoformat(), env=env)
     json_lines("mount", "m", "c", env=env)
     [event] = json_lines(
@@ -103,13 +100,13 @@ def test_a_mounting_is_dated_back_and_names_the_tool_that_it_replaces(kafka):
     assert "has not come yet" in refused("mount", "m", "d", "--at", "2099-01-01 06:00", env=env)
 
 
-def test_the_replaced_tool_is_found_among_many_tool_changes(kafka):
-    env, start = kafka_env(kafka), datetime.now(UTC) - timedelta(minutes=1000)
+def test_the_replaced_tool_is_found_among_many_tool_changes(on_either):
+    env, start = env_of(on_either), datetime.now(UTC) - timedelta(minutes=1000)
     changes = [
         ToolEvent(kind="mounted", tool=f"T{n % 7}", machine="m", time=start + timedelta(minutes=n))
         for n in range(1000)
     ]
-    write(kafka, "events", changes)
+    write(on_either, "events", changes)
     at = (changes[100].time + timedelta(seconds=30)).isoformat()
     assert json_lines("mount", "m", "early", "--at", at, env=env)[0]["replaces"] == changes[100].tool
     assert json_lines("mount", "m", "late", env=env)[0]["replaces"] == changes[-1].tool
@@ -124,20 +121,20 @@ def test_a_time_of_day_is_the_last_one_on_the_clock():
             past_time(text)
 
 
-def test_an_alarm_is_answered_by_command_through_the_life_flow(kafka):
-    env = kafka_env(kafka)
-    write(kafka, "cuts", cuts("..."))
-    write(kafka, "alarms", [alarm(4, tool_type="slotter")])
+def test_an_alarm_is_answered_by_command_through_the_life_flow(on_log):
+    env = env_of(on_log)
+    write(on_log, "cuts", cuts("..."))
+    write(on_log, "alarms", [alarm(4, tool_type="slotter")])
 
     def becomes(**fields):
         def last():
-            return max(held_in(kafka, "wear"), key=lambda record: record["revision"], default={})
+            return max(held_in(on_log, "wear"), key=lambda record: record["revision"], default={})
 
         eventually(lambda: fields.items() <= last().items())
 
     with background([*WEARFLOW, "run", "life"], env):
         becomes(state="broken", cut=3)
-        eventually(lambda: held_in(kafka, "alerts"))
+        eventually(lambda: held_in(on_log, "alerts"))
         assert "learned as good ones" in refused("relearn", "t", env=env)
         assert (
             "Acknowledged the breakage alert in operation slot"
@@ -152,4 +149,4 @@ def test_an_alarm_is_answered_by_command_through_the_life_flow(kafka):
         )
         assert "marked as false" in wearflow("undo", "t", false["id"], env=env).stdout
         becomes(state="broken", source="relearn")
-    assert (len(held_in(kafka, "alerts")), held_in(kafka, "rejected")) == (1, [])
+    assert (len(held_in(on_log, "alerts")), held_in(on_log, "rejected")) == (1, [])

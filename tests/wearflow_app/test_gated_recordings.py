@@ -2,7 +2,7 @@ from itertools import groupby
 
 import pytest
 
-from tests.live import WEARFLOW, background, json_lines, kafka_env, read_topic, wearflow
+from tests.live import WEARFLOW, background, env_of, json_lines, read_topic, wearflow
 from wearflow.recordings.chunking import recording_chunks
 from wearflow.recordings.reader import open_recording
 
@@ -40,12 +40,12 @@ def test_the_gate_and_the_tool_number_may_be_named_cut_and_tool(tmp_path):
     assert (cut["start_s"], cut["end_s"], cut["tool"]) == (1, 3, "log-T4")
 
 
-def test_a_published_recording_gives_the_cuts_that_features_shows(kafka, lathe):
-    env = kafka_env(kafka)
+def test_a_published_recording_gives_the_cuts_that_features_shows(on_log, lathe):
+    env = env_of(on_log)
     said = json_lines("publish", lathe, *GATED, "--machine", "cnc_cut_signal", env=env)
     assert sum(line["cuts"] for line in said) == 60
     with background([*WEARFLOW, "run", "force"], env):
-        records = read_topic(kafka, "cuts", until=lambda records: len(records) >= 60)
+        records = read_topic(on_log, "cuts", until=lambda records: len(records) >= 60)
     shown = json_lines("features", lathe, *GATED)
     assert {r["start_s"]: (r["tool"], r["features"]) for r in records} == {
         cut["start_s"]: (cut["tool"], cut["features"]) for cut in shown

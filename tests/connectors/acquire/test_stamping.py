@@ -6,9 +6,10 @@ import pytest
 
 from connectors.acquire import photos
 from connectors.acquire.samples import SampleStamper
-from connectors.acquire.service import Instrument, keep_running
+from connectors.acquire.service import Instrument, _read
 from connectors.acquire.timeline import Timeline
 from connectors.instruments import Block, ControlState, Shot
+from connectors.threads import run_restarting
 from wearflow.records.events import ToolEvent
 from wearflow.records.samples import decode_samples, encode_samples
 from wearflow.settings.machines import Machine
@@ -119,5 +120,6 @@ def test_an_instrument_that_fails_is_connected_again():
     def poll(device):
         raise outcomes.pop(0)
 
-    keep_running(Instrument("x", object, poll, lambda: lost.append(1)), threading.Event())
+    instrument, stop = Instrument("x", object, poll, lambda: lost.append(1)), threading.Event()
+    run_restarting("x", lambda: _read(instrument, stop), stop)
     assert (outcomes, lost) == ([], [1, 1])

@@ -9,9 +9,11 @@ from types import SimpleNamespace
 import pytest
 from confluent_kafka.cimpl import NewTopic
 
-from connectors.acquire.forwarder import forward
+from connectors.acquire import forwarder
 from connectors.acquire.spool import Spool
 from connectors.kafka import checks, cluster
+from connectors.kafka.topics import KafkaTopics
+from connectors.topics import TopicsError
 from tests.live import eventually, kafka_env, wearflow
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
@@ -70,13 +72,16 @@ def test_a_wrong_clock_is_named(kafka, monkeypatch, off_s, made_by_hand, words):
     assert words in faults(kafka)["delivery and clock"]
 
 
-def test_the_forwarder_blames_the_clock_for_a_refused_timestamp_and_loses_nothing(kafka, tmp_path, caplog):
+def test_the_forwarder_blames_the_clock_for_a_refused_timestamp_and_loses_nothing(
+    kafka, tmp_path, caplog, monkeypatch
+):
+    monkeypatch.setattr(forwarder, "_DRAIN_S", 0)
     create(kafka, "samples", {"message.timestamp.before.max.ms": "20"})
     late = KafkaSettings(**kafka.model_dump() | {"properties": {"linger.ms": 200}})
     with closing(Spool(tmp_path, 10**6)) as spool:
         spool.put("samples", [Message("mill", b"x")])
         stop = threading.Event()
-        thread = threading.Thread(target=forward, args=(spool, late, stop, 0))
+        thread = threading.Thread(target=KafkaTopics(late).forwarder(spool, stop).run)
         thread.start()
         try:
             eventually(lambda: "clock is far from the broker's" in caplog.text, 30)
@@ -84,3 +89,11 @@ def test_the_forwarder_blames_the_clock_for_a_refused_timestamp_and_loses_nothin
             stop.set()
             thread.join()
         assert (len(spool.oldest(10**6, 0)), spool.dropped) == (1, 0)
+
+
+@pytest.mark.parametrize("name", ["sasl.mechanism", "security.protocol"])
+def test_a_password_under_the_wrong_name_is_not_printed(kafka, name):
+    properties = {"security.protocol": "sasl_ssl", name: "wrong-Zp4m9"}
+    with pytest.raises(TopicsError, match=r"kafka.properties: .*\*\*\*") as refusal:
+        cluster.ensure_topics(KafkaSettings(bootstrap_servers=kafka.bootstrap_servers, properties=properties))
+    assert "Zp4m9" not in str(refusal.value)

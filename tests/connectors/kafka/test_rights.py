@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import subprocess
 from contextlib import closing, contextmanager
 
@@ -17,15 +16,17 @@ from confluent_kafka.admin import (
 )
 
 from connectors.kafka import cluster, local_broker
-from connectors.kafka.history import Follower, read_records
-from connectors.kafka.rights import ACCESS, Access
-from connectors.kafka.sink import send
+from connectors.kafka.history import KafkaFollower
 from connectors.kafka.source import KafkaSource
+from connectors.kafka.topics import KafkaTopics
 from connectors.kafka.watch import TopicWatch
+from connectors.topics.catalogue import ACCESS
 from tests.conftest import ROOT
 from tests.live import WEARFLOW, eventually, free_ports, json_lines, kafka_env, read_topic, wearflow
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
+
+pytestmark = pytest.mark.soak  # it starts a broker
 
 
 @pytest.fixture(scope="module")
@@ -84,16 +85,6 @@ def check_rights(kafka):
     return line["detail"]
 
 
-def test_the_manual_lists_each_commands_rights():
-    rows = [line.split("|")[1:-1] for line in (ROOT / "docs/deploying.md").read_text().splitlines()]
-    listed = {
-        ", ".join(words[0]): Access(*map(tuple, words[1:]))
-        for row in rows
-        if len(row) == 3 and (words := [re.findall("`(.+?)`", cell) for cell in row])[0]
-    }
-    assert listed == ACCESS
-
-
 def test_a_flow_needs_no_more_than_its_listed_rights_also_to_resume(kafka, tmp_path):
     cluster.ensure_topics(kafka)
     add_rules(kafka, ResourceType.GROUP, kafka.topic_prefix, ("DENY", "ALL"))
@@ -117,16 +108,16 @@ def test_a_topic_that_may_be_described_but_not_read_is_named_by_all_who_read_it(
     with closing(reader), pytest.raises(cluster.AccessDenied, match=words):
         eventually(reader.next_batch, 30)
     with pytest.raises(cluster.AccessDenied, match=words):
-        list(read_records(kafka, "events", ToolEvent))
+        list(KafkaTopics(kafka).read_records("events", ToolEvent))
     run = subprocess.run([*WEARFLOW, "run", "life"], env=os.environ | kafka_env(kafka), capture_output=True)
     assert run.returncode == 1 and words in run.stderr.decode()
     assert check_rights(kafka).startswith(f"no Read on {kafka.topic_prefix}.events, for acquire, run force")
 
 
 def test_a_follower_reads_the_topics_that_it_may_and_is_not_caught_up(kafka):
-    send(kafka, "alerts", Message("t", b"seen"))
+    KafkaTopics(kafka).send("alerts", Message("t", b"seen"))
     deny(kafka, "wear", "ALL")
-    with closing(Follower(kafka, ["wear", "alerts"])) as follower:
+    with closing(KafkaFollower(kafka, ["wear", "alerts"])) as follower:
         assert eventually(follower.poll, 30) == [("alerts", b"seen")]
         assert (list(follower.denied), follower.connected, follower.caught_up) == (["wear"], True, False)
 
@@ -136,7 +127,7 @@ def test_commands_do_not_need_a_topic_that_they_do_not_use(kafka, tmp_path):
     assert f"no Write on {kafka.topic_prefix}.wear, for run life" in check_rights(kafka)
     with service(kafka, tmp_path, "acquire") as down:
         json_lines("mount", "mill", "blue", env=kafka_env(kafka))
-        with closing(Follower(kafka, ["samples"])) as follower:
+        with closing(KafkaFollower(kafka, ["samples"])) as follower:
             eventually(lambda: any(b'"blue"' in value for _, value in follower.poll()), 60)
         eventually(lambda: down() == [], 30)
 

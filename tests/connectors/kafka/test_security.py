@@ -9,11 +9,12 @@ import pytest
 from confluent_kafka import KafkaError, Producer
 
 from connectors.kafka import local_broker
-from connectors.kafka.cluster import BrokerError, client_config, ensure_topics, topic_name
+from connectors.kafka.cluster import client_config, ensure_topics, topic_name
 from tests.conftest import ROOT
 from tests.live import WEARFLOW, free_ports, kafka_env, read_topic
 from wearflow.records.message import MAX_MESSAGE_BYTES
-from wearflow.settings import KafkaSettings
+
+pytestmark = pytest.mark.soak  # it starts a broker
 
 RIGHT, WRONG = "right-Kq7x2", "wrong-Zp4m9"
 
@@ -122,16 +123,6 @@ def test_a_broker_whose_certificate_is_not_trusted_is_refused(start, tmp_path):
     output = said(start("check", ssl_ca_location=certificate(tmp_path, "other")), 1)
     assert "TLS failed" in output
     assert "certificate verify failed" in output
-
-
-@pytest.mark.parametrize("name", ["sasl.mechanism", "security.protocol"])
-def test_a_password_under_the_wrong_name_is_not_printed(broker, name):
-    properties = {"security.protocol": "sasl_ssl", name: WRONG}
-    with pytest.raises(BrokerError, match=r"kafka.properties: .*\*\*\*") as refusal:
-        ensure_topics(
-            KafkaSettings(bootstrap_servers=broker.settings.bootstrap_servers, properties=properties)
-        )
-    assert WRONG not in str(refusal.value)
 
 
 @pytest.mark.parametrize(

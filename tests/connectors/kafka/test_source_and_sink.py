@@ -1,7 +1,6 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from datetime import UTC, datetime, timedelta
 
 import bytewax.operators as op
 import pytest
@@ -11,13 +10,12 @@ from confluent_kafka import Producer, TopicPartition
 from pydantic import SecretStr
 
 from connectors.kafka import cluster
-from connectors.kafka.history import read_records
-from connectors.kafka.position import POSITION, Position
 from connectors.kafka.sink import TopicWriter
 from connectors.kafka.source import KafkaSource
+from connectors.topics import TopicsError
+from connectors.topics.position import POSITION, Position
 from operators.backpressure import hand_over
 from tests.live import free_ports
-from wearflow.records.events import ToolEvent, record_message
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
@@ -61,20 +59,6 @@ def test_programs_that_race_to_create_topics_all_succeed(kafka):
     assert all(partitions[cluster.topic_name(kafka, topic)] == [0, 1, 2, 3] for topic in cluster.TOPICS)
 
 
-def test_a_reader_resumes_at_the_next_message(one_partition):
-    write(one_partition, range(5))
-    first, position = read(one_partition, 5)
-    write(one_partition, range(5, 8))
-    second, _ = read(one_partition, 3, position)
-    assert [(int(m.value), m.origin.offset) for m in first + second] == [(n, n) for n in range(8)]
-
-
-def test_a_partition_that_was_quiet_misses_nothing_sent_during_downtime(one_partition):
-    _, position = read(one_partition, 0)
-    write(one_partition, range(3))
-    assert [m.value for m in read(one_partition, 3, position)[0]] == [b"0", b"1", b"2"]
-
-
 def test_messages_lost_to_retention_are_reported_and_the_rest_are_read(one_partition):
     write(one_partition, range(2))
     _, position = read(one_partition, 2)
@@ -111,8 +95,13 @@ def test_a_log_that_lost_its_end_is_read_on_from_its_first_new_message(one_parti
 
 def test_state_from_another_topic_of_the_same_name_is_refused(one_partition):
     write(one_partition, range(3))
-    with pytest.raises(cluster.BrokerError, match="deleted and made again"):
+    with pytest.raises(TopicsError, match="deleted and made again"):
         read(one_partition, 1, POSITION.encode(Position("an earlier one", 3)))
+
+
+def test_state_from_a_log_is_refused_with_the_way_to_kafka(one_partition):
+    with pytest.raises(TopicsError, match="run `wearflow copy-log`"):
+        read(one_partition, 1, POSITION.encode(Position("log:0123", 3)))
 
 
 def test_a_reader_stays_just_ahead_of_a_slow_worker(kafka):
@@ -151,19 +140,11 @@ def test_a_reader_stays_just_ahead_of_a_slow_worker(kafka):
     assert max(leads) <= 12 * 2 * 3 * 2  # three batches a partition, and as many again being worked on
 
 
-def test_a_whole_topic_is_read_without_the_records_that_a_flow_would_reject(one_partition):
-    now = datetime.now(UTC)
-    times = {"old": now - timedelta(days=300), "future": now + timedelta(days=300), "new": now}
-    events = [record_message(ToolEvent(kind="retired", tool=tool, time=at)) for tool, at in times.items()]
-    TopicWriter(one_partition, "events").write_batch([Message("t", b"{}"), *events])
-    assert [event.tool for event in read_records(one_partition, "events", ToolEvent)] == ["old", "new"]
-
-
 def test_a_message_that_no_broker_took_is_an_error():
     nobody = KafkaSettings(
         bootstrap_servers=f"127.0.0.1:{free_ports(1)[0]}", properties={"message.timeout.ms": SecretStr("300")}
     )
-    with pytest.raises(cluster.BrokerError, match="did not take a message"):
+    with pytest.raises(TopicsError, match="did not take a message"):
         write(nobody, [1])
-    with pytest.raises(cluster.BrokerError, match="make kafka"):
+    with pytest.raises(TopicsError, match="make kafka"):
         cluster.partitions_by_topic(nobody, timeout_s=0.2)

@@ -47,7 +47,7 @@ def read_all(part):
     messages = []
     while batch := part.next_batch():
         messages += batch
-        part.source.receipts.in_flight.clear()
+        part.source.in_flight.clear()
     return messages
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from connectors.kafka.epochs import EpochPacer
+from connectors.topics.epochs import EpochPacer
 
 SNAPSHOT_S = 0.15
 

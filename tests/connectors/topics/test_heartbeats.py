@@ -4,21 +4,22 @@ import sys
 import threading
 import time
 
-from confluent_kafka import Producer
+import pytest
 
-from connectors.kafka import cluster
-from connectors.kafka.heartbeats import HeartbeatSender
-from connectors.kafka.progress import FlowProgress
-from connectors.kafka.source import KafkaSource
-from tests.live import WEARFLOW, background, eventually, free_ports, kafka_env, read_topic
+from connectors.kafka.topics import KafkaTopics
+from connectors.topics import open_topics
+from connectors.topics.heartbeats import HeartbeatSender
+from connectors.topics.progress import FlowProgress
+from tests.live import WEARFLOW, background, env_of, eventually, free_ports, read_topic
 from wearflow import metrics
+from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
 STUCK_FLOW = """
 import pathlib, time
 import bytewax.operators as op
 from bytewax.dataflow import Dataflow
-from connectors.kafka.plant import Topics
+from connectors.topics.flow import FlowTopics
 from operators.backpressure import hand_over
 from wearflow.settings import load_settings
 
@@ -26,24 +27,22 @@ def hang(_step, _message):
     while not pathlib.Path(__file__).with_name("go").exists():
         time.sleep(0.05)
 
-flow, source = Dataflow("image"), Topics(load_settings(), "image").source("frames")
+flow, source = Dataflow("image"), FlowTopics(load_settings(), "image").source("frames")
 op.inspect("hang", hand_over("hand_over", op.input("source", flow, source), source), hang)
 """
 
 
-def produce(kafka, topic, ages_s):
-    producer = Producer(cluster.client_config(kafka, {}))
-    for age_s in ages_s:
-        stamp_ms = round(1000 * (time.time() - age_s))
-        producer.produce(cluster.topic_name(kafka, topic), b"x", partition=0, timestamp=stamp_ms)
-    assert producer.flush(30) == 0
+def produce(settings, topic, ages_s):
+    open_topics(settings).send(
+        topic, *(Message("k", b"x", stamped_s=time.time() - age_s) for age_s in ages_s)
+    )
 
 
-def test_a_backlog_shows_its_age_and_its_size_until_it_is_worked_off(kafka):
-    cluster.ensure_topics(kafka)
-    produce(kafka, "samples", [3600, 1800, 600])
-    source = KafkaSource(kafka, "samples", batch=1)
-    progress = FlowProgress(kafka, "force", source.watch)
+def test_a_backlog_shows_its_age_and_its_size_until_it_is_worked_off(on_either):
+    settings = on_either.model_copy(update={"kafka": on_either.kafka.model_copy(update={"partitions": 2})})
+    produce(settings, "samples", [3600, 1800, 600])  # Kafka puts their key in partition 0
+    inputs = open_topics(settings).flow_inputs("force")
+    source, progress = inputs.source("samples", batch=1), FlowProgress("force", inputs)
     progress.sources.append(source)
     reader, said = source.build_part("", "0", None), []
     for _ in range(3):
@@ -56,31 +55,35 @@ def test_a_backlog_shows_its_age_and_its_size_until_it_is_worked_off(kafka):
     [beat] = progress.heartbeats()
     reader.close()
     assert said == [(60, 3), (30, 2), (10, 1)]
-    assert (beat.part, beat.source, beat.sources, beat.behind_s) == ("force", "samples/0", 4, 0)
+    assert (beat.part, beat.source, beat.sources, beat.behind_s) == (
+        "force",
+        "samples/0",
+        1 if settings.log else 2,
+        0,
+    )
 
 
-def test_under_bytewax_itself_a_stuck_step_shows_as_falling_behind(kafka, tmp_path):
-    kafka = kafka.model_copy(update={"partitions": 2})
-    cluster.ensure_topics(kafka)
+@pytest.mark.soak
+def test_under_bytewax_itself_a_stuck_step_shows_as_falling_behind(on_log, tmp_path):
     (tmp_path / "stuck.py").write_text(STUCK_FLOW)
 
     def latest(beats):
         return {beat["source"]: beat["behind_s"] for beat in beats}
 
-    with background([sys.executable, "-m", "bytewax.run", tmp_path / "stuck.py"], kafka_env(kafka)):
-        read_topic(kafka, "heartbeats", lambda beats: latest(beats) == {"frames/0": 0, "frames/1": 0})
-        produce(kafka, "frames", [0])
-        read_topic(kafka, "heartbeats", lambda beats: latest(beats).get("frames/0", 0) > 3, 30)
+    with background([sys.executable, "-m", "bytewax.run", tmp_path / "stuck.py"], env_of(on_log)):
+        read_topic(on_log, "heartbeats", lambda beats: latest(beats) == {"frames/0": 0})
+        produce(on_log, "frames", [0])
+        read_topic(on_log, "heartbeats", lambda beats: latest(beats).get("frames/0", 0) > 3, 30)
         (tmp_path / "go").touch()
         beats = read_topic(
-            kafka,
+            on_log,
             "heartbeats",
             lambda beats: any(b["behind_s"] for b in beats) and not any(latest(beats).values()),
         )
-    assert {(beat["part"], beat["sources"]) for beat in beats} == {("image", 2)}
+    assert {(beat["part"], beat["sources"]) for beat in beats} == {("image", 1)}
 
 
-def test_acquire_names_each_machines_instruments_that_give_nothing(kafka, tmp_path):
+def test_acquire_names_each_machines_instruments_that_give_nothing(on_log, tmp_path):
     (tmp_path / "photos").mkdir()
     (tmp_path / "mute.py").write_text(
         "class Daq:\n    channels, rate_hz = ('fx',), 1000.0\n    def read(self): return None"
@@ -93,15 +96,18 @@ def test_acquire_names_each_machines_instruments_that_give_nothing(kafka, tmp_pa
         machines.blind.cameras = [{ driver = "folder", path = "absent" }]
     """)
     expected = {"good": [], "mute": ["DAQ"], "blind": ["camera 1"]}
-    cluster.ensure_topics(kafka)
-    with background([*WEARFLOW, "acquire", "--config", tmp_path / "w.toml"], kafka_env(kafka)):
-        beats = read_topic(kafka, "heartbeats", lambda b: {r["source"]: r["down"] for r in b} == expected, 60)
+    with background([*WEARFLOW, "acquire", "--config", tmp_path / "w.toml"], env_of(on_log)):
+        beats = read_topic(
+            on_log, "heartbeats", lambda b: {r["source"]: r["down"] for r in b} == expected, 60
+        )
     assert {beat["part"] for beat in beats} == {"acquire"}
 
 
 def test_with_no_broker_heartbeats_do_not_pile_up_and_fail_the_health_check():
     stop = threading.Event()
-    sender = HeartbeatSender(KafkaSettings(bootstrap_servers=f"127.0.0.1:{free_ports(1)[0]}"), stop)
+    sender = HeartbeatSender(
+        KafkaTopics(KafkaSettings(bootstrap_servers=f"127.0.0.1:{free_ports(1)[0]}")), stop
+    )
     for number in range(1000):
         sender.offer([number])
     stop.set()

@@ -2,13 +2,15 @@ import json
 import threading
 import time
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 from confluent_kafka.cimpl import NewTopic
 
-from connectors.acquire.forwarder import forward
+from connectors.acquire import forwarder
 from connectors.acquire.spool import Spool
 from connectors.kafka import cluster, local_broker
+from connectors.kafka.topics import KafkaTopics
 from tests.conftest import ROOT
 from tests.live import free_ports, read_topic
 from wearflow.records.message import Message
@@ -29,13 +31,14 @@ def chunk(number, size=100):
 @contextmanager
 def forwarding(spool, kafka, drain_s=30):
     stop = threading.Event()
-    thread = threading.Thread(target=forward, args=(spool, kafka, stop, drain_s), daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join(drain_s + 5)
+    thread = threading.Thread(target=KafkaTopics(kafka).forwarder(spool, stop).run, daemon=True)
+    with patch.object(forwarder, "_DRAIN_S", drain_s):
+        thread.start()
+        try:
+            yield
+        finally:
+            stop.set()
+            thread.join(drain_s + 5)
     assert not thread.is_alive()
 
 
@@ -79,7 +82,7 @@ def test_only_the_message_that_is_refused_is_lost(spool, kafka, size, caplog):
 
 def test_with_no_broker_it_stops_keeps_all_and_delivers_at_the_next_start(spool, kafka, caplog):
     spool.put("samples", [chunk(0), chunk(1)])
-    with forwarding(spool, KafkaSettings(bootstrap_servers=f"127.0.0.1:{free_ports(1)[0]}"), drain_s=1):
+    with forwarding(spool, KafkaSettings(bootstrap_servers=f"127.0.0.1:{free_ports(1)[0]}"), drain_s=0.1):
         wait_until(lambda: caplog.records)
     assert ["cannot deliver" in message for message in caplog.messages] == [True]
     with forwarding(spool, kafka):
@@ -87,6 +90,7 @@ def test_with_no_broker_it_stops_keeps_all_and_delivers_at_the_next_start(spool,
     assert first_arrivals(kafka, 1) == [0, 1]
 
 
+@pytest.mark.soak
 @pytest.mark.usefixtures("broker")  # skips where no broker can run
 def test_a_broker_that_restarts_under_load_gets_everything_in_order(spool, tmp_path, caplog):
     jars = local_broker.fetch_jars(ROOT / local_broker.HOME)

@@ -1,13 +1,12 @@
-"""The commands against a real broker."""
+"""The flows as running commands."""
 
 import sys
 
 import cv2
 import pytest
 
-from connectors.kafka.cluster import ensure_topics
-from connectors.kafka.sink import TopicWriter
-from tests.live import WEARFLOW, background, json_lines, kafka_env, read_topic, wearflow
+from connectors.topics import open_topics
+from tests.live import WEARFLOW, background, env_of, json_lines, read_topic, wearflow
 from wearflow.datasets.wear import read_wear
 from wearflow.records.message import Message
 
@@ -27,9 +26,11 @@ def assert_same_numbers(records, replayed):
         )
 
 
-@pytest.mark.parametrize("dataset", ["phm2010_samples", "phm2010_features"])
-def test_a_real_cutter_on_kafka_gives_the_numbers_of_replay(kafka, real_data, tmp_path, dataset):
-    folder, model, env = real_data / "force" / dataset, tmp_path / "force.model", kafka_env(kafka)
+@pytest.mark.parametrize(
+    "dataset", [pytest.param("phm2010_samples", marks=pytest.mark.soak), "phm2010_features"]
+)
+def test_a_real_cutter_gives_live_the_numbers_of_replay(on_log, real_data, tmp_path, dataset):
+    folder, model, env = real_data / "force" / dataset, tmp_path / "force.model", env_of(on_log)
     json_lines("train", "force", folder, "--out", model)
     replayed = [line for line in json_lines("replay", folder, "--model", model) if line["tool"] == "c4"]
     with (
@@ -37,34 +38,20 @@ def test_a_real_cutter_on_kafka_gives_the_numbers_of_replay(kafka, real_data, tm
         background([*WEARFLOW, "run", "life", "--state", tmp_path / "state"], env),
     ):
         json_lines("publish", folder, "--tool", "c4", env=env)
-        records = read_topic(kafka, "wear", until=lambda records: len(distinct(records)) == 315)
+        records = read_topic(on_log, "wear", until=lambda records: len(distinct(records)) == 315)
     assert_same_numbers(records, replayed)
 
 
-def test_bytewax_runs_the_flow_and_it_outlives_bad_messages(kafka, simulated):
-    env = {**kafka_env(kafka), "WEARFLOW_MODELS": str(simulated / "force.model")}
-    ensure_topics(kafka)
-    TopicWriter(kafka, "samples").write_batch([Message("m", value) for value in (b"", b"WFS1junk", b"{}")])
+def test_bytewax_runs_the_flow_and_it_outlives_bad_messages(on_kafka, simulated):
+    env = {**env_of(on_kafka), "WEARFLOW_MODELS": str(simulated / "force.model")}
+    open_topics(on_kafka).send("samples", *([Message("m", value) for value in (b"", b"WFS1junk", b"{}")]))
     json_lines("publish", simulated / "force", env=env)
     with background([sys.executable, "-m", "bytewax.run", "flows.force"], env):
-        cuts = read_topic(kafka, "cuts", until=lambda records: len(distinct(records)) == 60)
-        rejected = read_topic(kafka, "rejected", until=lambda records: len(records) == 3)
+        cuts = read_topic(on_kafka, "cuts", until=lambda records: len(distinct(records)) == 60)
+        rejected = read_topic(on_kafka, "rejected", until=lambda records: len(records) == 3)
     assert_same_numbers(cuts, json_lines("replay", simulated / "force", "--model", simulated / "force.model"))
     assert [(record["key"], record["offset"]) for record in rejected] == [("m", 0), ("m", 1), ("m", 2)]
     assert "machine: Field required" in rejected[2]["reason"]
-
-
-def test_a_killed_flow_goes_on_from_its_state(kafka, simulated, tmp_path):
-    env, model = kafka_env(kafka), simulated / "force.model"
-    run = [*WEARFLOW, "run", "force", "--model", model, "--state", tmp_path]
-    json_lines("publish", simulated / "force", "--tool", "sim-1", env=env)
-    with background(run, env):
-        read_topic(kafka, "cuts", until=lambda records: len(records) >= 5)
-    json_lines("publish", simulated / "force", env=env)
-    with background(run, env):
-        cuts = read_topic(kafka, "cuts", until=lambda records: len(distinct(records)) == 60)
-    assert_same_numbers(cuts, json_lines("replay", simulated / "force", "--model", model))
-    assert len({cut["id"] for cut in cuts}) == 60
 
 
 def test_publishing_an_unknown_tool_names_the_known_ones(simulated):
@@ -73,10 +60,11 @@ def test_publishing_an_unknown_tool_names_the_known_ones(simulated):
     assert "no tool c9; it has sim-1, sim-2, sim-3" in result.stderr
 
 
-def test_photos_on_kafka_give_the_results_of_inspect_and_a_20_mb_frame_passes(
-    kafka, simulated, image_models, tmp_path
+@pytest.mark.soak
+def test_photos_give_live_the_results_of_inspect_and_a_20_mb_frame_passes(
+    on_either, simulated, image_models, tmp_path
 ):
-    env = kafka_env(kafka)
+    env = env_of(on_either)
     (tmp_path / "images").mkdir()
     large = cv2.resize(cv2.imread(str(simulated / "microtool/images/sim-3_3.png")), (3072, 2304))
     cv2.imwrite(str(tmp_path / "images" / "large.bmp"), large)
@@ -86,7 +74,7 @@ def test_photos_on_kafka_give_the_results_of_inspect_and_a_20_mb_frame_passes(
         json_lines("publish", simulated / kind, "--tool", "sim-3", env=env)
     models = [word for path in image_models.values() for word in ("--model", path)]
     with background([*WEARFLOW, "run", "image", *models], env):
-        records = read_topic(kafka, "inspections", until=lambda records: len(records) == 11)
+        records = read_topic(on_either, "inspections", until=lambda records: len(records) == 11)
     found = {(record["kind"], record["file"]): record["area_px"] for record in records}
     [expected] = json_lines("inspect", tmp_path / "images", "--model", image_models["microtool"])
     assert found["microtool", "large.bmp"] == expected["area_px"] > 0
@@ -96,8 +84,8 @@ def test_photos_on_kafka_give_the_results_of_inspect_and_a_20_mb_frame_passes(
         assert [found[kind, photo.name] for photo in photos] == [line["area_px"] for line in lines]
 
 
-def test_normal_use_with_no_model_leads_to_a_first_model(kafka, simulated, tmp_path):
-    env, truth = kafka_env(kafka), read_wear(simulated / "force" / "wear.csv")
+def test_normal_use_with_no_model_leads_to_a_first_model(on_log, simulated, tmp_path):
+    env, truth = env_of(on_log), read_wear(simulated / "force" / "wear.csv")
     with background([*WEARFLOW, "run", "force"], env), background([*WEARFLOW, "run", "life"], env):
         json_lines("publish", simulated / "force", env=env)
         for tool in truth:
@@ -108,7 +96,7 @@ def test_normal_use_with_no_model_leads_to_a_first_model(kafka, simulated, tmp_p
         def closed(records):
             return {r["tool"]: r for r in records if r["state"] == "retired" and r["cut"] == 20}
 
-        records = closed(read_topic(kafka, "wear", until=lambda records: len(closed(records)) == 3))
+        records = closed(read_topic(on_log, "wear", until=lambda records: len(closed(records)) == 3))
     assert records["sim-2"]["wear_um"] == pytest.approx(max(truth["sim-2"][20]), abs=5)
     assert json_lines("export", tmp_path / "set", env=env) == [{"tools": 3, "cuts": 60, "readings": 6}]
     assert read_wear(tmp_path / "set" / "wear.csv")["sim-2"] == {
