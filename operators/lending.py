@@ -133,8 +133,9 @@ class _Borrower(StatefulSourcePartition[Any, Plain | None]):
     def _take(self, messages: list[Message]) -> list[Any]:
         out: list[Any] = []
         passed_on = 0
-        for message in messages:
-            if (item := self._source.decode(message)) is None:
+        # All are decoded first, while the code for that is in the cache.
+        for message, item in zip(messages, list(map(self._source.decode, messages)), strict=True):
+            if item is None:
                 out.append(message)
                 passed_on += 1
                 continue

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import bytewax.operators as op
@@ -34,6 +35,9 @@ class Outcome(Generic[X]):
     errs: Stream[Rejection]
 
 
+_timer = cache(metrics.STEP.labels)
+
+
 def attempt(
     step_id: str, work: Callable[[X], Iterable[Y | Refusal]], traced: Traced[X]
 ) -> list[Traced[Y] | Rejection]:
@@ -51,7 +55,7 @@ def attempt(
         log.exception("could not process the message at %s", traced.origin)
         return [reject(traced.origin, traced.key, f"internal error: {error!r}")]
     finally:
-        metrics.STEP.labels(step_id).observe(time.perf_counter() - started_s)
+        _timer(step_id).observe(time.perf_counter() - started_s)
 
 
 @operator

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wearflow.errors import InputError
 from wearflow.force.cuts.assembly import AssemblyState, CutAssembler
@@ -14,6 +16,7 @@ from wearflow.force.cuts.numbered import NumberedCuts
 from wearflow.force.cuts.observer import CutObserver
 from wearflow.force.cuts.stream import CLOCK_TOLERANCE_S, Labels, Stream
 from wearflow.force.own_functions import NONE, OwnFunctions
+from wearflow.kernels import kernel
 from wearflow.records.base import LATEST_TIME
 from wearflow.records.samples import MAX_SAMPLE_VALUE, ChunkHeader, MeasuredCut, SampleChunk, Samples
 
@@ -60,9 +63,9 @@ class CutWindower:
 
     def push(self, chunk: SampleChunk) -> list[MeasuredCut]:
         """Returns the cuts that this chunk closes. An `InputError` leaves the state as it was."""
-        self._check(chunk)
-        header, stream = chunk.header, self._stream
-        end = header.first_sample + chunk.samples.shape[1]
+        header, samples, stream = chunk.header, _as_samples(chunk.samples), self._stream
+        self._check(header, samples)
+        end = header.first_sample + samples.shape[1]
         cuts: list[MeasuredCut] = []
         if stream is None or stream.name != header.stream:
             if end <= self._earlier.get(header.stream, 0) or end == header.first_sample:
@@ -73,7 +76,7 @@ class CutWindower:
             return []
         first_new = max(header.first_sample, stream.next_sample)
         if first_new < end:
-            cuts += self._take(stream, header, first_new, chunk.samples[:, first_new - end :])
+            cuts += self._take(stream, header, first_new, samples[:, first_new - end :])
         if header.end_of_cut or header.end_of_stream:
             cuts += self._close(truncated=first_new == end > stream.next_sample, flagged=header.end_of_cut)
         return cuts
@@ -88,8 +91,8 @@ class CutWindower:
         self._delimiter, events = self._delimiter.close(truncated, flagged)
         return self._assemble(events)
 
-    def _check(self, chunk: SampleChunk) -> None:
-        header, samples, stream = chunk.header, chunk.samples, self._stream
+    def _check(self, header: ChunkHeader, samples: Samples) -> None:
+        stream = self._stream
         running = stream if stream and stream.name == header.stream else None
         time_left_s = (LATEST_TIME - header.time).total_seconds() - 2 * CLOCK_TOLERANCE_S
         if samples.ndim != 2 or len(samples) != len(header.channels):
@@ -100,7 +103,7 @@ class CutWindower:
             )
         elif running and header.channels != running.channels:
             fault = f"the channels changed from {', '.join(running.channels)}; start a new stream"
-        elif samples.size and not -MAX_SAMPLE_VALUE <= samples.min() <= samples.max() <= MAX_SAMPLE_VALUE:
+        elif not _in_range(samples):
             fault = f"a sample is NaN, infinite or beyond ±{MAX_SAMPLE_VALUE:g}; leave such samples out"
         elif samples.shape[1] / header.sample_rate_hz > time_left_s:
             fault = "the chunk ends after the year 2099; check the sender's clock and rate"
@@ -130,7 +133,6 @@ class CutWindower:
     def _take(self, before: Stream, header: ChunkHeader, first: int, samples: Samples) -> list[MeasuredCut]:
         labels, missing = Labels.of(header), first - before.next_sample
         self._stream = stream = before.extended(header, labels, first, first + samples.shape[1])
-        samples = np.asarray(samples, np.float32)
         piece = Piece(stream, first, samples, missing, header.cutting, labels, before.labels)
         self._observer.arrives(piece)
         self._delimiter, events = _delimit(self._delimiter, piece)
@@ -142,6 +144,23 @@ class CutWindower:
 
     def _assemble(self, events: list[Event]) -> list[MeasuredCut]:
         return self._assembler.apply(self._stream, events) if self._assembler and self._stream else []
+
+
+def _as_samples(samples: NDArray[Any]) -> Samples:
+    if samples.dtype == np.float32:
+        return np.ascontiguousarray(samples)
+    with np.errstate(over="ignore"):  # it becomes infinite, and is refused
+        return np.ascontiguousarray(samples, np.float32)
+
+
+@kernel
+def _in_range(samples: Samples) -> bool:
+    """Less their sign, the bits of floats sort as their sizes do, with NaN last."""
+    most = np.int32(0)
+    for channel in range(len(samples)):
+        for i in range(samples.shape[1]):
+            most = max(most, np.int32(np.float32(samples[channel, i]).view(np.int32) & 0x7FFFFFFF))
+    return most <= np.float32(MAX_SAMPLE_VALUE).view(np.int32)
 
 
 def _delimit(delimiter: Delimiter | None, piece: Piece) -> tuple[Delimiter, list[Event]]:

@@ -45,6 +45,8 @@ _MOST = 0.75  # of the channels must fall, so that one dead amplifier is no brok
 _OVERRUN = 1.15
 _ALIKE = 0.02  # a point's worth of misfit that does not tell two operations apart
 _RAMP_POINTS = 2
+_step = kernel(_nrt=False)
+"""For what allocates nothing. Counting the references to each row would take most of its time."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,7 @@ class Tracks:
         )
 
 
-@kernel
+@_step
 def _engagement(point: Floats, channels: Floats, air: Floats, votes: Mask) -> tuple[bool, bool]:
     """Whether the tool is in the material, and whether it is in air. Marks the channels that vote now."""
     voters = loaded = idle = 0
@@ -107,7 +109,7 @@ def _engagement(point: Floats, channels: Floats, air: Floats, votes: Mask) -> tu
     return 2 * loaded > voters, idle > _MOST * voters
 
 
-@kernel
+@_step
 def _follow(
     point: Floats, votes: Mask, air: Floats, limits: Floats, tops: Floats, height: Floats, ramps: bool
 ) -> tuple[bool, bool, bool, bool]:
@@ -130,7 +132,7 @@ def _follow(
     return expected > 0, fell, 2 * above > voters, not expected and 2 * misplaced > voters
 
 
-@kernel
+@_step
 def _misfit(point: Floats, usual: Floats) -> float:
     total, count = 0.0, 0
     for channel, level in enumerate(point):
@@ -140,7 +142,7 @@ def _misfit(point: Floats, usual: Floats) -> float:
     return total / max(count, 1)
 
 
-@kernel
+@_step
 def _advance(
     point: Floats,
     votes: Mask,
@@ -177,7 +179,7 @@ def _advance(
             count[_STATUS], count[_BELOW], count[_ABOVE] = _ENDED, 0, 0
 
 
-@kernel
+@_step
 def _verdict(at: int, lengths: Floats, band: Floats, counts: Floats, is_due: bool) -> int:
     """INSIDE if the band explains the cut, its departure if it has one, and -1 if it has merely run out."""
     if band[ENTERED] < 0:

@@ -107,8 +107,9 @@ def _add(
                 pivot, total, squares = np.float64(row[start]), 0.0, 0.0
                 if pivot % 1 > 0:
                     kept[_FRACTIONAL] = 1
-            for index in range(start if start >= 0 else start % stride, min(start + size, len(row)), stride):
-                offset = row[index] - pivot
+            index, stop = start if start >= 0 else start % stride, min(start + size, len(row))
+            while index < stop:
+                offset, index = row[np.uint64(index)] - pivot, index + stride
                 total += offset
                 squares += offset * offset
             if point - first < points.shape[1]:

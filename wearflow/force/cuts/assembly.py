@@ -46,7 +46,8 @@ class CutAssembler:
             elif self._open is None or isinstance(event, Discard):
                 self._open = None
             elif isinstance(event, Run):
-                for first_sample, samples, labels in stream.labelled(*event):
+                for first_sample, view, labels in stream.labelled(*event):
+                    samples = np.ascontiguousarray(view)  # once, for all the kernels that read them
                     if labels.place_in_program != self._open.start.labels.place_in_program:
                         self._open = self._part(stream, self._open, first_sample, labels, cuts)
                     self._open.add(first_sample, samples, labels)

@@ -66,8 +66,8 @@ class OpenCut:
             state.missing_samples,
             state.clipped,
         )
-        self._stream, self._held = stream, state.held_samples
-        self._zero = None if start.zero is None else start.zero.astype(np.float32)[:, None]
+        self._stream, self._held, self._has_own = stream, state.held_samples, bool(own)
+        self._zero = None if start.zero is None else start.zero.astype(np.float32)
         rpm, flutes = start.labels.conditions.get("spindle_rpm"), start.labels.flutes
         self._features = FeatureAccumulator(
             stream.channels, stream.rate_hz, rpm, flutes, start.zero, state.features
@@ -99,8 +99,8 @@ class OpenCut:
     def add(self, first_sample: int, samples: Samples, labels: Labels) -> None:
         """Takes the cut's next samples. Each passes here once and in order, whatever delimits the cut."""
         missing, held = first_sample - self.next_sample, samples.shape[1] * labels.feed_hold
-        self.next_sample, zeroed = first_sample + samples.shape[1], self._zeroed(samples)
-        self._draw(first_sample, zeroed)
+        self.next_sample = first_sample + samples.shape[1]
+        self.show(first_sample, samples)
         if missing or held:
             self._missing, self._held = self._missing + missing, self._held + held
             self._features.gap(missing + held, self._median_rpm)
@@ -112,11 +112,15 @@ class OpenCut:
         if labels.conditions != self._conditions.changes[-1][1]:
             self._conditions = self._conditions.noting(self._measured - samples.shape[1], labels.conditions)
         self._features.add(samples, self._median_rpm)  # it subtracts the zero itself, in double precision
-        self._own.add(zeroed)
+        if self._has_own:
+            self._own.add(samples if self._zero is None else samples - self._zero[:, None])
 
     def show(self, first_sample: int, samples: Samples) -> None:
-        """Takes air from before or after the cut, for the preview only."""
-        self._draw(first_sample, self._zeroed(samples))
+        """Takes samples for the preview only, such as the air before or after the cut."""
+        if missing := first_sample - self._next_shown:
+            self._preview.gap(missing)
+        self._preview.add(samples, self._zero)
+        self._next_shown = first_sample + samples.shape[1]
 
     def finish(self, truncated: bool) -> MeasuredCut:
         start, labels, stream = self.start, self.start.labels, self._stream
@@ -150,15 +154,6 @@ class OpenCut:
     @property
     def _measured(self) -> int:
         return self.next_sample - self.start.first_sample - self._missing - self._held
-
-    def _zeroed(self, samples: Samples) -> Samples:
-        return samples if self._zero is None else samples - self._zero
-
-    def _draw(self, first_sample: int, zeroed: Samples) -> None:
-        if missing := first_sample - self._next_shown:
-            self._preview.gap(missing)
-        self._preview.add(zeroed)
-        self._next_shown = first_sample + zeroed.shape[1]
 
     def _median_rpm(self, count: int) -> float | None:
         return self._conditions.medians(count).get("spindle_rpm")

@@ -1,14 +1,17 @@
 """Thins a cut's signal to an envelope for display, as its samples arrive."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wearflow.kernels import kernel
 from wearflow.records.samples import Preview, Samples
 
 MAX_STEPS = 100
+_TENS = 10.0 ** np.arange(50)
 
 
 @dataclass(frozen=True)
@@ -33,18 +36,19 @@ class PreviewBuilder:
             state = Envelope(0, 1, empty, -empty)
         self._position, self._step = state.position, state.step
         self._low, self._high = state.low.copy(), state.high.copy()
+        self._no_zero = np.zeros(len(self._channels), np.float32)
 
     @property
     def state(self) -> Envelope:
         return Envelope(self._position, self._step, self._low.copy(), self._high.copy())
 
-    def add(self, samples: Samples) -> None:
-        """Takes the next samples, as (channels, n)."""
+    def add(self, samples: Samples, zero: Samples | None = None) -> None:
+        """Takes the next samples, as (channels, n), less each channel's `zero`."""
         if not (count := samples.shape[1]):
             return
-        start = self._position
+        start, zero = self._position, self._no_zero if zero is None else zero
         self._advance(count)
-        _widen(self._low, self._high, np.ascontiguousarray(samples), start, self._step)
+        _widen(self._low, self._high, np.ascontiguousarray(samples), zero, start, self._step)
 
     def gap(self, missing: int) -> None:
         """Lets time pass with no samples."""
@@ -52,42 +56,57 @@ class PreviewBuilder:
 
     def finish(self) -> Preview:
         """The envelope so far. A step that a gap left empty is a flat line midway up the step before it."""
-        seen = np.flatnonzero(np.isfinite(self._low[0]))
-        steps = np.arange(seen[0], seen[-1] + 1) if len(seen) else seen
-        source = seen[np.searchsorted(seen, steps, side="right") - 1]
-        low, high = self._low[:, source], self._high[:, source]
-        middle = (low + high) / 2
+        first, envelope = _shown(self._low, self._high)
+        low, high = (dict(zip(self._channels, side, strict=True)) for side in envelope.tolist())
         step_s = self._step / self._rate_hz
-        return Preview(
-            start_s=self._start_s + (int(seen[0]) * step_s if len(seen) else 0.0),
-            step_s=step_s,
-            low=self._rounded(np.where(source == steps, low, middle)),
-            high=self._rounded(np.where(source == steps, high, middle)),
+        return Preview.model_construct(
+            start_s=self._start_s + first * step_s, step_s=step_s, low=low, high=high
         )
 
     def _advance(self, count: int) -> None:
         self._position += count
-        factor = 1
-        while self._position > MAX_STEPS * self._step * factor:
-            factor *= 2
-        if factor > 1:
+        if self._position > MAX_STEPS * self._step:
+            factor = 1 << ((self._position - 1) // (MAX_STEPS * self._step)).bit_length()
             self._step *= factor
-            edges = np.arange(0, MAX_STEPS, min(factor, MAX_STEPS))
-            for extreme, envelope, empty in (
-                (np.minimum, self._low, np.inf),
-                (np.maximum, self._high, -np.inf),
-            ):
-                envelope[:, : len(edges)] = extreme.reduceat(envelope, edges, axis=1)
-                envelope[:, len(edges) :] = empty
+            _merge_steps(self._low, self._high, min(factor, MAX_STEPS))
 
-    def _rounded(self, envelope: Samples) -> dict[str, list[float]]:
-        """To four significant digits. Adding 0 turns −0 into 0, as either may win a tie."""
-        values = envelope.astype(np.float64)
-        shift = 3 - np.floor(np.log10(np.where(values == 0, 1.0, np.abs(values))))
-        # Whole powers of ten are exact, so the numbers stay short as text.
-        up, down = 10.0 ** np.maximum(shift, 0), 10.0 ** np.maximum(-shift, 0)
-        rounded = np.rint(values * up / down) / up * down + 0.0
-        return dict(zip(self._channels, rounded.tolist(), strict=True))
+
+@kernel
+def _merge_steps(low: Samples, high: Samples, factor: int) -> None:
+    """Makes one step of each `factor`. One that held a NaN is NaN."""
+    for channel in range(len(low)):
+        for step in range(MAX_STEPS):
+            least, most = np.float32(np.inf), np.float32(-np.inf)
+            for old in range(step * factor, min((step + 1) * factor, MAX_STEPS)):
+                least, most = np.minimum(least, low[channel, old]), np.maximum(most, high[channel, old])
+            low[channel, step], high[channel, step] = least, most
+
+
+@kernel
+def _shown(low: Samples, high: Samples) -> tuple[int, NDArray[np.float64]]:
+    """The first step that was seen, and the rounded lows and highs from there to the last one."""
+    first, stop = 0, MAX_STEPS
+    while stop and not math.isfinite(low[0, stop - 1]):
+        stop -= 1
+    while first < stop and not math.isfinite(low[0, first]):
+        first += 1
+    shown, seen = np.empty((2, len(low), stop - first)), first
+    for step in range(first, stop):
+        seen = step if math.isfinite(low[0, step]) else seen
+        for channel in range(len(low)):
+            least, most = low[channel, seen], high[channel, seen]
+            if seen < step:
+                least = most = (least + most) / np.float32(2)
+            shown[0, channel, step - first], shown[1, channel, step - first] = _rounded(least), _rounded(most)
+    return first, shown
+
+
+@kernel
+def _rounded(value: float) -> float:
+    """To four significant digits. Adding 0 turns −0 into 0, as either may win a tie."""
+    shift = 3 - math.floor(math.log10(abs(np.float64(value)))) if value else 0
+    scale = _TENS[abs(shift)]  # whole powers of ten are exact, so the numbers stay short as text
+    return (np.rint(value * scale) / scale if shift > 0 else np.rint(value / scale) * scale) + 0.0
 
 
 @kernel
@@ -103,7 +122,7 @@ def _unrank(key: np.int32) -> float:
 
 
 @kernel
-def _widen(low: Samples, high: Samples, samples: Samples, position: int, step: int) -> None:
+def _widen(low: Samples, high: Samples, samples: Samples, zero: Samples, position: int, step: int) -> None:
     """Takes samples that start at `position` into the envelope's steps."""
     count = samples.shape[1]
     for channel in range(len(samples)):
@@ -111,5 +130,6 @@ def _widen(low: Samples, high: Samples, samples: Samples, position: int, step: i
             values = samples[channel, max(index * step - position, 0) : (index + 1) * step - position]
             least, most = _rank(low[channel, index]), _rank(high[channel, index])
             for i in range(len(values)):
-                least, most = min(least, _rank(values[i])), max(most, _rank(values[i]))
+                key = _rank(values[i] - zero[channel])
+                least, most = min(least, key), max(most, key)
             low[channel, index], high[channel, index] = _unrank(least), _unrank(most)

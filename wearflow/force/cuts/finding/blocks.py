@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -138,8 +139,10 @@ class BlockBuffer:
 
     def extended(self, first_sample: int, samples: Samples) -> "BlockBuffer":
         count = samples.shape[1]
-        joined = np.empty((len(samples), self.partial.shape[1] + count), np.float32)
-        np.concatenate((self.partial, samples), axis=1, out=joined)
+        joined = np.ascontiguousarray(samples)
+        if self.partial.size or not isinstance(_owner(joined), bytes):  # a message's bytes cannot change
+            joined = np.empty((len(samples), self.partial.shape[1] + count), np.float32)
+            np.concatenate((self.partial, samples), axis=1, out=joined)
         pieces, piece = self.pieces, BufferedRun(self.received, first_sample, joined[:, -count:])
         if pieces and (last := pieces[-1]).samples.shape[1] == first_sample - last.first_sample < self.size:
             # Tiny chunks must not make many pieces.
@@ -200,6 +203,10 @@ class BlockBuffer:
     def samples(self, start: int, stop: int) -> Samples:
         """The same, joined across any gaps."""
         return np.hstack([self.partial[:, :0], *(run.samples for run in self.runs(start, stop))])
+
+
+def _owner(array: Any) -> object:
+    return _owner(array.base) if isinstance(array, np.ndarray) else array
 
 
 def _block_size(rate_hz: float) -> int:
