@@ -7,6 +7,8 @@ import json
 import sys
 import traceback
 
+from timing import Result
+
 BENCHMARKS = (
     "filter_vs_hmmlearn",
     "features_vs_numpy",
@@ -22,6 +24,13 @@ BENCHMARKS = (
 """Each is a module in this folder whose `measure()` yields results."""
 
 
+def _line(result: Result) -> str:
+    if result.ratio is None:
+        return f"{result.name:40} {'':8}   {result.ours:.4g} {result.unit}"
+    figures = f"ours {result.ours:.4g}, peer {result.peer:.4g} {result.unit}"
+    return f"{result.name:40} {result.ratio:8.2f}   {figures}"
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", default=BENCHMARKS, help=f"of {', '.join(BENCHMARKS)}")
@@ -31,9 +40,7 @@ def main() -> int:
     for name in options.names:
         try:
             for result in importlib.import_module(name).measure():
-                figures = f"ours {result.ours:.4g}, peer {result.peer:.4g} {result.unit}"
-                text = f"{result.name:32} {result.ratio:8.2f}   ({figures})"
-                print(json.dumps(dataclasses.asdict(result)) if options.json else text, flush=True)
+                print(json.dumps(dataclasses.asdict(result)) if options.json else _line(result), flush=True)
         except Exception:  # one broken benchmark must not hide the others
             failed = True
             print(f"{name} failed:\n{traceback.format_exc()}", file=sys.stderr)

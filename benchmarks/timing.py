@@ -9,10 +9,10 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Result:
     name: str
-    ratio: float
-    """Higher is better for us."""
+    ratio: float | None
+    """Higher is better for us. A figure with no peer is a time or a size, and has none."""
     ours: float
-    peer: float
+    peer: float | None
     unit: str
 
 
