@@ -9,6 +9,7 @@ import numpy as np
 from wearflow.hmm.arrays import Floats, check_array
 from wearflow.hmm.default.readings import INDEX, LEVEL_TREES, READINGS
 from wearflow.hmm.default.tuning import Tuning
+from wearflow.kernels import kernel
 
 _STEPS = np.linspace(0.0, 1.0, 21)
 _SPLITS = np.array([split for split in product(range(9), repeat=READINGS) if sum(split) == 8]) + 1 / 3
@@ -62,12 +63,23 @@ def offers_um(
 
     The index stands in for trees that are off their ground: at a strange level, or past their training wear.
     """
-    offers = np.where(readings_um == readings_um, readings_um - blind_um[:, None], 0.0)
-    index = offers[:, INDEX, None]
-    offers[:, LEVEL_TREES] = index[:, 0] + familiarity * (offers[:, LEVEL_TREES] - index[:, 0])
-    reached = (index + blind_um[:, None]) * (tuning.headroom / top_um)
-    past = np.minimum(np.maximum(reached - tuning.trees_reach, 0.0) / (1.001 - tuning.trees_reach), 1.0)
-    return offers + past * np.maximum(index - offers, 0.0)
+    return _offers_um(readings_um, blind_um, familiarity, tuning.headroom / top_um, tuning.trees_reach)
+
+
+@kernel
+def _offers_um(
+    readings_um: Floats, blind_um: Floats, familiarity: Floats, per_um: float, reach: float
+) -> Floats:
+    offers = np.zeros(readings_um.shape)
+    for t, offer in enumerate(offers):
+        for r in range(READINGS):
+            offer[r] = readings_um[t, r] - blind_um[t] if readings_um[t, r] == readings_um[t, r] else 0.0
+        index = offer[INDEX]
+        offer[LEVEL_TREES] = index + familiarity[t] * (offer[LEVEL_TREES] - index)
+        past = min(max((index + blind_um[t]) * per_um - reach, 0.0) / (1.001 - reach), 1.0)
+        for r in range(READINGS):
+            offer[r] += past * max(index - offer[r], 0.0)
+    return offers
 
 
 def calibrate(

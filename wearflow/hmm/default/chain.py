@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from wearflow.hmm.arrays import LONGEST_AXIS, Floats, check_array
 from wearflow.hmm.default.curves import WearCurve
+from wearflow.hmm.default.kernels import interpolate
 from wearflow.hmm.default.tuning import Tuning
 
 COUNTER, LAW, REGIMES = 0, 1, slice(2, None)
@@ -44,14 +44,9 @@ class Chains:
         if not 1 <= regimes <= LONGEST_AXIS or knots < 2 or (np.diff(self.work) < 1e-15).any():
             raise ValueError("there are no regimes, or their work does not rise")
 
-    @cached_property
-    def _rates_um(self) -> Floats:
-        return np.diff(self.wear_um, axis=0) / np.diff(self.work)[:, None]
-
     def at(self, work: Floats) -> Floats:
         """A row of `wear_um` for each of `work`. Past the table, each curve goes on straight."""
-        below = self.work[1:-1].searchsorted(work)
-        return self.wear_um[below] + (work - self.work[below])[:, None] * self._rates_um[below]
+        return interpolate(self.work, self.wear_um, self.work[1:-1].searchsorted(work), work)
 
 
 def blind_wear_um(curves_um: Floats, law: float) -> Floats:

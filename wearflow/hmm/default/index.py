@@ -1,5 +1,6 @@
 """The health index: how far the features have moved from the tool's reference, in µm of wear."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 
 from wearflow.hmm.arrays import Floats, check_array, check_names
 from wearflow.hmm.default.tuning import Tuning
+from wearflow.kernels import kernel
 
 _LEAST_RATIO = 1e-3
 
@@ -107,33 +109,17 @@ class HealthIndex:
 
     def read(self, features: Floats, start: Start, tuning: Tuning) -> tuple[Floats, Floats]:
         """Each cut's miss from each state in units of the noise, and the share of the index behind it."""
-        moved = np.where(self.amplitude, features / self._divisor(start) - 1.0, features - start.reference)
-        known = moved == moved
-        weight = known * self.weight
-        seen = weight.sum(axis=1)
-        weight /= np.maximum(seen, 1e-12)[:, None]
-        reads_um = moved * self._unit * self.um_per_unit + start.reads_um
-        reads_um = np.fmin(np.fmax(reads_um, -self.top_um), self.expected_um[:, -1] + self.noise_um)
-        read_um = (weight * reads_um).sum(axis=1)
-        above_um = np.where(known, start.reference - self.usual, 0.0) * self.um_per_unit
-        read_um += (
-            self.head_start
-            * start.familiarity
-            * (weight * head_start_um(above_um, self.top_um, tuning)).sum(1)
-        )
-        return (read_um[:, None] - weight @ self.expected_um) / self.noise_um, seen
+        scales = self.top_um, self.noise_um, self.head_start, largest_head_start_um(self.top_um, tuning)
+        own = start.reference, start.reads_um, start.familiarity
+        return _read(features, *own, *self._columns, self.weight, self.expected_um, *scales)
 
-    def changes_and_levels(self, features: Floats, start: Start) -> tuple[Floats, Floats]:
-        """The features against the tool's reference, and against the usual one, for the trees."""
-        sizes = np.log(np.maximum(np.abs(features / self._unit), 1e-300))
-        ratios = np.log(np.maximum(features / self._divisor(start), _LEAST_RATIO))
-        # In µm, since trees are fitted in single precision and a feature may have any unit.
-        changes = np.where(self.amplitude, ratios, (features - start.reference) * self.um_per_unit)
-        levels = np.where(self.amplitude, sizes, (features - self.usual) * self.um_per_unit)
-        return changes, np.where(changes == changes, levels, np.nan)
+    def levels_and_changes(self, features: Floats, start: Start) -> Floats:
+        """The features against the usual reference, then against the tool's own, for the trees."""
+        return _levels_and_changes(features, start.reference, *self._columns)
 
-    def _divisor(self, start: Start) -> Floats:
-        return np.where(self.amplitude, start.reference, 1.0)
+    @cached_property
+    def _columns(self) -> tuple[NDArray[np.bool_], Floats, Floats]:
+        return self.amplitude, self.usual, self.um_per_unit
 
     def _expected_at(self, wear_um: Floats) -> Floats:
         steps = self.expected_um.shape[1] - 1
@@ -148,7 +134,61 @@ class HealthIndex:
         return self._expected_at(np.array([min(self.start_um, self.top_um)])) + self.offset_um
 
 
-def head_start_um(above_usual_um: Floats, top_um: float, tuning: Tuning) -> Floats:
+def largest_head_start_um(top_um: float, tuning: Tuning) -> float:
     """Bounds each feature's say, so that one channel's gain is not taken for a tool that starts worn."""
-    largest_um = tuning.largest_head_start * top_um
-    return np.minimum(np.maximum(above_usual_um, -largest_um), largest_um)
+    return tuning.largest_head_start * top_um
+
+
+@kernel(error_model="numpy")
+def _read(
+    features: Floats,
+    reference: Floats,
+    start_um: Floats,
+    familiarity: Floats,
+    amplitude: NDArray[np.bool_],
+    usual: Floats,
+    um_per_unit: Floats,
+    weight: Floats,
+    expected_um: Floats,
+    top_um: float,
+    noise_um: float,
+    head_start: float,
+    largest_um: float,
+) -> tuple[Floats, Floats]:
+    misses, seen = np.zeros((len(features), expected_um.shape[1])), np.zeros(len(features))
+    for t in range(len(features)):
+        miss = misses[t]
+        for f in range(len(weight)):
+            x, first = features[t, f], reference[t, f]
+            moved = (x / first - 1.0) * usual[f] if amplitude[f] else x - first
+            if moved != moved:
+                continue
+            read_um = min(
+                max(moved * um_per_unit[f] + start_um[t, f], -top_um), expected_um[f, -1] + noise_um
+            )
+            above_um = min(max((first - usual[f]) * um_per_unit[f], -largest_um), largest_um)
+            read_um += head_start * familiarity[t] * above_um
+            seen[t] += weight[f]
+            for s in range(len(miss)):
+                miss[s] += weight[f] * (read_um - expected_um[f, s])
+        for s in range(len(miss)):
+            miss[s] /= max(seen[t], 1e-12) * noise_um
+    return misses, seen
+
+
+@kernel(error_model="numpy")
+def _levels_and_changes(
+    features: Floats, reference: Floats, amplitude: NDArray[np.bool_], usual: Floats, um_per_unit: Floats
+) -> Floats:
+    cuts, count = features.shape
+    rows = np.full((cuts, 2 * count), np.nan)
+    for t in range(cuts):
+        for f in range(count):
+            x, first = features[t, f], reference[t, f]
+            if amplitude[f] and x / first == x / first:
+                rows[t, f] = math.log(max(abs(x / usual[f]), 1e-300))
+                rows[t, count + f] = math.log(max(x / first, _LEAST_RATIO))
+            elif not amplitude[f] and x - first == x - first:
+                # In µm, since trees are fitted in single precision and a feature may have any unit.
+                rows[t, f], rows[t, count + f] = (x - usual[f]) * um_per_unit[f], (x - first) * um_per_unit[f]
+    return rows

@@ -78,6 +78,17 @@ def forward(
 
 
 @kernel
+def interpolate(knots: Floats, table: Floats, below: NDArray[np.intp], at: Floats) -> Floats:
+    """A row of `table` for each of `at`, on the straight line from the knot `below` it to the next."""
+    rows = np.empty((len(at), table.shape[1]))
+    for t, k in enumerate(below):
+        share = (at[t] - knots[k]) / (knots[k + 1] - knots[k])
+        for column in range(table.shape[1]):
+            rows[t, column] = table[k, column] + share * (table[k + 1, column] - table[k, column])
+    return rows
+
+
+@kernel
 def smooth(mean: Floats, rows: Floats, gain: float) -> tuple[Floats, Floats]:
     """An exponential mean down `rows` (T, F) that passes over NaN. Gives the last mean, and all of them."""
     mean, smoothed = mean.copy(), rows.copy()

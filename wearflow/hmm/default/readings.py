@@ -1,7 +1,6 @@
 """The three readings of the signals: the health index, trees on levels, and trees on changes."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +8,7 @@ from wearflow.hmm.arrays import Floats
 from wearflow.hmm.default.forest import Forest
 from wearflow.hmm.default.index import HealthIndex, Start
 from wearflow.hmm.default.tuning import Tuning
+from wearflow.kernels import kernel
 
 INDEX, LEVEL_TREES, CHANGE_TREES = range(3)
 READINGS = 3
@@ -53,29 +53,49 @@ class Reader:
     index: HealthIndex
     trees: Trees | None
 
-    @cached_property
-    def _grid_um(self) -> Floats:
-        return np.linspace(0.0, self.index.top_um, self.index.expected_um.shape[1])
-
     def read(self, cuts: Cuts, law_um: Floats, tuning: Tuning) -> Emissions:
-        start = cuts.start
-        misses = np.zeros((len(law_um), READINGS, len(self._grid_um)))
-        seen = np.zeros((len(law_um), READINGS))
-        misses[:, INDEX], share = self.index.read(cuts.features, start, tuning)
-        share = np.minimum(np.maximum(share - tuning.least_seen, 0.0) / (1 - 2 * tuning.least_seen), 1.0)
-        seen[:, INDEX] = share * (1 - cuts.learning)
+        index_misses, share = self.index.read(cuts.features, cuts.start, tuning)
+        trees_um = np.empty((0, len(law_um)))
         if self.trees:
             levels, changes = tree_inputs(self.index, cuts, law_um)
-            read_um = np.array([self.trees.levels.predict(levels), self.trees.changes.predict(changes)])
-            read_um += tuning.law_in_trees * law_um
-            noise_um = tuning.tree_noise * self.index.noise_um
-            misses[:, LEVEL_TREES:] = (read_um.T[..., None] - self._grid_um) / noise_um
-            seen[:, LEVEL_TREES], seen[:, CHANGE_TREES] = share * start.familiarity, seen[:, INDEX]
-        return Emissions(misses, seen)
+            trees_um = np.array([self.trees.levels.predict(levels), self.trees.changes.predict(changes)])
+            trees_um += tuning.law_in_trees * law_um
+        scales = self.index.top_um, tuning.tree_noise * self.index.noise_um, tuning.least_seen
+        return Emissions(
+            *_emit(index_misses, share, trees_um, cuts.learning, cuts.start.familiarity, *scales)
+        )
 
 
 def tree_inputs(index: HealthIndex, cuts: Cuts, law_um: Floats) -> tuple[Floats, Floats]:
     """For the trees on levels, and for those on changes."""
-    changes, levels = index.changes_and_levels(cuts.smoothed, cuts.start)
-    relative = np.concatenate([changes, cuts.conditions, law_um[:, None]], axis=1)
-    return np.concatenate([levels, relative], axis=1), relative
+    features = index.levels_and_changes(cuts.smoothed, cuts.start)
+    rows = np.concatenate([features, cuts.conditions, law_um[:, None]], axis=1)
+    return rows, np.ascontiguousarray(rows[:, len(index.names) :])
+
+
+@kernel
+def _emit(
+    index_misses: Floats,
+    share: Floats,
+    trees_um: Floats,
+    learning: Floats,
+    familiarity: Floats,
+    top_um: float,
+    tree_noise_um: float,
+    least_seen: float,
+) -> tuple[Floats, Floats]:
+    """`trees_um` has a row for each kind of trees, or none."""
+    cuts, states = index_misses.shape
+    misses, seen = np.zeros((cuts, READINGS, states)), np.zeros((cuts, READINGS))
+    for t in range(cuts):
+        enough = min(max(share[t] - least_seen, 0.0) / (1 - 2 * least_seen), 1.0)
+        seen[t, INDEX] = enough * (1 - learning[t])
+        if len(trees_um):
+            seen[t, LEVEL_TREES], seen[t, CHANGE_TREES] = enough * familiarity[t], seen[t, INDEX]
+        for s in range(states):
+            misses[t, INDEX, s] = index_misses[t, s]
+            for kind in range(len(trees_um)):
+                misses[t, LEVEL_TREES + kind, s] = (
+                    trees_um[kind, t] - s * top_um / (states - 1)
+                ) / tree_noise_um
+    return misses, seen

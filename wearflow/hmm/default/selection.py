@@ -8,7 +8,7 @@ from scipy.optimize import isotonic_regression
 
 from wearflow.hmm.arrays import Floats
 from wearflow.hmm.default.columns import centred, correlation, median, slope
-from wearflow.hmm.default.index import HealthIndex, head_start_um
+from wearflow.hmm.default.index import HealthIndex, largest_head_start_um
 from wearflow.hmm.default.survey import TrainingTool
 from wearflow.hmm.default.tuning import Tuning
 
@@ -50,7 +50,8 @@ def fit_index(
     foreseen_um = [np.interp(wear_um, grid_um, e) - np.interp(guessed_um, grid_um, e) for e in expected_um]
     short_um = np.nan_to_num(np.transpose(foreseen_um) - changes_um) @ weight
     above_um = np.nan_to_num((own - usual)[:, chosen] * um_per_unit)
-    above_um = (head_start_um(above_um, grid_um[-1], tuning) @ weight)[owner]
+    largest_um = largest_head_start_um(grid_um[-1], tuning)
+    above_um = (above_um.clip(-largest_um, largest_um) @ weight)[owner]
     # A prior of a half, worth one tool whose reference is `start_doubt` from the usual.
     doubt = (tuning.start_doubt * grid_um[-1]) ** 2 / len(measured)
     spread_um = above_um - share @ above_um

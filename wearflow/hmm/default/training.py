@@ -170,9 +170,11 @@ def _cuts(model: DefaultModel, index: HealthIndex, tool: TrainingTool, shared: _
     return Cuts(
         work[tool.rows],
         conditions[tool.rows],
-        tool.features[:, columns],
-        tool.smoothed[:, columns],
-        index.start(tool.references[:, columns], start_um * each, unseen_lives * each, shared.tuning),
+        tool.features.take(columns, axis=1),
+        tool.smoothed.take(columns, axis=1),
+        index.start(
+            tool.references.take(columns, axis=1), start_um * each, unseen_lives * each, shared.tuning
+        ),
         tool.learning[tool.rows] * each,
     )
 

@@ -6,6 +6,7 @@ Its unit is a typical training cut. *Effort* is work before the conditions are a
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -107,7 +108,7 @@ class Pace:
 
 
 def row_of(values: Mapping[str, float], names: Sequence[str]) -> list[float]:
-    return [values.get(name, math.nan) for name in names]
+    return list(map(values.get, names, repeat(math.nan)))
 
 
 def fit_pace(names: tuple[str, ...], conditions: Sequence[Floats], log_rates: Floats, tuning: Tuning) -> Pace:
