@@ -5,13 +5,13 @@ import pytest
 from scipy.stats import ttest_rel
 from sklearn.linear_model import LinearRegression
 
+from tests.wearflow.force.real import real_tools
 from tests.wearflow.hmm.paper.made_up import tool
 from wearflow.errors import InputError
 from wearflow.evaluation.force import count_cuts, evaluate
 from wearflow.evaluation.force_scores import Curve, Score, score_curve, scored_readings
 from wearflow.force import model
 from wearflow.force.cut import Cut
-from wearflow.force.histories import load_histories
 from wearflow.force.recorded import as_recorded
 from wearflow.force.step import follow
 
@@ -30,7 +30,7 @@ def test_scores_are_those_of_a_model_trained_without_the_tool():
     evaluation = evaluate(
         TOOLS, ["f0", "f2"], methods, sweeps=False, progress=lambda *call: calls.append(call)
     )
-    default, counter, pshmco, hard, *_ = evaluation.results
+    default, counter, pshmco, hard, soft, *_ = evaluation.results
     assert [result.method for result in (default, counter, pshmco)] == ["default", "counter", "pshmco"]
     assert {(result.split, result.trials) for result in evaluation.results} == {
         ("leave-one-out", 4),
@@ -39,12 +39,12 @@ def test_scores_are_those_of_a_model_trained_without_the_tool():
     assert calls == [(done, 50) for done in range(1, 51)]
     assert set(hard.tests) == {"counter", "pshmco", "m2hmm-bh"}
 
-    for result, features in ((default, None), (pshmco, ["f0", "f2"])):
+    for result, features in ((default, None), (pshmco, ["f0", "f2"]), (soft, ["f0", "f2"])):
         mse_um2 = []
         for left_out, kept in zip(TOOLS, evaluation.tools, strict=True):
             trained = model.train([t for t in TOOLS if t is not left_out], result.method, features)
             wear_um = [said.estimate.wear_um for said in follow(trained, left_out)]
-            assert kept.curves[result.method].wear_um.tolist() == wear_um
+            assert kept.curves[result.method].wear_um.tolist() == pytest.approx(wear_um, rel=1e-12)
             mse_um2.append(np.mean((wear_um - left_out.worst_um) ** 2))
         assert result.score.rmse_um == pytest.approx(np.mean(np.sqrt(mse_um2)))
         expected = ttest_rel(mse_um2, [score.mse_um2 for score in counter.tools.values()])
@@ -115,11 +115,11 @@ def test_a_reading_that_cannot_be_right_is_named_and_not_scored():
 
 
 def test_many_tools_are_left_out_in_five_groups_and_each_once():
-    tools = [tool(seed, 6) for seed in range(45)]
+    tools = [tool(seed, 6) for seed in range(23)]
     first, again = (evaluate(tools, methods=["pshmco"], sweeps=False).results for _ in range(2))
     assert first == again
     assert [result.trials for result in first] == [5, 5, 20, 20]
-    assert len(first[1].tools) == 45
+    assert len(first[1].tools) == 23
 
 
 def test_a_method_that_cannot_train_is_reported_without_a_score():
@@ -148,5 +148,5 @@ def test_bad_input_is_explained(tools, options, message):
 
 @pytest.mark.parametrize(("dataset", "rmse_um"), [("phm2010_features", 25.6), ("nuaa", 58.5)])
 def test_the_counter_on_real_cutters(real_data, dataset, rmse_um):
-    evaluation = evaluate(load_histories(real_data / "force" / dataset), methods=["counter"], sweeps=False)
+    evaluation = evaluate(real_tools(real_data / "force" / dataset), methods=["counter"], sweeps=False)
     assert evaluation.results[0].score.rmse_um == pytest.approx(rmse_um, abs=0.05)

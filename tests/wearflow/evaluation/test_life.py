@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from tests.wearflow.force.real import real_tools
 from tests.wearflow.hmm.paper.made_up import tool
 from wearflow.evaluation.force import evaluate
 from wearflow.evaluation.life import Replay, common_limit_um, score_corrected, score_life
-from wearflow.force.histories import load_histories
 from wearflow.hmm.interface import Estimate
 from wearflow.records.outlook import Outlook
 
@@ -57,8 +57,8 @@ def test_a_given_limit_is_used():
 
 
 def test_readings_correct_real_cutters(real_data):
-    histories = load_histories(real_data / "force" / "phm2010_features")
-    evaluation = evaluate(histories, methods=["default"], sweeps=False)
+    histories = real_tools(real_data / "force" / "phm2010_features")
+    evaluation = evaluate(histories, methods=["default"], sweeps=False, halves=False)
     ours, counter = evaluation.corrected
     assert ours.score.rmse_um < min(12.5, counter.score.rmse_um, evaluation.results[0].score.rmse_um)
     assert 0.8 <= ours.score.coverage <= 0.98

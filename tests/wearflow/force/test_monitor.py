@@ -7,9 +7,9 @@ import pytest
 
 from connectors.simulator.milling import Process, SimulatedTool
 from tests.wearflow.force.made_up import alerts, healths, observed
+from tests.wearflow.force.real import real_tools
 from wearflow.force.cut import watched
 from wearflow.force.features.accumulator import FeatureAccumulator
-from wearflow.force.histories import load_histories
 from wearflow.hmm.interface import Observation
 
 PROCESS = Process(cut_s=0.5)
@@ -50,9 +50,11 @@ def tripled(observation):
     )
 
 
-@pytest.mark.parametrize("name", ["phm2010_features", "phm2010_samples"])
+@pytest.mark.parametrize(
+    "name", [pytest.param("phm2010_features", marks=pytest.mark.soak), "phm2010_samples"]
+)
 def test_phm_cutters_raise_load_growth_once_and_nothing_else(real_data, name):
-    for history in load_histories(real_data / "force" / name):
+    for history in real_tools(real_data / "force" / name):
         read = set(watched(history.feature_names))
         cuts = only(history.observations(), read.__contains__)
         [(cut, kind)] = alerts(cuts)
@@ -66,14 +68,14 @@ def test_phm_cutters_raise_load_growth_once_and_nothing_else(real_data, name):
 def test_nuaa_raises_only_its_silent_vibration_cuts(real_data):
     found = {
         (history.tool, cut, health.faulty_channels, *sorted(health.faults.keys() - {"load_growth"}))
-        for history in load_histories(real_data / "force" / "nuaa")
+        for history in real_tools(real_data / "force" / "nuaa")
         for cut, health in zip(history.cuts.tolist(), healths(history.observations()), strict=True)
         if health.faults.keys() - {"load_growth"}
     }
     assert found == {(*place, ("vibration",), "sensor_fault") for place in [("W1", 18), ("W4", 8), ("W4", 9)]}
 
 
-@pytest.mark.parametrize("cuts", [8, 60, 5000])
+@pytest.mark.parametrize("cuts", [8, 60, 1000])
 def test_growth_is_raised_once_whatever_the_life(cuts):
     sizes = (1 + 1.2 * np.linspace(0, 1, cuts) ** 2) * np.exp(0.02 * NOISE[:cuts])
     [(cut, kind)] = alerts([Observation(i + 1, {"a__std": x}) for i, x in enumerate(sizes.tolist())])

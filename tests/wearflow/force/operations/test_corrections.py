@@ -37,6 +37,14 @@ def test_a_false_breakage_ends_and_the_same_signal_raises_none_again_in_that_ope
     assert 23 in broken_at(run(cuts, {12: Correction("no_breakage", "t", None, "another")}))
 
 
+@pytest.mark.parametrize(("factor", "raised"), [(2.08, False), (2.25, True)])
+def test_a_false_alert_that_was_only_just_raised_widens_the_bound_by_three_tenths(factor, raised):
+    cuts = Shop(1, noise=0).cuts(
+        [0] * 40, 0, lambda n: {11: 1.85, 12: 1.85}.get(n, factor if n > 30 else 1), True
+    )
+    assert (40 in broken_at(run(cuts, {12: Correction("no_breakage", "t", None, "op0")}))) == raised
+
+
 @pytest.mark.parametrize("named", [False, True])
 @pytest.mark.parametrize("operation", [None, "one"])
 def test_a_reference_that_is_relearned_takes_the_changed_program_as_usual(named, operation):

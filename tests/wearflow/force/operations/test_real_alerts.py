@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from tests.live import json_lines
+from tests.wearflow.force.real import real_tools
 from wearflow.evaluation.part_programs import deal_operations
 from wearflow.force.histories import load_histories
 from wearflow.force.step import follow
@@ -37,12 +38,18 @@ def test_damaged_edges_are_found_from_the_ripple_of_the_axis_currents(real_data,
 
 @pytest.mark.parametrize("name", ["nasa", "vicomtech"])
 def test_healthy_sets_raise_no_breakage_and_one_sensor_fault(real_data, name):
-    found = [kind for history in load_histories(real_data / "force" / name) for kind, _ in raised(history)]
+    found = [kind for history in real_tools(real_data / "force" / name) for kind, _ in raised(history)]
     assert found == ["sensor_fault"]
 
 
 @pytest.mark.parametrize(
-    ("operations", "seed", "named"), [(3, 11, True), (12, 12, False), (5, 13, False), (11, 28, False)]
+    ("operations", "seed", "named"),
+    [
+        pytest.param(3, 11, True, marks=pytest.mark.soak),
+        (12, 12, False),
+        pytest.param(5, 13, False, marks=pytest.mark.soak),
+        pytest.param(11, 28, False, marks=pytest.mark.soak),
+    ],
 )
 def test_a_part_program_of_real_cuts_raises_nothing_and_its_parts_are_counted(
     real_data, tmp_path, operations, seed, named

@@ -18,7 +18,7 @@ def agreement(order, judgements):
     return sum(count for _, count in best) / len(order), len({name for name, _ in best})
 
 
-@pytest.mark.parametrize("operations", [1, 2, 3, 12, 200])
+@pytest.mark.parametrize("operations", [1, 2, 3, 12, pytest.param(200, marks=pytest.mark.soak)])
 @pytest.mark.parametrize("seed", [0, 1])
 def test_operations_and_parts_are_found_with_no_names(operations, seed):
     parts = 5 if operations == 200 else 20

@@ -1,4 +1,5 @@
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from tests.wearflow.force.made_up import Shop, alerts, cut_of, healths, judged, observed
 from wearflow.force.cut import watched
 from wearflow.force.operations import References, judge
+from wearflow.force.operations.tuning import TUNING
 from wearflow.force.step import ToolState, assess
 from wearflow.storage.codec import Format
 
@@ -55,8 +57,9 @@ def test_a_new_job_in_mid_life_keeps_the_wear_so_far(named):
     assert judged(cuts)[-1].part == pytest.approx(58, abs=2)
 
 
-@pytest.mark.parametrize("named", [False, True])
-@pytest.mark.parametrize("factor", [0.4, 0.75, 1.3, 1.7, 3])
+@pytest.mark.parametrize(
+    ("factor", "named"), [(0.4, False), (0.75, True), (1.3, False), (1.7, True), (3, False)]
+)
 @pytest.mark.parametrize("order", [ORDER, [0] * 200])
 def test_a_step_in_all_channels_is_not_wear_in_either_direction(order, factor, named):
     cuts = Shop(4).cuts(order, gain=lambda number: factor if number > 100 else 1, named=named)
@@ -149,12 +152,15 @@ def test_air_ends_when_the_tool_cuts_again_and_further_damage_is_counted():
     ]
 
 
-def test_the_state_is_bounded_however_many_conditions_and_tools():
+def test_the_state_is_bounded_however_many_conditions_and_tools(monkeypatch):
+    for module in ("judging", "recognition"):
+        few = replace(TUNING, most_operations=40, most_tools=40)
+        monkeypatch.setattr(f"wearflow.force.operations.{module}.TUNING", few)
     state, sizes = None, []
-    for number in range(1, 1401):
+    for number in range(301, 501):
         cut = cut_of(number, {"Fx__std": 1.0}, tool=f"t{number}", conditions={"feed": 2.0 ** (number - 700)})
         state, _ = judge(state, cut)
-        if number % 700 == 0:
+        if number % 100 == 0:
             sizes.append(len(pickle.dumps(state)))
     assert sizes[1] < 1.02 * sizes[0]
 

@@ -1,18 +1,16 @@
 """Real cutters, each left out in turn. docs/results.md gives the figures that these hold."""
 
 from dataclasses import replace
-from functools import cache
 
 import numpy as np
 import pytest
 
+from tests.wearflow.force.real import real_tools
 from tests.wearflow.hmm.default.shops import counted, estimates, followed, rmse, seen, with_readings
 from wearflow.evaluation.force import evaluate
 from wearflow.evaluation.part_programs import deal_operations
 from wearflow.force.histories import load_histories
 from wearflow.force.model import train
-
-real_tools = cache(load_histories)
 
 
 def left_out(tools, spoil=lambda tool: tool):
