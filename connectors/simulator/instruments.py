@@ -10,6 +10,7 @@ from wearflow.recordings.photo import encode_png
 
 PIXEL_SIZE_UM = 4.0
 _READ_S = 0.1
+_MOST_STATES = 20  # of one read, so that a head start does not pass for a silent control
 
 
 class _Simulated:
@@ -31,7 +32,7 @@ class SimulatedDaq(_Simulated):
         """The samples that are due, which are more than usual where the machine has a head start."""
         time = self._machine.start + timedelta(seconds=self._given / self.rate_hz)
         reads = (datetime.now(UTC) - time) // timedelta(seconds=_READ_S)
-        if reads < 1:
+        if reads < 1 or self._machine.control_behind.is_set():
             return None
         block, count = self._unread or next(self._blocks), reads * round(_READ_S * self.rate_hz)
         due, rest = block.samples[:, :count], block.samples[:, count:]
@@ -58,7 +59,12 @@ class SimulatedControl(_Simulated):
 
     def read(self) -> list[ControlState]:
         now, due = datetime.now(UTC), []
-        while self._next.time <= now:
+        while self._next.time <= now and len(due) < _MOST_STATES:
             due.append(self._next)
             self._next = next(self._states)
+        if not due:
+            self._machine.control_behind.clear()
         return due
+
+    def close(self) -> None:
+        self._machine.control_behind.clear()

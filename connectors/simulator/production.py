@@ -56,6 +56,7 @@ class ProductionMachine:
         self.process, self.start = program.pockets[0].process, start
         self._name, self._fitted_since, self._steps = name, fitted_since, _steps(program)
         self._part_s, self._program, self._machinist = self._steps[-1].end_s, program, machinist
+        self.control_behind = threading.Event()
         self._lock, self._attended = threading.Lock(), -1
         """How many steps the machinist has seen end; −1 before the set-up."""
 

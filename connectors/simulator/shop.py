@@ -1,8 +1,9 @@
 """Simulated machines. The plain one repeats one cut, and gets a new tool when the last has made its cuts."""
 
 import itertools
+import threading
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Protocol
 
@@ -21,13 +22,17 @@ _CHANGE_AIRS = 3
 
 
 class Simulation(Protocol):
-    """A machine in which all follows from the time, so its DAQ, camera and control agree without talking."""
+    """A machine in which all follows from the time, so that its DAQ, camera and control agree."""
 
     @property
     def process(self) -> Process: ...
 
     @property
     def start(self) -> datetime: ...
+
+    @property
+    def control_behind(self) -> threading.Event:
+        """Set until the control has told of the head start, whose samples would otherwise get no tool."""
 
     def blocks(self) -> Iterator[Block]:
         """Endless samples from `start` on, of any length. Each is made when it is asked for."""
@@ -41,15 +46,19 @@ class Simulation(Protocol):
 
 def simulation_of(name: str, machine: Machine, start: datetime, magazine: Magazine) -> Simulation:
     """The machine that the settings ask for. Only its very first start has the head start."""
-    if not magazine.used_before:
-        start -= timedelta(minutes=machine.simulated_head_start_minutes)
+    head_start = timedelta(minutes=0 if magazine.used_before else machine.simulated_head_start_minutes)
+    start, controlled = start - head_start, isinstance(machine.control, Simulated)
+    simulation: Simulation
     if machine.simulated_program:
         program = PROGRAMS[machine.simulated_program]
-        return ProductionMachine(name, program, start, magazine.fitted_since, Machinist(magazine))
-    plain = SimulatedMachine(name, Process(life_cuts=machine.simulated_life_cuts), start)
-    if isinstance(machine.control, Simulated) and not magazine.used_before:  # later tools are seen to come
-        magazine.enter(new_tool(plain.tool(0).name, start))
-    return plain
+        simulation = ProductionMachine(name, program, start, magazine.fitted_since, Machinist(magazine))
+    else:
+        simulation = plain = SimulatedMachine(name, Process(life_cuts=machine.simulated_life_cuts), start)
+        if controlled and not magazine.used_before:  # the later tools are seen to come
+            magazine.enter(new_tool(plain.tool(0).name, start))
+    if controlled and head_start:
+        simulation.control_behind.set()
+    return simulation
 
 
 @dataclass(frozen=True)
@@ -59,6 +68,7 @@ class SimulatedMachine:
     name: str
     process: Process
     start: datetime
+    control_behind: threading.Event = field(default_factory=threading.Event)
 
     @property
     def tool_period(self) -> timedelta:

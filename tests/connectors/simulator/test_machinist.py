@@ -13,7 +13,10 @@ from wearflow.records.events import ToolEvent
 from wearflow.settings.machines import Machine
 
 MACHINE = Machine(
-    simulated_program="bracket", simulated_head_start_minutes=10, control={"driver": "simulator"}
+    simulated_program="bracket",
+    simulated_head_start_minutes=10,
+    control={"driver": "simulator"},
+    daq={"driver": "simulator"},
 )
 PART_S = 12.9
 
@@ -83,20 +86,23 @@ def test_a_restart_has_no_head_start_and_takes_out_the_earlier_tools_once(tmp_pa
 
 def test_the_heartbeat_names_the_program_until_the_control_is_lost(tmp_path):
     station = Station("mill-1", MACHINE, tmp_path, lambda *_: None, datetime.now(UTC))
-    [control] = station.instruments
+    control, _ = station.instruments
     control.poll(control.connect())
     assert (station.heartbeat(0).program, station.heartbeat(0).execution) == ("O1040 BRACKET", "running")
     control.lost()
     assert (station.heartbeat(0).program, station.heartbeat(0).execution) == (None, None)
 
 
-def test_the_control_names_the_right_tools_throughout_a_head_start(tmp_path):
+def test_the_control_names_the_right_tools_throughout_a_head_start_and_the_daq_waits_for_it(tmp_path):
     sent = []
     station = Station(
         "mill-1", MACHINE, tmp_path, lambda _, messages: sent.extend(messages), datetime.now(UTC)
     )
-    [control] = station.instruments
-    control.poll(control.connect())
+    control, daq = station.instruments
+    speaking, sampling = control.connect(), daq.connect()
+    while control.poll(speaking):
+        assert not daq.poll(sampling)
+    assert daq.poll(sampling)
     events = [ToolEvent.model_validate_json(message.value) for message in sent if b'"kind"' in message.value]
     assert "undo" not in {event.kind for event in events}
     roughers = [event.tool for event in events if event.kind == "mounted" and event.tool_number == "1"]
