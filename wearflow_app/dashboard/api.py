@@ -28,6 +28,7 @@ from wearflow_app.dashboard.board import Board
 from wearflow_app.dashboard.changes import Answers
 from wearflow_app.dashboard.downloads import history_csv
 from wearflow_app.dashboard.entries import BROKER_AWAY, read_entry
+from wearflow_app.dashboard.savings import savings_file
 from wearflow_app.dashboard.sessions import Sessions
 from wearflow_app.dashboard.views import Json, Views
 
@@ -72,6 +73,9 @@ def build_app(
         if (found := board.tool(name := request.query_params.get("name", ""))) is None:
             raise HTTPException(404, "There is no record of this tool.")
         return history_csv(name, found.points, found.thinned, board.link == "live")
+
+    def savings(request: Request) -> Response:
+        return savings_file(board, request.query_params, request.url.path.endswith(".html"), banner)
 
     def overlay(request: Request) -> Response:
         if not (jpeg := board.overlay(*(request.query_params.get(key, "") for key in ("name", "id")))):
@@ -119,11 +123,14 @@ def build_app(
         Route("/api/tools", lambda _: Response(board.records(), media_type="application/json")),
         Route("/api/status", status),
         Route("/api/history.csv", csv),
+        Route("/api/savings.csv", savings),
+        Route("/api/savings.html", savings),
         Route("/api/events", events, methods=["POST"]),
         Route("/api/shop", view(Views.shop)),
         Route("/api/machine", view(Views.machine)),
         Route("/api/due", view(Views.due)),
         Route("/api/types", view(Views.types)),
+        Route("/api/savings", view(Views.savings)),
         Route("/api/alerts", view(Views.alerts)),
         Route("/api/tool", view(Views.tool)),
         Route("/api/overlay", overlay),

@@ -6,9 +6,11 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 from pydantic_core import from_json, to_json
 
+from wearflow.life.savings import Period, TypeSavings, count_savings
 from wearflow.records.events import ToolEvent
 from wearflow.records.learning import TypeRecord
 from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
@@ -132,6 +134,19 @@ class Board(ShopView):
         with self._lock:
             return dict(self._types)
 
+    def savings(self, period: Period) -> list[TypeSavings]:
+        """Counted again only after a retirement, an entry or an alert, and without holding up the topics."""
+        with self._lock:
+            key = self._archive, self._archive.version, period
+            if self._saved and self._saved[0] == key:
+                return self._saved[1]
+            present, ledger = [tool.record for tool in self._tools], self._archive.ledger()
+        rows = count_savings(
+            chain(present, ledger.records), ledger.alerts, ledger.events, self.settings, period
+        )
+        self._saved = key, rows
+        return rows
+
     def cuts_an_hour(self, row: ToolRow) -> float | None:
         with self._lock:
             return self._paces.cuts_an_hour(row.record.tool, row.record.machine)
@@ -204,6 +219,7 @@ class Board(ShopView):
         self._photos = MediaCache(PHOTOS_PER_TOOL, MAX_PHOTO_BYTES, self._tools.is_gone)
         self._signals = MediaCache(1, MAX_SIGNAL_BYTES, self._tools.is_gone)
         self._newest_cuts = NewestCuts()
+        self._saved: tuple[object, list[TypeSavings]] | None = None
         self._types: dict[str | None, TypeRecord] = {}
 
     def _take(self, topic: str, value: bytes) -> None:
@@ -228,6 +244,8 @@ class Board(ShopView):
         left_with = None if self._tools.get(record.tool) else self._archive.record(record.tool)
         if left_with and from_json(left_with)["revision"] >= record.revision:
             return
+        if record.state == "retired" or self._tools.is_gone(record.tool):
+            self._archive.version += 1
         self._history.add(record)
         self._paces.take(record)
         self._alert_rows.changed(record.tool)

@@ -1,4 +1,4 @@
-"""A tool's history as a CSV file."""
+"""Files to download, such as a tool's history."""
 
 import io
 import re
@@ -29,10 +29,14 @@ def history_csv(tool: str, points: list[Point], thinned: bool, live: bool) -> Re
     )
     text = io.StringIO()
     write_table(text, _COLUMNS, rows)
-    name, plain = (_file_name(spelt, thinned) for spelt in (tool, anyascii(tool)))
-    headers = {"content-disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"}
     # Without the mark, Excel misreads names that are not ASCII.
-    return Response(text.getvalue().encode("utf-8-sig"), media_type="text/csv", headers=headers)
+    return download(text.getvalue().encode("utf-8-sig"), _file_name(tool, thinned), "text/csv")
+
+
+def download(content: bytes, name: str, media_type: str) -> Response:
+    plain = re.sub(r"[^\w.-]+", "_", anyascii(name))
+    headers = {"content-disposition": f"attachment; filename=\"{plain}\"; filename*=UTF-8''{quote(name)}"}
+    return Response(content, media_type=media_type, headers=headers)
 
 
 def _file_name(tool: str, thinned: bool) -> str:

@@ -14,8 +14,8 @@ NOT_LISTED = ("idle", "later")
 
 class Due(NamedTuple):
     when: When
-    in_hours: float | None = None
-    """Of the machine's working time, if it goes on at its recent pace."""
+    in_minutes: int | None = None
+    """Of the machine's working time, if it goes on at its recent pace; rounded down."""
     cutters: int = 1
     """How many the shift will take, if each lasts as long as this one."""
 
@@ -36,14 +36,20 @@ def due(row: ToolRow, cuts_an_hour: float | None, shift_hours: float) -> Due:
         life = 0.0 if row.state == "broken" else record.cut + left
         cutters = max(math.ceil((needed - left) / life), 1) if life > 0 else 1
         return (
-            Due("due", left / cuts_an_hour, cutters)
+            Due("due", _minutes(left / cuts_an_hour), cutters)
             if left > 0 and cuts_an_hour
-            else Due("now", 0.0, cutters)
+            else Due("now", 0, cutters)
         )
     if cuts_an_hour and lowest <= needed:
-        return Due("perhaps", lowest / cuts_an_hour)
+        return Due("perhaps", _minutes(lowest / cuts_an_hour))
     if row.state == "unknown":
         return Due("unknown")
     if not cuts_an_hour:
         return Due("next_use" if row.state == "warning" else "idle")
     return Due("later")
+
+
+def _minutes(hours: float) -> int:
+    """No finer than a pace is known, so that the list holds still."""
+    minutes = round(60 * hours)
+    return minutes - minutes % (1 if minutes < 10 else 5 if minutes < 60 else 15)

@@ -13,6 +13,7 @@ from wearflow_app.dashboard.board import Board
 from wearflow_app.dashboard.due import NOT_LISTED, due
 from wearflow_app.dashboard.media import Media
 from wearflow_app.dashboard.rows import BY_URGENCY, ToolRow, in_natural_order
+from wearflow_app.dashboard.savings import savings_view
 from wearflow_app.dashboard.shop import Group, Machine
 
 Json = dict[str, object]
@@ -97,10 +98,9 @@ class Views:
         for machine in sorted(self._board.machines(), key=lambda machine: machine.by_name):
             tools = []
             for row in sorted(machine.in_service, key=lambda row: row.place):
-                when, in_hours, cutters = due(row, self._board.cuts_an_hour(row), hours)
+                when, in_minutes, cutters = due(row, self._board.cuts_an_hour(row), hours)
                 counts[when] += 1
                 if when not in NOT_LISTED:
-                    in_minutes = None if in_hours is None else int(60 * in_hours)
                     fields = row.for_page(False, _OF_A_DUE_TOOL)
                     tools.append({**fields, "when": when, "in_minutes": in_minutes, "cutters": cutters})
             if tools:
@@ -119,6 +119,9 @@ class Views:
             for name in sorted(names, key=lambda name: (name is None, in_natural_order(name or "")))
         ]
         return {"types": types, "learning": settings.learn}
+
+    def savings(self) -> Json:
+        return savings_view(self._board, self._query)
 
     def alerts(self) -> Json:
         matches = shop.matcher(self._query.get("search", ""), {alert.machine for alert in self._alerts})

@@ -110,9 +110,9 @@ class Plant:
         return self.run(18)
 
 
-def counting():
+def counting(settings=None):
     """A board whose flows run, and for which time stands still."""
-    return Plant(("force", "image", "life")).run().board
+    return Plant(("force", "image", "life"), settings).run().board
 
 
 def view(board, name_of_view, **query):

@@ -30,10 +30,10 @@ def listed(board, *fields):
 
 def test_the_same_cuts_left_are_due_sooner_for_a_tool_that_cuts_more(board):
     fill(board, *cutting(["seldom", "often", "often", "often"], 600), left("often", 150), left("seldom", 150))
-    assert listed(board) == {"often": ("due", pytest.approx(200, abs=2))}
+    assert listed(board) == {"often": ("due", 195)}
     assert view(board, "due")["counts"] == {"due": 1, "later": 1}
-    fill(board, left("seldom", 150, low=90))
-    assert listed(board)["seldom"] == ("perhaps", pytest.approx(360, abs=3))
+    fill(board, left("seldom", 150, low=88))
+    assert listed(board)["seldom"] == ("perhaps", 345)
 
 
 @pytest.mark.parametrize("minutes_today", [0, 30])
@@ -44,16 +44,16 @@ def test_on_monday_morning_the_pace_is_fridays(board, minutes_today):
 
 def test_a_new_job_counts_in_full_and_the_last_jobs_tools_are_not_due(board):
     fill(board, *cutting(["old", "dull"], 60, ended_s=30_000), *cutting(["x"], 480, ended_s=1200))
-    fill(board, *cutting(["new"], 20), left("new", 100), left("old", 5), left("dull", 5, state="warning"))
-    assert listed(board) == {"new": ("due", 100), "dull": ("next_use", None)}
+    fill(board, *cutting(["new"], 20), left("new", 105), left("old", 5), left("dull", 5, state="warning"))
+    assert listed(board) == {"new": ("due", 105), "dull": ("next_use", None)}
     assert view(board, "due")["counts"]["idle"] == 1
 
 
 def test_a_new_cutter_takes_the_pace_of_its_pocket(board):
     fill(board, called("worn", 1, ago_s=9999), called("fresh", 1), called("b", 2, ago_s=99))
     fill(board, *cutting(["worn", "b", "b", "b"], 400, ended_s=60), *cutting(["fresh"], 1))
-    fill(board, left("worn", 0, state="retired"), left("fresh", 60))
-    assert listed(board) == {"fresh": ("due", pytest.approx(240, abs=3))}
+    fill(board, left("worn", 0, state="retired"), left("fresh", 62))
+    assert listed(board) == {"fresh": ("due", 240)}
 
 
 def test_cuts_that_come_twice_or_move_to_another_tool_count_once(board):

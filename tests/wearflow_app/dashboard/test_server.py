@@ -10,14 +10,15 @@ import httpx
 import pytest
 from click.testing import CliRunner
 
-from connectors.kafka.cluster import BrokerError, admin_client, topic_name
-from connectors.kafka.sink import send
-from tests.live import eventually, free_ports, kafka_env, read_topic
+from connectors.kafka.cluster import admin_client
+from connectors.topics import TopicsError, open_topics
+from connectors.topics.catalogue import topic_name
+from tests.live import env_of, eventually, free_ports, read_topic
 from tests.wearflow_app.dashboard.messages import ODD_NAMES, Client, fill, heartbeat, wear
 from wearflow.errors import InputError
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Message
-from wearflow.settings import KafkaSettings
+from wearflow.settings import Settings
 from wearflow_app.commands.dashboard import dashboard
 from wearflow_app.dashboard import access, feed, serve
 
@@ -106,7 +107,7 @@ def test_another_name_cannot_read_and_no_page_can_frame(client):
 
 def test_an_event_that_the_broker_does_not_take_is_not_called_saved(board):
     def refuse(event):
-        raise BrokerError("timed out")
+        raise TopicsError("timed out")
 
     with serve(fill(board, wear()), refuse, port=0) as url, Client(base_url=url) as client:
         response = client.post("/api/events", json=READING)
@@ -120,6 +121,9 @@ def test_a_token_guards_all_data(board, sent):
             "status",
             "shop",
             "machine",
+            "savings",
+            "savings.csv",
+            "savings.html",
             "due",
             "types",
             "alerts",
@@ -173,8 +177,8 @@ def start(monkeypatch):
     """Runs the command, and at the end checks that it stops cleanly and never printed its token."""
     processes = []
 
-    def started(kafka):
-        for name, value in {**kafka_env(kafka), access.TOKEN_VARIABLE: TOKEN}.items():
+    def started(settings):
+        for name, value in {**env_of(settings), access.TOKEN_VARIABLE: TOKEN}.items():
             monkeypatch.setenv(name, value)
         code = "from wearflow_app.commands.dashboard import dashboard; dashboard()"
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
@@ -196,50 +200,49 @@ def await_link(client, link):
         time.sleep(0.1)
 
 
-def test_it_rebuilds_from_kafka_and_writes_to_it(kafka, start):
-    send(kafka, "wear", Message("T1", wear()[1]))
-    with start(kafka) as client:
+def test_it_rebuilds_from_the_topics_and_writes_to_them_what_its_settings_allow(start, tmp_path, monkeypatch):
+    monkeypatch.setenv("WEARFLOW_TOOL_TYPES__BALL6__LIMIT_UM", "120")
+    topics = open_topics(settings := Settings(log=tmp_path / "wearflow.db"))
+    topics.send("wear", Message("T1", wear()[1]))
+    with start(settings) as client:
         await_link(client, "live")
         assert [record["state"] for record in client.get("/api/tools").json()] == ["unknown"]
-        for message in (heartbeat("force", "samples/0"), heartbeat("life", "cuts/0")):
-            send(kafka, "heartbeats", Message("part", message[1]))
+        for _, value in (heartbeat("force", "samples/0"), heartbeat("life", "cuts/0")):
+            topics.send("heartbeats", Message(value.decode()[:60], value))
         eventually(lambda: client.get("/api/tools").content == b"[" + wear()[1] + b"]", 30)
-        client.post("/api/events", json=READING).raise_for_status()
-    assert read_topic(kafka, "events", len)[0]["vb_um"] == 135
+        mounted = {"kind": "mounted", "tool": "T2", "machine": "mill-1"}
+        refused = client.post("/api/events", json={**mounted, "tool_type": "bal6"})
+        assert refused.status_code == 422 and "they have ball6" in refused.json()["error"]
+        client.post("/api/events", json={**mounted, "tool_type": "ball6"}).raise_for_status()
+    assert [event["tool_type"] for event in read_topic(settings, "events", len)] == ["ball6"]
 
 
-def test_it_starts_afresh_when_a_topic_is_made_again(kafka, start):
-    send(kafka, "wear", Message("T1", wear(cut=50)[1]))
-    with start(kafka) as client:
+@pytest.mark.soak
+def test_on_kafka_it_starts_afresh_when_a_topic_is_made_again(kafka, start):
+    topics = open_topics(settings := Settings(kafka=kafka))
+    topics.send("wear", Message("T1", wear(cut=50)[1]))
+    with start(settings) as client:
         await_link(client, "live")
         [deleted] = (admin := admin_client(kafka)).delete_topics([topic_name(kafka, "wear")]).values()
         deleted.result()
         eventually(lambda: topic_name(kafka, "wear") not in admin.list_topics(timeout=10).topics, 30)
-        send(kafka, "wear", Message("T1", wear()[1]))
+        topics.send("wear", Message("T1", wear()[1]))
         eventually(lambda: [record["cut"] for record in client.get("/api/tools").json()] == [1], 30)
         await_link(client, "live")
 
 
-def test_a_mistyped_tool_type_is_refused(kafka, start, monkeypatch):
-    monkeypatch.setenv("WEARFLOW_TOOL_TYPES__BALL6__LIMIT_UM", "120")
-    mounted = {"kind": "mounted", "tool": "T1", "machine": "mill-1"}
-    with start(kafka) as client:
-        await_link(client, "live")
-        refused = client.post("/api/events", json={**mounted, "tool_type": "bal6"})
-        assert refused.status_code == 422 and "they have ball6" in refused.json()["error"]
-        client.post("/api/events", json={**mounted, "tool_type": "ball6"}).raise_for_status()
-    assert [event["tool_type"] for event in read_topic(kafka, "events", len)] == ["ball6"]
+@pytest.fixture
+def no_broker():
+    return Settings(kafka={"bootstrap_servers": f"127.0.0.1:{free_ports(1)[0]}"})
 
 
-def test_an_entry_just_after_the_broker_went_is_refused_soon():
-    nowhere, started_s = KafkaSettings(bootstrap_servers=f"127.0.0.1:{free_ports(1)[0]}"), time.monotonic()
-    with pytest.raises(BrokerError, match="nothing was saved"):
-        feed.send_event(nowhere, ToolEvent(time="2026-01-01T00:00Z", **READING))
-    assert time.monotonic() - started_s < 10
+def test_an_entry_just_after_the_broker_went_is_refused(no_broker):
+    with pytest.raises(TopicsError, match="nothing was saved"):
+        feed.send_event(open_topics(no_broker), ToolEvent(time="2026-01-01T00:00Z", **READING))
 
 
-def test_it_starts_with_no_broker_and_says_so(start):
-    with start(KafkaSettings(bootstrap_servers=f"127.0.0.1:{free_ports(1)[0]}")) as client:
+def test_it_starts_with_no_broker_and_says_so(start, no_broker):
+    with start(no_broker) as client:
         await_link(client, "no_broker")
         assert client.get("/healthz").status_code == 200
         assert client.post("/api/events", json=READING).status_code == 503

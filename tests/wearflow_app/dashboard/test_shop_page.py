@@ -12,12 +12,14 @@ from tests.wearflow_app.dashboard.messages import (
     Plant,
     alert,
     called,
+    counting,
     cut,
     event,
     fill,
     tool_type,
     wear,
 )
+from wearflow.settings import Settings
 from wearflow_app.dashboard import serve
 from wearflow_app.dashboard.changes import change
 
@@ -69,7 +71,15 @@ def test_with_a_thousand_tools_none_that_waits_is_unknown_and_each_view_fetches_
 
     with serve(plant.board, print, port=0) as url:
         page.route("**/api/**", a_second_passes)
-        for name in ("shop", "machine?name=mill-2", "tool?name=mill-1-T1", "due", "alerts", "types"):
+        for name in (
+            "shop",
+            "machine?name=mill-2",
+            "tool?name=mill-1-T1",
+            "due",
+            "alerts",
+            "types",
+            "savings",
+        ):
             page.goto(f"{url}/#/{name}")
             expect(page.locator("main:visible")).to_have_id(shown := name.partition("?")[0])
             for _ in range(2):
@@ -83,7 +93,6 @@ def test_with_a_thousand_tools_none_that_waits_is_unknown_and_each_view_fetches_
         expect(page.locator("#counts b")).to_have_text(["0", "0", "0", "0", "1000", "0"])
         expect(page.locator("#shop .pocket[data-state=ok]")).to_have_count(1000)
         expect(page.locator("#shop .pocket.cutting")).to_have_count(50)
-    print(sizes)
     assert max(sent for sent, _ in sizes.values()) < 10_000
     assert max(unpacked for _, unpacked in sizes.values()) < 20_000
 
@@ -139,7 +148,7 @@ def test_a_machine_shows_its_magazine_spindle_and_program_and_keeps_focus_as_it_
 @pytest.mark.parametrize(
     ("machines", "fields", "words"),
     [
-        (2, {}, r"T20\s+mill-2-T20\s+\d+ × type-20\s+In \d+ min · 34 parts left"),
+        (2, {}, r"T20\s+mill-2-T20\s+\d+ × type-20\s+In [\d hmin]+ · 34 parts left"),
         (50, {}, r"mill-50 Due: T1, T2, .* T20×\d+\."),
         (50, {"remaining_cuts": None}, r"mill-50\s+Life unknown.*: T1, T2, .*, T20\."),
     ],
@@ -179,6 +188,25 @@ def test_a_type_says_what_it_has_how_good_it_is_and_what_it_needs(page, board, u
     expect(tap).to_contain_text("Nothing has been learned")
     tap.get_by_role("link", name="1 tool in use").click()
     expect(page.locator("#tools .name")).to_have_text(["T2"])
+
+
+def test_savings_follow_the_period_and_download(page):
+    board = counting(Settings(currency="<i>", tool_types={"drill": {"life_parts": 100, "price": 40}}))
+    for tool, days, parts in (("a", 1, 150), ("b", 60, 300)):
+        fill(board, wear(tool, ago_s=days * 86_400, state="retired", tool_type="drill", used_parts=parts))
+    with serve(board, print, port=0) as url:
+        page.goto(f"{url}/#/savings")
+        expect(page.locator("#savings-verdict")).to_contain_text("saved 20 <i>")
+        page.get_by_label("From", exact=True).fill("2027-01-01")
+        expect(page.locator("#savings-verdict")).to_contain_text("The period ends on")
+        expect(page.get_by_role("link", name="Download")).to_have_count(0)
+        page.get_by_label("From", exact=True).fill("2026-01-01")
+        expect(page.locator("#savings td[data-column='<i> saved']")).to_have_text("100")
+        for name, words in (("report", "saved 100 &lt;i&gt;"), ("CSV", "100.0")):
+            with page.expect_download() as download:
+                page.get_by_role("link", name=f"Download {name}").click()
+            assert words in download.value.path().read_text("utf-8")
+            assert download.value.suggested_filename.startswith("savings-2026-01-01-to-2026-05-2")
 
 
 def test_a_reason_is_given_for_a_tool_that_its_control_retired(page, board, url, sent):

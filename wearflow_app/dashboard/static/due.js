@@ -7,7 +7,7 @@ let shown;
 
 function span(minutes) {
   if (minutes < 60) return `${Math.max(minutes, 1)} min`;
-  return `${Math.floor(minutes / 30) / 2} h`;
+  return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60}` : ""}`;
 }
 
 function when({ when, in_minutes }) {
