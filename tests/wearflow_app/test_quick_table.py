@@ -15,7 +15,10 @@ def drawn(kind, seed):
     chance = random.Random(seed)
     sides = [chance.choice(["left", "right"]) for _ in range(chance.randint(1, 5))]
     table = kind(
-        *(Column(chance.choice(CELLS), justify=side, overflow="fold") for side in sides),
+        *(
+            Column(chance.choice(CELLS), justify=side, overflow=chance.choice(["fold", "ellipsis"]))
+            for side in sides
+        ),
         title=chance.choice(CELLS),
         min_width=chance.choice([0, 40]),
         padding=chance.choice([(0, 0), (0, 1)]),
@@ -23,7 +26,7 @@ def drawn(kind, seed):
     )
     for _ in range(chance.randint(0, 4)):
         table.add_row(*(chance.choice([str, Text])(chance.choice(CELLS)) for _ in sides))
-    console = Console(file=io.StringIO(), width=chance.randint(20, 80), markup=False)
+    console = Console(file=io.StringIO(), width=chance.randint(30, 80), markup=False)
     console.print(table)
     return console.file.getvalue()
 

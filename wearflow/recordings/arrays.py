@@ -10,8 +10,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from wearflow.errors import InputError
+from wearflow.recordings.arrow import table_columns
 from wearflow.recordings.columns import BLOCK_ROWS, Block, Column, Columns, ReadOptions
-from wearflow.recordings.parquet import table_columns
 
 
 def memory_columns(path: Path, samples: Any) -> Columns:

@@ -1,6 +1,5 @@
 """NI TDMS, with NI's scaling applied."""
 
-import io
 import logging
 import math
 import struct
@@ -21,7 +20,7 @@ from wearflow.errors import InputError
 from wearflow.recordings.columns import Column, Columns, Kind, ReadOptions
 from wearflow.recordings.names import seconds_in
 from wearflow.recordings.series import Series, series_columns
-from wearflow.recordings.tdms_end import FileStart, data_end
+from wearflow.recordings.tdms_end import data_end, open_start
 from wearflow.tables.table import column_key
 
 _KINDS: dict[str, Kind] = {"M": "date", "O": "label"}
@@ -58,7 +57,7 @@ def tdms_columns(path: Path, options: ReadOptions) -> Columns:
 def _open(path: Path, size: int) -> Iterator[TdmsFile]:
     try:
         # Given a path, npTDMS would trust the .tdms_index beside it, which may be stale.
-        with io.BufferedReader(FileStart(path, size)) as stream, TdmsFile.open(stream) as file:
+        with open_start(path, size) as stream, TdmsFile.open(stream) as file:
             yield file
     except InputError:
         raise

@@ -36,9 +36,12 @@ def _before_zeros(file: BinaryIO, start: int, end: int) -> int:
     return start
 
 
-class FileStart(io.FileIO):
+def open_start(path: Path, size: int) -> BinaryIO:
     """A file that seems to end after `size` bytes."""
+    return path.open("rb") if path.stat().st_size == size else io.BufferedReader(_FileStart(path, size))
 
+
+class _FileStart(io.FileIO):
     def __init__(self, path: Path, size: int) -> None:
         super().__init__(path)
         self._size = size

@@ -17,8 +17,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from wearflow.errors import InputError
+from wearflow.recordings.arrow import as_block
 from wearflow.recordings.columns import Block, Column, Labels
-from wearflow.recordings.parquet import as_block
 from wearflow.recordings.sheet import sheet_text
 from wearflow.recordings.text_block import is_remark
 from wearflow.tables.delimited import split_rows

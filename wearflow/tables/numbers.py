@@ -15,6 +15,7 @@ UNIT = r"[mkuµμn]?(s|N|Nm|N.m|V|A|W|g|m|Pa|Hz)|sec|rpm|RPM|m?m/\S+|°C|%|dB|Vo
 _NUMBER = re.compile(r"[+-]?((\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?|inf|infinity)", re.IGNORECASE)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _THOUSANDS = re.compile(r"[+-]?\d{1,3}([.,'\s]\d{3})+([.,]\d+)?")
+_PLAIN_CHARACTERS = re.compile(r"[-+.eE0-9]*")
 _DATE = re.compile(r"\d+\.\d+\.\d+")
 _DECORATED = re.compile(rf"[($€£]?[+\-−]?[.,]?\d[\d.,]*([eE][+-]?\d+)?([)-]|\s*({UNIT})|\s[a-z]{{1,4}})?")
 
@@ -38,12 +39,21 @@ def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
     """The mark that decides a cell like `1,234`; None if the file uses both."""
 
     def shows(mark: str, cell: str) -> bool:
-        return bool(mark in cell and _NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell))
+        return bool(_NUMBER.fullmatch(cell) and not _MAYBE_THOUSANDS.fullmatch(cell))
 
-    marks = [mark for mark in ".," if any(shows(mark, cell) for cell in cells)]
+    marks = [mark for mark in ".," if any(shows(mark, cell) for cell in cells if mark in cell)]
     if not marks:
         return "," if separator == ";" else "."
     return marks.pop() if len(marks) == 1 else None
+
+
+def plain_numbers(cells: Sequence[str]) -> list[float] | None:
+    """A whole column at once, if every cell is empty or a number with no mark but a point."""
+    try:
+        plain = _PLAIN_CHARACTERS.fullmatch("".join(cells))
+        return [float(cell) if cell else math.nan for cell in cells] if plain else None
+    except ValueError:
+        return None
 
 
 def parse_number(cell: str, mark: str | None) -> float:

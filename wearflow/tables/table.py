@@ -17,7 +17,7 @@ from wearflow.errors import InputError
 from wearflow.records.base import MAX_CUT
 from wearflow.tables.delimited import SEPARATORS, Row, read_text, split_rows
 from wearflow.tables.meanings import describe, listing, say_columns
-from wearflow.tables.numbers import decimal_mark, is_missing, meant_as_number, parse_number
+from wearflow.tables.numbers import decimal_mark, is_missing, meant_as_number, parse_number, plain_numbers
 from wearflow.tables.text import check_decoded, encoding_error, is_garbled
 from wearflow.tables.workbook import is_workbook, read_sheets
 
@@ -128,6 +128,8 @@ class Table:
 
     def holds_numbers(self, column: int) -> bool:
         """False for remarks, dates and empty columns. A mistyped cell does not make a column text."""
+        if plain_numbers(self.text(column)):
+            return any(self.text(column))
         filled = [cell for cell in self.text(column) if not is_missing(cell)]
         share = 1.0 if _LABEL.fullmatch(column_key(self.columns[column])) else 0.5
         return bool(filled) and sum(map(meant_as_number, filled)) >= share * len(filled)
@@ -135,8 +137,14 @@ class Table:
     def numbers(self, columns: Sequence[int]) -> NDArray[np.float64]:
         """Shape (rows, columns); NaN where a cell is empty."""
         values = np.empty((len(self.rows), len(columns)))
+        others = []
+        for at, column in enumerate(columns):
+            if self._decimal_mark == "." and (plain := plain_numbers(self.text(column))):
+                values[:, at] = plain
+            else:
+                others.append((at, column))
         for row, (_, cells) in enumerate(self.rows):
-            for at, column in enumerate(columns):
+            for at, column in others:
                 try:
                     values[row, at] = parse_number(cells[column], self._decimal_mark)
                 except InputError as error:
@@ -175,9 +183,8 @@ class Table:
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        columns = self.other_columns(
-            "tool", "file", "operation"
-        )  # a tool named 1.1 says nothing about numbers
+        # A tool named 1.1 says nothing about numbers.
+        columns = self.other_columns("tool", "file", "operation")
         return decimal_mark([cells[at] for _, cells in self.rows for at in columns], self.separator)
 
 

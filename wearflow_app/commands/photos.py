@@ -32,7 +32,8 @@ def inspect(
     from wearflow.vision.model import load
     from wearflow.vision.results import FIELDS, inspect_photo
     from wearflow_app.commands import inspecting
-    from wearflow_app.terminal import image_tables, output, tables
+    from wearflow_app.terminal import output, tables
+    from wearflow_app.terminal.inspections_table import inspections_table
 
     model, photos = load(model_path), list_photos(images)
     inspecting.check_outputs(photos, masks, overlays, labelme)
@@ -55,7 +56,7 @@ def inspect(
                 output.print_json(line)
             bar.advance()
     if not as_json:
-        output.console.print(image_tables.inspections_table(lines, "µm" if pixel_size_um else "px"))
+        output.console.print(inspections_table(lines, "µm" if pixel_size_um else "px"))
     if kept:
         output.say(f"Kept the Labelme files that {kept} of the photos already had; they may hold your marks.")
     if unread:

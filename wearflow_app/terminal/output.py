@@ -4,12 +4,14 @@ import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TaskID, TextColumn, TimeElapsedColumn
 
 from wearflow_app.terminal.tables import plain
+
+if TYPE_CHECKING:
+    from rich.progress import Progress, TaskID
 
 T = TypeVar("T")
 
@@ -48,8 +50,8 @@ def say(remark: str) -> None:
 
 @dataclass(frozen=True)
 class Bar:
-    _progress: Progress
-    _task: TaskID
+    _progress: "Progress"
+    _task: "TaskID"
 
     def advance(self, steps: float = 1) -> None:
         self._progress.advance(self._task, steps)
@@ -60,6 +62,8 @@ class Bar:
 
 @contextmanager
 def progress(label: str, total: int | None = None) -> Iterator[Bar]:
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
     columns = (
         TextColumn("{task.description}", markup=False),
         BarColumn(),

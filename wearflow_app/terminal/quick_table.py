@@ -1,47 +1,62 @@
-"""A rich table that is drawn quickly wherever no cell has to be wrapped."""
+"""A rich table of plain text that is quick to draw."""
 
 from copy import copy
-from dataclasses import dataclass
+from typing import Any
 
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.measure import Measurement
 from rich.segment import Segment
 from rich.table import Table
-
-_AMPLE_WIDTH = 1_000_000
+from rich.text import Text
 
 
 class QuickTable(Table):
-    """For cells of plain text. rich measures, pads and wraps each cell by itself, which for a shift's cuts
-    takes longer than the replay. So where the table fits, rich gets each column as one cell."""
+    """rich measures, pads and wraps each cell by itself, which takes longer than finding the cuts in it.
+
+    So it gets each column as one cell, and wraps only the cells that then prove too wide.
+    """
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        cells = [[str(cell).split("\n") for cell in column.cells] for column in self.columns]
-        heights = [max(map(len, row)) for row in zip(*cells, strict=True)]
+        columns = [_Column([str(cell).split("\n") for cell in column.cells]) for column in self.columns]
         joined = copy(self)
         joined.columns, joined.rows = [column.copy() for column in self.columns], []
-        joined.add_row(
-            *(
-                _Lines([line for cell, n in zip(own, heights, strict=True) for line in (cell + [""] * n)[:n]])
-                for own in cells
-            )
-        )
-        width = joined.__rich_measure__(console, options.update_width(_AMPLE_WIDTH)).maximum
-        return Table.__rich_console__(
-            joined if heights and width <= options.max_width else self, console, options
-        )
+        if self.rows:
+            joined.add_row(*columns)
+        while True:
+            heights = _heights(columns)
+            for column in columns:
+                column.heights = heights
+            drawn = list(Table.__rich_console__(joined, console, options))
+            if _heights(columns) == heights:
+                return drawn
 
 
-@dataclass(frozen=True)
-class _Lines:
-    lines: list[str]
+def _heights(columns: list["_Column"]) -> list[int]:
+    return [max(map(len, row)) for row in zip(*(column.cells for column in columns), strict=True)]
+
+
+class _Column:
+    """Each cell is a list of lines. Drawing wraps them, after which the rows may need other `heights`."""
+
+    def __init__(self, cells: list[list[str]]) -> None:
+        self.cells = cells
+        self.heights: list[int] = []
+        self._width = max((cell_len(line) for cell in cells for line in cell), default=0)
 
     def __rich_measure__(self, console: Console, options: ConsoleOptions) -> Measurement:
-        width = max(map(cell_len, self.lines), default=0)
-        return Measurement(width, width)
+        return Measurement(self._width, self._width)
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        for line in self.lines:
-            indent = options.max_width - cell_len(line) if options.justify == "right" else 0
-            yield Segment(f"{' ' * indent}{line}\n")
+        def wrapped(line: str) -> list[str]:
+            if cell_len(line) <= options.max_width:
+                return [line]
+            return [str(part).rstrip() for part in Text(line).wrap(console, options.max_width, **how)]
+
+        how: dict[str, Any] = {"overflow": options.overflow, "no_wrap": options.no_wrap}
+        if self._width > options.max_width:
+            self.cells = [[part for line in cell for part in wrapped(line)] for cell in self.cells]
+        for cell, height in zip(self.cells, self.heights, strict=True):
+            for line in cell + [""] * (height - len(cell)):
+                indent = options.max_width - cell_len(line) if options.justify == "right" else 0
+                yield Segment(f"{' ' * indent}{line}\n")

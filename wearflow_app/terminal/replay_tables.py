@@ -8,8 +8,9 @@ from wearflow.records.samples import MeasuredCut, SampleChunk
 from wearflow.replays.engine import Input
 from wearflow.replays.results import ToolReplay, all_raised, clock, in_order
 from wearflow_app.terminal import output
+from wearflow_app.terminal.history_table import history_table
 from wearflow_app.terminal.log_summary import summary_table
-from wearflow_app.terminal.tables import history_table, plain
+from wearflow_app.terminal.tables import plain
 
 
 def show(tools: Sequence[ToolReplay], as_json: bool) -> None:
