@@ -13,6 +13,8 @@ BENCHMARKS = (
     "filter_vs_hmmlearn",
     "features_vs_numpy",
     "image_vs_skimage",
+    "commands_vs_pandas",
+    "scaling",
     "acquire_realtime",
     "flow_vs_bare_consumer",
     "two_processes_vs_one",
