@@ -44,14 +44,20 @@ class Forest:
 
 def fit_forest(rows: Floats, targets: Floats, weights: Floats, tuning: Tuning) -> Forest:
     # Imported here, since a process that only filters should not wait for scikit-learn.
-    from sklearn.ensemble import ExtraTreesRegressor
+    from sklearn import config_context
+    from sklearn.tree import ExtraTreeRegressor
 
     rows = rows.clip(-_LARGEST_INPUT, _LARGEST_INPUT)
     rows = np.where(rows == rows, rows, np.ma.masked_invalid(rows).mean(axis=0).filled(0.0))
-    fitted = ExtraTreesRegressor(tuning.trees, min_samples_leaf=tuning.leaf_cuts, random_state=0).fit(
-        rows, targets, weights
-    )
-    trees = [estimator.tree_ for estimator in fitted.estimators_]
+    # These are ExtraTreesRegressor's trees. On so few rows, its cloning and checks take as long as they do.
+    seeds, single = np.random.RandomState(0).randint(2**31 - 1, size=tuning.trees), rows.astype(np.float32)
+    with config_context(skip_parameter_validation=True):
+        trees = [
+            ExtraTreeRegressor(min_samples_leaf=tuning.leaf_cuts, random_state=seed)
+            .fit(single, targets, weights, check_input=False)
+            .tree_
+            for seed in seeds
+        ]
     roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
     children, values = [], []
     for root, tree in zip(roots, trees, strict=True):
