@@ -240,7 +240,8 @@ class Board(ShopView):
         counts = record.revision, record.cut, record.used_parts or 0
         if len(raw) > MAX_RECORD_BYTES or max(counts) > _LARGEST or min(counts) < -_LARGEST:
             raise ValueError("no flow could have sent this record")
-        from_json(raw, allow_inf_nan=False)  # a NaN in an unknown field would spoil `records` for all
+        if b"NaN" in raw or b"Infinity" in raw:  # as a number in an unknown field, it would spoil `records`
+            from_json(raw, allow_inf_nan=False)
         left_with = None if self._tools.get(record.tool) else self._archive.record(record.tool)
         if left_with and from_json(left_with)["revision"] >= record.revision:
             return

@@ -1,13 +1,12 @@
 """Skips the cuts that no page will show. Parsing them all would be most of the dashboard's start."""
 
 from pydantic import BaseModel
-from pydantic_core import from_json
 
 from wearflow.records.base import Name, Time
 
 MAX_BYTES = 32_000_000
 
-_HEAD_BYTES = 1_500
+_END_OF_HEAD = b',"features":'
 _HAS_SIGNAL = b'"preview":{'
 
 
@@ -34,7 +33,7 @@ class NewestCuts:
         if value.rfind(_HAS_SIGNAL) < 0:
             return False
         try:
-            head = _Head.model_validate(from_json(value[:_HEAD_BYTES], allow_partial=True))
+            head = _Head.model_validate_json(value[: value.index(_END_OF_HEAD)] + b"}")
         except ValueError:
             return False
         time, held = self._cuts.get(head.tool, (head.time, b""))

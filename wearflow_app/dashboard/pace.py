@@ -49,7 +49,8 @@ class Paces:
         at = bisect.bisect_left(times_s, time_s)
         end = at + (at < len(times_s) and times_s[at] == time_s)
         times_s[at:end], machine.tools[at:end] = [time_s], [record.tool]
-        del times_s[:-MAX_CUTS], machine.tools[:-MAX_CUTS]
+        if len(times_s) > MAX_CUTS:
+            del times_s[: MAX_CUTS // 20], machine.tools[: MAX_CUTS // 20]
         machine.fresh += 1 if record.tool in machine.rates else MAX_CUTS
 
     def last_cut_s(self, machine: str | None) -> float | None:
