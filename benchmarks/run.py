@@ -22,6 +22,7 @@ BENCHMARKS = (
     "tools_1k_vs_10k",
     "latency",
     "snap_latency",
+    "dashboard_start",
 )
 """Each is a module in this folder whose `measure()` yields results."""
 
