@@ -8,10 +8,11 @@ import bytewax.operators as op
 from bytewax.dataflow import Stream, operator
 from bytewax.operators import StatefulBatchLogic
 
-from operators.gathering import Gathering, gather
+from operators.gathering import Keeping, gather
 from operators.outcome import Outcome, Traced
 from wearflow.force.machine_history import MachineHistory, MachineState
 from wearflow.force.model import ForceModel
+from wearflow.force.mountings import SEALED_MOUNTINGS
 from wearflow.force.resuming import EarlierCuts, Resumer, ResumeState
 from wearflow.force.tracked import TrackedCut
 from wearflow.force.tracking import ToolTracker, TrackerState
@@ -19,13 +20,15 @@ from wearflow.records.events import ToolEvent
 from wearflow.records.results import CutRecord
 from wearflow.records.samples import MeasuredCut
 from wearflow.settings.catalogue import ByToolType, WatchRules
-from wearflow.storage.blocks import BlockFormat
 from wearflow.storage.codec import Format
+from wearflow.storage.ledger import SEALED
 from wearflow.storage.migrations import Plain
 
+_REFERENCES = "ledger.head.tools", "ledger.head.types"
+
 RESUME = Format("resumed_streams", ResumeState)
-MACHINE_HISTORY = Format("machine_history", MachineState)
-TOOL_FILTER = Format("tool_filter", TrackerState)
+MACHINE_HISTORY = Format("machine_history", MachineState, (*SEALED, *_REFERENCES, *SEALED_MOUNTINGS))
+TOOL_FILTER = Format("tool_filter", TrackerState, SEALED)
 
 
 class _Resuming(StatefulBatchLogic[Traced[MeasuredCut], Traced[Any], Plain]):
@@ -58,35 +61,11 @@ def judge_cuts(
     models: ByToolType[ForceModel],
     rules: WatchRules,
 ) -> Outcome[TrackedCut]:
-    def logic(step_id: str, stored: Plain | None) -> Gathering:
-        blocks = BlockFormat(MACHINE_HISTORY)
-        state = blocks.decode(stored) if stored else None
-        return Gathering(step_id, MachineHistory(models, state, rules=rules), blocks.encode)
-
     entries = op.filter("entries", events, lambda t: t.item.changes_mounting or t.item.changes_reference)
-    return gather("per_machine", op.merge("inputs", cuts, entries), lambda item: item.machine, logic)
-
-
-class _Tracking(Gathering):
-    keeper: ToolTracker
-
-    def __init__(
-        self,
-        models: ByToolType[ForceModel],
-        rules: WatchRules,
-        keep: timedelta,
-        step_id: str,
-        stored: Plain | None,
-    ) -> None:
-        blocks, self._keep = BlockFormat(TOOL_FILTER), keep
-        state = blocks.decode(stored) if stored else None
-        super().__init__(step_id, ToolTracker(models, state, rules=rules), blocks.encode)
-
-    def keep(self) -> timedelta | None:
-        return self._keep if self.keeper.retired else None
-
-    def free(self) -> None:
-        self.keeper.free()
+    keeping = Keeping(
+        lambda item: item.machine, partial(MachineHistory, models, rules=rules), MACHINE_HISTORY
+    )
+    return gather("per_machine", op.merge("inputs", cuts, entries), keeping)
 
 
 @operator
@@ -100,5 +79,6 @@ def estimate_wear(
 ) -> Outcome[CutRecord]:
     """Events give a tool's age, and say when its cuts can be freed."""
     entries = op.filter("entries", events, lambda traced: traced.item.kind in ("retired", "age", "undo"))
-    inputs = op.merge("inputs", cuts, entries)
-    return gather("per_tool", inputs, lambda item: item.tool, partial(_Tracking, models, rules, keep_retired))
+    tracker = partial(ToolTracker, models, rules=rules)
+    keeping = Keeping(lambda item: item.tool, tracker, TOOL_FILTER, keep_retired)
+    return gather("per_tool", op.merge("inputs", cuts, entries), keeping)

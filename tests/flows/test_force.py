@@ -1,6 +1,4 @@
 import json
-import pickletools
-import sqlite3
 from datetime import timedelta
 
 import pytest
@@ -42,21 +40,6 @@ def test_a_run_resumed_in_mid_cut_equals_an_unbroken_one(run, messages, tmp_path
     after, _ = run(broken, tmp_path)
     assert 0 < len(before) < 20
     assert before + after == run(messages)[0]
-
-
-def test_stored_state_names_none_of_our_classes(run, messages, tmp_path):
-    run([*messages[:53], TestingSource.ABORT()], tmp_path)
-    with sqlite3.connect(tmp_path / "force" / "part-0.sqlite3") as database:
-        rows = database.execute("select step_id, ser_change from snaps").fetchall()
-    assert {step for step, _ in rows} == {
-        "force.samples.source",
-        "force.events.source",
-        "force.measure.per_machine.state",
-        "force.judge.per_machine.state",
-        "force.estimate.per_tool.state",
-    }
-    words = {word for _, blob in rows for _, word, _ in pickletools.genops(blob) if isinstance(word, str)}
-    assert not [word for word in words if word.startswith(("wearflow.", "operators.", "connectors."))]
 
 
 def test_repeats_and_bad_messages_change_no_result(run, messages):

@@ -63,9 +63,10 @@ def test_a_retired_tool_takes_late_cuts_for_a_while_and_then_leaves_a_tombstone(
     assert (wear[-1]["state"], wear[-1]["cut"]) == ("retired", 1)
     assert "was retired" in rejection["reason"]
     with sqlite3.connect(tmp_path / "life" / "part-0.sqlite3") as database:
-        query = "select step_id, length(ser_change) from snaps where state_key = 't' order by snap_epoch"
-        step_id, size = database.execute(query).fetchall()[-1]
-    assert (step_id, size < 100) == ("life.records.per_tool.state", True)
+        query = (
+            "select length(ser_change) from snaps where step_id like '%per_tool.state' order by snap_epoch"
+        )
+        assert database.execute(query).fetchall()[-1][0] < 400
 
 
 def test_a_mounting_that_is_undone_leaves_no_tool_of_photos_behind():

@@ -35,6 +35,7 @@ from wearflow.records.alarms import Alarm
 from wearflow.records.condition import Evidence, Trace
 from wearflow.records.events import Capture, ToolEvent
 from wearflow.records.heartbeats import Heartbeat
+from wearflow.records.learning import ModelRecord, TypeRecord
 from wearflow.records.message import Message
 from wearflow.records.samples import ChunkHeader, SampleChunk, decode_samples, encode_samples
 from wearflow.vision import model as image_model
@@ -43,6 +44,8 @@ from wearflow.vision.papers import inserts as insert_paper
 PROCESS = Process(sample_rate_hz=2500, cut_s=0.8, life_cuts=12)  # slow and short, to keep the files small
 CHUNK = 250
 TOOL = SimulatedTool("unseen", PROCESS, 7)
+MODEL = ModelRecord(tool_type="ball6", revision=1, time=START, place=0)
+TYPE = TypeRecord(tool_type="ball6", time=START, basis="nothing", has="", quality="", needs="")
 OUTBOX = OutboxState({"an-alert": 1.0}, {"force": "the force flow"}, (Notice("Tool broken", "seen"),))
 TRACE = Trace(channel="Fx", along="seconds", at=(0.1, 0.2), level=(9, 1), low=(6, 6), high=(12, 12))
 ALARM = Alarm(
@@ -214,6 +217,8 @@ def write_fixtures(out, scratch, insert_model):
         "commands.json": Capture(machine="seen-mill", time=START).model_dump_json().encode(),
         "alarms.json": ALARM.model_dump_json().encode(),
         "heartbeats.json": Heartbeat(part="force", source="samples/0", time=START).model_dump_json().encode(),
+        "models.json": MODEL.model_dump_json().encode(),
+        "types.json": TYPE.model_dump_json().encode(),
         **{f"{topic}.json": values[-1] for topic, values in life.items()},
     }
     expected = {f"{name}.json": json.dumps(running.results(w)).encode() for name, w in written.items()}

@@ -36,6 +36,15 @@ FROZEN = {
         "life.records.per_tool.state": None,
     },
 }
+SHELVED = {
+    "force": ("judge.per_machine", "estimate.per_tool"),
+    "image": (),
+    "life": ("records.members", "photos.per_machine", "records.per_tool"),
+}
+for flow_id, steps in SHELVED.items():
+    FROZEN[flow_id] |= {
+        f"{flow_id}.{step}.blocks.{part}": None for step in steps for part in ("courier", "shelf")
+    }
 
 
 def stateful_steps(parent):
@@ -53,7 +62,7 @@ def stateful_steps(parent):
 
 @pytest.mark.parametrize("name", FROZEN)
 def test_the_names_of_flows_and_stateful_steps_never_change(name, monkeypatch):
-    monkeypatch.setattr("connectors.kafka.plant.Topics._connect", lambda topics, settings: None)
+    monkeypatch.setattr("connectors.topics.flow.FlowTopics._connect", lambda topics, settings: None)
     flow = importlib.import_module(f"flows.{name}").flow(Settings())
     assert (flow.flow_id, dict(stateful_steps(flow))) == (name, FROZEN[name])
 

@@ -5,6 +5,7 @@ import json
 import pickle
 import shutil
 import struct
+import zlib
 from contextlib import closing
 from datetime import timedelta
 
@@ -22,7 +23,7 @@ from wearflow.force.watching import CUT_WINDOWS
 from wearflow.records.frames import decode_part
 from wearflow.records.samples import decode_samples
 from wearflow.records.schemas import RECORDS
-from wearflow.storage.blocks import BlockFormat
+from wearflow.storage.blocks import Blocks
 from wearflow.vision.photos.assembly import FORMAT as FRAME_PARTS
 
 # Relative and absolute. Results are rounded, and a pixel on a threshold may fall either way on another CPU.
@@ -105,7 +106,11 @@ class PlainOnly(pickle.Unpickler):
 
 def plain_state(version, flow):
     stored = running.snapshots(version, flow)
-    return {place: PlainOnly(io.BytesIO(blob)).load() for place, blob in stored.items() if blob}
+    state = {place: PlainOnly(io.BytesIO(blob)).load() for place, blob in stored.items() if blob}
+    for snapshot in (value for value in state.values() if isinstance(value, dict) and "rest" in value):
+        for packed in (snapshot["rest"], *snapshot["blocks"].values()):
+            PlainOnly(io.BytesIO(zlib.decompress(packed))).load()
+    return state
 
 
 def test_stored_state_is_plain_and_was_caught_in_mid_work(version):
@@ -117,10 +122,10 @@ def test_stored_state_is_plain_and_was_caught_in_mid_work(version):
     assert [cut.start.labels.cut for cut in cuts] == [7, None, None]
     parts = FRAME_PARTS.decode(state["image.assemble.per_tool.state", "seen"])
     assert list(map(len, parts.open.values())) == [2]
-    late = BlockFormat(TOOL_FILTER).decode(state["force.estimate.per_tool.state", "late"])
-    seen = TOOL_RECORD.decode(state["life.records.per_tool.state", "seen"]).open
+    late = Blocks(TOOL_FILTER, state["force.estimate.per_tool.state", "late"]).decode()
+    seen = Blocks(TOOL_RECORD, state["life.records.per_tool.state", "seen"]).decode()
     assert late.ledger.entries and seen.ledger.entries and seen.ledger.pending
-    assert state["life.records.per_tool.state", "gone"]["tombstone"]
+    assert Blocks(TOOL_RECORD, state["life.records.per_tool.state", "gone"]).decode().closed
 
 
 def test_a_stored_record_of_each_topic_keeps_its_values(version):

@@ -4,8 +4,9 @@ import pickle
 
 import pytest
 
-from operators.life import TOOL_RECORD, record_keeper
+from operators.life import TOOL_RECORD
 from tests.stored import running
+from wearflow.life.keeper import RecordKeeper
 from wearflow.records.base import from_us
 from wearflow.records.events import ToolEvent
 from wearflow.settings.catalogue import ByToolType, LifeRules
@@ -17,7 +18,7 @@ def old():
 
 
 def settled(old, *events):
-    keeper = record_keeper(LifeRules(ByToolType(120.0)), TOOL_RECORD.decode(old))
+    keeper = RecordKeeper(LifeRules(ByToolType(120.0)), TOOL_RECORD.decode(old))
     for event in events:
         keeper.push(event)
     return keeper.settle()

@@ -21,6 +21,7 @@ from wearflow.force.channels import (
 )
 from wearflow.records.roles import Role
 from wearflow.records.samples import MAX_CHANNELS, MeasuredCut
+from wearflow.storage.codec import shared
 
 __all__ = ["Cut", "watched"]
 
@@ -62,7 +63,7 @@ class Cut:
     def of(cls, cut: MeasuredCut) -> Self:
         # One that was found in the signal with no air before it still holds the amplifiers' offset.
         features = {} if cut.truncated and cut.cut is None else cut.features
-        names = _shared(tuple(features))
+        names = shared(tuple(features))
         under = [abs(features.get(f"{name}__mean", 0.0)) <= floor for name, floor in cut.floors.items()]
         return cls(
             cut.tool,
@@ -106,6 +107,14 @@ class Cut:
             channels, found.named, measures, live, among(channels, sensors), among(channels, drives), clipped
         )
 
+    def repeats(self, kept: "Cut") -> bool:
+        """Whether it is that numbered cut, measured again. Another computer rounds its spectrum otherwise."""
+        if (self.tool, self.number) != (kept.tool, kept.number):
+            return False
+        both = self.only(kept.names)
+        values = arranged(kept.values, kept.names, both.names)
+        return bool(both.names) and np.allclose(values, both.values, rtol=1e-4, atol=1e-12)
+
     def only(self, names: Collection[str]) -> Self:
         """The cut with those of its features that are among `names`."""
         kept = _among(self.names, names if isinstance(names, tuple) else tuple(names))
@@ -113,14 +122,8 @@ class Cut:
 
 
 @lru_cache(maxsize=256)
-def _shared(names: tuple[str, ...]) -> tuple[str, ...]:
-    """One tuple for all cuts with these names, in memory and in a snapshot."""
-    return names
-
-
-@lru_cache(maxsize=256)
 def _among(names: tuple[str, ...], wanted: tuple[str, ...]) -> tuple[str, ...]:
-    return _shared(tuple(filter(set(wanted).__contains__, names)))
+    return shared(tuple(filter(set(wanted).__contains__, names)))
 
 
 @lru_cache(maxsize=256)

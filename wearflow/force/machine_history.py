@@ -59,9 +59,7 @@ class MachineHistory:
         horizon: int = HORIZON_CUTS,
         rules: WatchRules = USUAL,
     ) -> None:
-        served = [model for model in (models.fallback, *models.by_type.values()) if model]
-        self._modelled = tuple(dict.fromkeys(name for model in served for name in model.feature_names))
-        self._judge = partial(_judge, rules)
+        self._models, self._judge = models, partial(_judge, rules)
         self._machine = stored.machine if stored else ""
         self._ledger = Ledger(stored.ledger if stored else None, horizon)
         self._mountings = Mountings(self._machine, stored.mountings if stored else None)
@@ -82,11 +80,11 @@ class MachineHistory:
             self._take_event(item)
             return
         cut = TrackedCut.of(item) if isinstance(item, MeasuredCut) else item
-        if self._ledger.find(cut.id):
+        if self._ledger.find(cut.id) or self._is_repeat(cut.cut):
             return
         self._unsent[cut.id] = cut
         try:
-            self._ledger.add(Entry(cut.time_us, 0, cut.id, self._stamped(cut)))
+            self._ledger.add(Entry(cut.time_us, cut.rank, cut.id, self._stamped(cut)))
         except InputError:  # too old to be judged with the others, so its tool judges it alone
             return
 
@@ -109,6 +107,14 @@ class MachineHistory:
         self._unsent = {}
         return results
 
+    def _is_repeat(self, cut: Cut) -> bool:
+        """Under another id, as that follows from a numbered cut's features to their last digits."""
+        last = self._ledger.head.tools.get(cut.tool) if self._ledger.head else None
+        if not (last and 0 < cut.number <= last.number):
+            return False
+        kept = (entry.data.cut for entry in self._ledger.entries if isinstance(entry.data, StampedCut))
+        return any(map(cut.repeats, kept))
+
     def _take_event(self, event: ToolEvent) -> None:
         if correction := _correction(event):
             self._ledger.add(Entry(to_us(event.time), 1, event.id, correction))
@@ -130,7 +136,7 @@ class MachineHistory:
         yield replace(moved, sent=None, judgement=judgement)
 
     def _stamped(self, cut: TrackedCut) -> StampedCut:
-        kept = cut.cut.only(read(cut.cut.names, self._modelled))
+        kept = cut.cut.only(read(cut.cut.names, *(model.feature_names for model in self._models.every())))
         return StampedCut(kept, cut.span, cut.age_unknown, self._mountings.owner(cut.tool, cut.time_us))
 
     def _find_owners(self) -> None:

@@ -9,6 +9,8 @@ from wearflow.settings.catalogue import UNIDENTIFIED, unidentified_tool
 
 KEPT = 1_000
 """A machine's latest mountings, and as many older ones that move cuts."""
+SEALED_MOUNTINGS = "mountings.mountings", "mountings.undoings"
+"""For the `Format` of a state whose `mountings` is a `MountingsState`."""
 _HEARD_US = 3_000_000
 """By then `acquire` has heard of an entry, so a cut that it cannot name is not of that tool.
 

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -56,6 +57,11 @@ class TrackedCut:
         return cls(cut_id(cut), to_us(cut.time), Cut.of(cut), span, cut.age_unknown, cut)
 
     @property
+    def rank(self) -> int:
+        """Orders cuts of one time, as from a coarse clock. Both terms grow from cut to cut, or stay."""
+        return self.span.first_sample + self.cut.number
+
+    @property
     def tool(self) -> str:
         return self.cut.tool
 
@@ -65,9 +71,9 @@ class TrackedCut:
 
 
 @lru_cache(maxsize=256)
-def read(names: tuple[str, ...], modelled: tuple[str, ...]) -> tuple[str, ...]:
+def read(names: tuple[str, ...], *modelled: tuple[str, ...]) -> tuple[str, ...]:
     """The features that are worth keeping: those of the models, and those that judging reads."""
-    return (*modelled, *watched(names))
+    return tuple(dict.fromkeys(chain(*modelled, watched(names))))
 
 
 def cut_id(cut: MeasuredCut) -> str:

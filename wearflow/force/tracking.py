@@ -4,10 +4,7 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from wearflow.errors import InputError
-from wearflow.force.channels import arranged
 from wearflow.force.cut import Cut
 from wearflow.force.first_cuts import FirstCuts
 from wearflow.force.model import ForceModel
@@ -25,6 +22,8 @@ from wearflow.storage.ledger import HORIZON, Entry, Folded, Ledger, LedgerState,
 
 WHOLE_CUTS = 24
 """Models read a tool against its first cuts, so these keep every feature for a model that takes over."""
+_EVERY_CUT_TO = 256
+"""So do all cuts up to this number, every second one up to twice that, every fourth up to four times..."""
 
 _TOOK_OVER = "This model took over in the tool's mid-life, and has re-read its first cuts."
 _OWN_NAME = "a new cutter needs a tool name of its own"
@@ -106,6 +105,8 @@ class ToolTracker:
     def settle(self) -> list[CutRecord | Refusal]:
         if not self._ledger.pending:
             return []
+        if (model := self._model) and model.id != self._facts.model_id:
+            self._revise_all()  # or the record would add its corrections of the old model to the new one
         self._weigh_claims()
         records: list[CutRecord | Refusal] = []
         for step in self._fold():
@@ -140,7 +141,11 @@ class ToolTracker:
             self._note(retired_us=-1, retirement=None)
         elif event.kind == "undo":
             self._note(ages={id: given for id, given in facts.ages.items() if id != event.entry})
-        if self._age != age and self._ledger.entries:  # it bears on every cut
+        if self._age != age:
+            self._revise_all()
+
+    def _revise_all(self) -> None:
+        if self._ledger.entries:
             first = self._ledger.ordered()[0]
             self._ledger.add(replace(first, revision=first.revision + 1))
 
@@ -168,7 +173,9 @@ class ToolTracker:
         try:
             if facts.closed:
                 raise InputError(f"{cut.tool} was retired and its record is closed; {_OWN_NAME}")
-            self._ledger.add(Entry(cut.time_us, 0, cut.id, kept, revision=revision, withdrawn=cut.withdrawn))
+            self._ledger.add(
+                Entry(cut.time_us, cut.rank, cut.id, kept, revision=revision, withdrawn=cut.withdrawn)
+            )
         except InputError:
             if cut.measured or cut.moved or cut.withdrawn:
                 raise
@@ -190,24 +197,19 @@ class ToolTracker:
             return True
         kept = (*self._ledger.entries, *self._ledger.pending.values())
         twins = [entry.data.cut for entry in kept if entry.data.cut.number == claim and not entry.withdrawn]
-        if any(_same_features(twin, cut.cut) for twin in twins):
+        if any(cut.cut.repeats(twin) for twin in twins):
             return False
         if cut.time_us <= self._facts.last_cut_us and any(twin.machine == cut.machine for twin in twins):
             raise InputError(f"{cut.tool} already has another cut {claim}; {_OWN_NAME}")
         return True
 
     def _trimmed(self, cut: Cut, tool_type: str | None) -> Cut:
-        if (
-            len(self._ledger.entries) + len(self._ledger.pending) < WHOLE_CUTS
-            and self._ledger.base.state is None
-        ):
+        ledger, model = self._ledger, self._models.pick(tool_type)
+        young = len(ledger.entries) + len(ledger.pending) < WHOLE_CUTS and ledger.base.state is None
+        number = cut.number or (ledger.head.count if ledger.head else 0) + len(ledger.pending) + 1
+        if young or number % 2 ** (number // _EVERY_CUT_TO).bit_length() == 0:
             return cut
-        model = self._models.pick(tool_type)
-        return (
-            cut
-            if 0 < cut.number <= WHOLE_CUTS
-            else cut.only(read(cut.names, model.feature_names if model else ()))
-        )
+        return cut.only(read(cut.names, model.feature_names if model else ()))
 
     def _weigh_claims(self) -> None:
         """A new cut may bear out the number of the one before it, or show it to be a slip."""
@@ -232,7 +234,7 @@ class ToolTracker:
     def _fold(self) -> list[Folded[KeptCut, Assessment] | Refusal]:
         model, ledger = self._model, self._ledger
         if swapped := self._facts.model_id != (model and model.id):
-            took_over = self._facts.took_over or len(ledger.entries) > WHOLE_CUTS
+            took_over = self._facts.took_over or len(ledger.entries) > _EVERY_CUT_TO
             self._note(model_id=model and model.id, took_over=took_over)
         return ledger.settle(
             partial(fold, model, self._age, self._rules), afresh=swapped or ledger.head is None
@@ -264,9 +266,3 @@ class ToolTracker:
             cut_id=entry.id,
             revision=revision,
         )
-
-
-def _same_features(kept: Cut, cut: Cut) -> bool:
-    shared = cut.only(kept.names)
-    values = arranged(kept.values, kept.names, shared.names)
-    return bool(shared.names) and np.allclose(values, shared.values, rtol=1e-9, atol=1e-12)

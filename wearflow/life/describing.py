@@ -18,7 +18,7 @@ _REMAINING = [
 
 
 def wear_record(
-    tool: str, entry: LifeEntry, step: Step | None, revision: int, rules: LifeRules
+    tool: str, entry: LifeEntry, step: Step | None, revision: int, rules: LifeRules, outdates: bool
 ) -> WearRecord:
     """A withdrawn entry has no step, and its record says nothing but which point goes."""
     if step is None:
@@ -36,6 +36,7 @@ def wear_record(
         "point": entry.id,
         "source": SOURCES[entry.rank],
         "withdrawn": entry.withdrawn,
+        "outdates": outdates,
         "cut": state.cut,
         "state": state_name(state, standing, rules),
         "wear_um": wear and wear.wear_um,

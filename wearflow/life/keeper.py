@@ -1,11 +1,13 @@
 """One physical tool's record, the same in whatever order its inputs arrive."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from wearflow.errors import InputError
 from wearflow.life.describing import wear_record
 from wearflow.life.inputs import SOURCES, LifeInput, to_entry
+from wearflow.life.outline import left_out
 from wearflow.life.record import advance
 from wearflow.life.retirements import Retirement, UsualLives
 from wearflow.life.sending import AlertSender
@@ -43,6 +45,8 @@ class KeeperState:
     """Breaks that seem to be the one that a later point has raised, by that point."""
     retirements: dict[str, tuple[Retirement, ...]] = field(default_factory=dict)
     """By tool type."""
+    closed: bool = False
+    """The tool was retired long ago, and nothing else is left of it."""
 
 
 class RecordKeeper:
@@ -50,6 +54,10 @@ class RecordKeeper:
 
     def __init__(self, rules: LifeRules, stored: KeeperState | None = None) -> None:
         self._rules = rules
+        self._open(stored)
+
+    def _open(self, stored: KeeperState | None) -> None:
+        self._closed = bool(stored and stored.closed)
         self._tool = stored.tool if stored else ""
         self._sender = (
             AlertSender(stored.sent, stored.raisers, stored.covered) if stored else AlertSender({}, (), {})
@@ -57,18 +65,22 @@ class RecordKeeper:
         self._lives = {
             name: UsualLives(ones) for name, ones in (stored.retirements if stored else {}).items()
         }
-        self._ledger: Ledger[RecordState, bytes] = Ledger(stored.ledger if stored else None, rules.horizon)
+        self._ledger = Ledger[RecordState, bytes](stored.ledger if stored else None, self._rules.horizon)
 
     @property
     def state(self) -> KeeperState:
         retirements = {name: lives.retirements for name, lives in self._lives.items()}
         sender = self._sender
         sent = dict(sender.sent), tuple(sender.raisers), dict(sender.covered)
-        return KeeperState(self._tool, self._ledger.state, *sent, retirements)
+        return KeeperState(self._tool, self._ledger.state, *sent, retirements, self._closed)
 
     @property
     def retired(self) -> bool:
         return bool(self._ledger.head and self._ledger.head.retired)
+
+    def free(self) -> None:
+        """Closes the record for good."""
+        self._open(KeeperState("", Ledger[RecordState, bytes]().state, {}, (), closed=True))
 
     def wait_s(self) -> float:
         """An alarm waits for nothing."""
@@ -78,25 +90,42 @@ class RecordKeeper:
     def push(self, item: LifeInput | TypeRetirements) -> None:
         if isinstance(item, TypeRetirements):
             self._learn(item)
+        elif self._closed:
+            raise InputError(
+                f"{item.tool} was retired and its record is closed; a new cutter needs a name of its own"
+            )
         else:
             add_input(self._ledger, item)
         self._tool = item.tool
 
     def settle(self) -> list[WearRecord | Alert | Refusal]:
-        """The record after each new input and, if one came late or was withdrawn, after each that follows."""
+        """The record after each new input and, if one came late or was withdrawn, after those that follow."""
         revising, before = self._ledger.revises(), self._ledger.head
+        known = self._known_points() if revising else set()
         steps = self._ledger.settle(partial(advance, self._rules, self._lives))
         results: list[WearRecord | Alert | Refusal] = [step for step in steps if isinstance(step, Refusal)]
         folded = [step for step in steps if isinstance(step, Folded) and step.entry.id != _REFOLD]
         self._sender.begin(before.episodes.counts if before else {}, folded)
+        unsent = left_out(folded, known) if known else set()
+        folded = [step for step in folded if step.entry.id not in unsent]
+        cuts = (step for step in folded if step.result and SOURCES[step.entry.rank] == "cut")
+        first = next(cuts) if unsent else None
         for step in sorted(folded, key=lambda step: not step.entry.withdrawn):  # the present goes last
             # A revised past stands above all that was sent before, and just below the present.
             past = step.entry.withdrawn or (revising and step.weight < self._ledger.weight)
             revision = 2 * self._ledger.weight - 1 if past else 2 * step.weight
-            results.append(record := wear_record(self._tool, step.entry, step.result, revision, self._rules))
+            record = wear_record(self._tool, step.entry, step.result, revision, self._rules, step is first)
+            results.append(record)
             if step.result and step.result.raised:
                 results += self._sender.alerts(step.entry, step.result, record)
         return results
+
+    def _known_points(self) -> set[str]:
+        """Those that have had a record, and raised no alert. A replay has no horizon, and wants all."""
+        if math.isinf(self._rules.horizon):
+            return set()
+        raisers = {point for point, _ in self._sender.raisers}
+        return {entry.id for entry in self._ledger.entries if not entry.withdrawn} - raisers
 
     def _learn(self, news: TypeRetirements) -> None:
         """Inputs from after a retirement that is new, changed or gone are folded again."""

@@ -10,6 +10,9 @@ from wearflow.life.state import RecordState
 from wearflow.life.usage import Count, Left, Used
 from wearflow.settings.catalogue import LifeRules
 
+_RUN_IN_SHARE = 0.5
+"""Of the limit. Below it a tool's mean rate is mostly running in, and does not outweigh a planned life."""
+
 
 class Standing(NamedTuple):
     """The numbers that follow from a state and the settings."""
@@ -47,7 +50,8 @@ def left_of(state: RecordState, standing: Standing) -> Left:
     if count and count.learned:  # this tool's own measurements say more than other tools' lives
         left = count.left if _whole_count(state) and not any(left) else left
     elif count and (_whole_count(state) or count.share >= 1):
-        left = usage.least(left, count.left)
+        running_in = wear and limit_um and wear.wear_um < _RUN_IN_SHARE * limit_um
+        left = count.left if running_in else usage.least(left, count.left)
     if "breakage" in state.episodes.open:
         return Left(*(interval and (0.0, 0.0, 0.0) for interval in left))
     return Left() if state.age_unknown and "wear_limit" not in state.episodes.open else left

@@ -6,6 +6,7 @@ so code can move without stranding what users have stored.
 
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from typing import Any, Generic, TypeVar, get_origin
 
 import cattrs
@@ -16,6 +17,12 @@ from wearflow.errors import InputError
 from wearflow.storage.migrations import VERSION, Kind, Plain, migrate
 
 T = TypeVar("T")
+
+
+@lru_cache(maxsize=256)
+def shared(names: tuple[str, ...]) -> tuple[str, ...]:
+    """One tuple for all cuts with these names, in memory and in a snapshot."""
+    return names
 
 
 def _is_array(hint: Any) -> bool:
@@ -44,8 +51,15 @@ _converter.register_unstructure_hook(BaseModel, lambda model: model.model_dump(m
 _converter.register_unstructure_hook_func(lambda hint: hint == tuple[str, ...], lambda names: names)
 _converter.register_structure_hook_func(
     lambda hint: hint == tuple[str, ...],
-    lambda names, _: names if isinstance(names, tuple) else _converter.structure(names, tuple[Any, ...]),
+    lambda names, _: shared(
+        _converter.structure(names, tuple[Any, ...]) if type(names) is not tuple else names
+    ),
 )
+
+
+def plain(value: Any) -> Any:
+    """A part of a stored value, as `Format.encode` gives it within the whole."""
+    return _converter.unstructure(value)
 
 
 @dataclass(frozen=True)
@@ -54,6 +68,8 @@ class Format(Generic[T]):
 
     kind: Kind
     hint: type[T]
+    sealed: tuple[str, ...] = ()
+    """Dotted paths of the fields that are large and seldom change, or only in some of their items."""
 
     def encode(self, value: T) -> Plain:
         """Plain data that nothing done to `value` afterwards can change."""
@@ -61,9 +77,12 @@ class Format(Generic[T]):
 
     def decode(self, stored: Plain) -> T:
         """Opens what this release or any earlier one stored."""
+        self.require_known(stored)
+        return _converter.structure(migrate(self.kind, stored), self.hint)
+
+    def require_known(self, stored: Plain) -> None:
         if stored["version"] > VERSION:
             raise InputError(
                 f"this {self.kind.replace('_', ' ')} has format version {stored['version']}, and "
                 f"this wearflow reads up to version {VERSION}; upgrade wearflow"
             )
-        return _converter.structure(migrate(self.kind, stored), self.hint)

@@ -11,7 +11,11 @@ from wearflow.records.message import Refusal
 
 HORIZON = 5_000
 """A late input may precede at most this many of its key's inputs."""
+SEALED = "ledger.entries", "ledger.base.state"
+"""For the `Format` of a state whose `ledger` is a `LedgerState`."""
 _TRIM = 250
+_RECENT = 16
+"""Most late inputs are only a little late, so the last two checkpoints are at multiples of this."""
 _MOST_PENDING = 1_000
 
 S = TypeVar("S")
@@ -124,6 +128,7 @@ class Ledger(Generic[S, D]):
         self._replacing = len(self._latest) < len(self.entries) + len(self.pending)
         self._checkpoints: dict[int, tuple[S | None, int]] = {}
         """The state and the weight after so many entries. They are not stored, and only save work."""
+        self._ordered: list[Entry[D]] | None = None
 
     @property
     def state(self) -> LedgerState[S, D]:
@@ -137,7 +142,10 @@ class Ledger(Generic[S, D]):
 
     def ordered(self) -> list[Entry[D]]:
         """All that is kept, with what is pending in its place."""
-        return self._merged()
+        if self._ordered is None:
+            unchanged = (entry for entry in self.entries if entry.id not in self.pending)
+            self._ordered = in_order([*unchanged, *self.pending.values()])
+        return self._ordered
 
     def forget(self) -> None:
         """Moves the horizon up to the present. Nothing may be pending."""
@@ -145,7 +153,7 @@ class Ledger(Generic[S, D]):
         cuts = [entry.cut for entry in self.entries if not entry.withdrawn]
         base = self._base
         self._base = Base(self.head, self.weight, max([base.place, *places]), max([base.cut, *cuts]))
-        self.entries, self._latest, self._checkpoints = [], {}, {}
+        self.entries, self._latest, self._checkpoints, self._ordered = [], {}, {}, None
 
     def find(self, id: str) -> Entry[D] | None:
         return self._latest.get(id)
@@ -160,20 +168,21 @@ class Ledger(Generic[S, D]):
             raise InputError(f"it is older than the last {self._horizon} inputs, and comes too late")
         self._replacing |= entry.id in self._latest
         self.pending[entry.id] = self._latest[entry.id] = entry
+        self._ordered = None
 
     def revises(self) -> bool:
         """Whether something pending changes what has been folded."""
-        return not self._appends() and self._unchanged(self._merged()) < len(self.entries)
+        return not self._appends() and self._unchanged(self.ordered()) < len(self.entries)
 
     def to_fold_again(self) -> tuple[S | None, list[Entry[D]]]:
         """The entries that `settle` would fold again, as they are now, with the state before them."""
-        start, state, _ = self._checkpoint(self._unchanged(self._merged()))
+        start, state, _ = self._checkpoint(self._unchanged(self.ordered()))
         return state, self.entries[start:]
 
     def wait_s(self) -> float:
         """How long to let more late inputs gather, so that a backlog out of order needs few new folds."""
         gathers = len(self.pending) < _MOST_PENDING and self.revises()
-        return 0.2 + 0.002 * len(self.to_fold_again()[1]) if gathers else 0.0
+        return 0.2 + 0.001 * len(self.to_fold_again()[1]) if gathers else 0.0
 
     def settle(self, fold: Fold[S, D, R], afresh: bool = False) -> list[Folded[D, R] | Refusal]:
         """Takes in what is pending, and gives the result at each entry from the first that has changed.
@@ -184,7 +193,7 @@ class Ledger(Generic[S, D]):
         if self._appends() and not afresh:
             kept, todo, changed = self.entries, in_order(self.pending.values()), 0
         else:
-            todo = self._merged()
+            todo = self.ordered()
             changed, self._awaited_cut = self._unchanged(todo), _awaited_cut(todo)
             if changed == len(self.entries) and not afresh:
                 kept, todo, changed = self.entries, todo[changed:], 0
@@ -205,11 +214,15 @@ class Ledger(Generic[S, D]):
                 continue
             kept.append(entry)
             self.weight += entry.revision
-            if len(kept) % _TRIM == 0:
+            if len(kept) % _TRIM == 0 or len(kept) % _RECENT == 0:
+                recent = len(kept) - _RECENT
+                self._checkpoints = {
+                    n: k for n, k in self._checkpoints.items() if n >= recent or not n % _TRIM
+                }
                 self._checkpoints[len(kept)] = self.head, self.weight
             if entry.id in self.pending if entry.withdrawn else index >= changed:
                 results.append(Folded(entry, result, self.weight, self.weight))
-        self.entries, self.pending, self._replacing = kept, {}, False
+        self.entries, self.pending, self._replacing, self._ordered = kept, {}, False, None
         self._trim(fold)
         return self._weighed(results)
 
@@ -234,9 +247,6 @@ class Ledger(Generic[S, D]):
             e.place > last.place and e.cut < self._awaited_cut and not (e.follows or e.withdrawn)
             for e in self.pending.values()
         )
-
-    def _merged(self) -> list[Entry[D]]:
-        return in_order([*(e for e in self.entries if e.id not in self.pending), *self.pending.values()])
 
     def _unchanged(self, merged: list[Entry[D]]) -> int:
         """How many entries from the start need no new result."""

@@ -9,7 +9,7 @@ from wearflow.force.tracking import ToolTracker
 from wearflow.records.events import ToolEvent
 from wearflow.records.samples import MeasuredCut
 from wearflow.settings.catalogue import ByToolType
-from wearflow.storage.blocks import BlockFormat
+from wearflow.storage.blocks import Blocks
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 
@@ -47,8 +47,9 @@ def undo(event, seconds):
 
 
 def stored_and_read(keeper, stored_as):
-    blocks = BlockFormat(stored_as)
-    return blocks.decode(pickle.loads(pickle.dumps(blocks.encode(keeper.state))))
+    blocks = Blocks(stored_as)
+    blocks.encode(keeper.state)
+    return Blocks(stored_as, pickle.loads(pickle.dumps(blocks.snapshot()))).decode()
 
 
 class Stages:

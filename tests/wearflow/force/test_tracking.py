@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from tests.wearflow.force.stages import Stages, changed, cuts_of, entry, said, standing, undo
+from tests.wearflow.force.stages import Stages, at, changed, cuts_of, entry, said, standing, undo
 from wearflow.errors import InputError
 from wearflow.force import tool_fold
 from wearflow.force.step import Age, follow
@@ -120,11 +120,36 @@ def test_a_tool_that_was_retired_and_freed_goes_on_where_it_was(histories, train
     assert not stages.tools["t"].retired
 
 
-def test_a_model_that_takes_over_does_not_start_from_zero_wear(histories, trained):
+def test_a_model_that_takes_over_revises_every_cut_as_if_it_had_always_served(histories, trained):
     stages, cuts = Stages(restarts=True), cuts_of(histories[0])
     stages.take(*cuts[:17])
     stages.models = ByToolType(trained)
-    assert stages.take(*cuts[17:]) == Stages(trained).take(*cuts)[17:]
+    assert len(stages.take(cuts[17])) == 18 and len(stages.take(*cuts[18:])) == len(cuts) - 18
+    assert said(stages.records) == said(Stages(trained).take(*cuts))
+
+
+def test_a_thinning_share_of_a_long_tools_cuts_keeps_every_feature(histories):
+    [cut], stages = cuts_of(histories[0], features={"x__rms": 1.0, "x__band_high": 3.0})[:1], Stages()
+    numbers = [*range(1, 25), *range(253, 261), *range(509, 521)]
+    stages.take(*(cut.model_copy(update={"cut": n, "time": at(n)}) for n in numbers))
+    kept = [entry.data.cut for entry in stages.tools["t"].state.ledger.entries[24:]]
+    whole = [cut.number for cut in kept if "x__band_high" in cut.names]
+    assert whole == [253, 254, 255, 256, 258, 260, 510, 512, 516, 520]
+
+
+def test_a_numbered_cut_that_is_measured_again_with_other_last_digits_is_a_repeat(histories):
+    stages, cuts = Stages(), cuts_of(histories[0])[:3]
+    stages.take(*cuts)
+    again = {name: x * (1 + 1e-5) for name, x in cuts[1].features.items()}
+    [repeat] = changed(cuts[1:2], features=again)
+    assert cut_id(repeat) != cut_id(cuts[1]) and stages.take(repeat) == []
+    stages.machines.clear()  # as after the upgrade, when only the tool knows it
+    assert stages.take(repeat) == []
+
+
+def test_cuts_of_one_time_are_taken_in_the_order_of_their_numbers_and_none_is_revised(histories):
+    cuts = changed(cuts_of(histories[0]), time=at(0))
+    assert [record.cut for record in Stages().take(*cuts)] == [cut.cut for cut in cuts]
 
 
 def test_cuts_from_other_sensors_get_no_number(histories, trained):

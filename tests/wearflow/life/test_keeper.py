@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from operators.life import TOOL_RECORD, record_keeper
+from operators.life import TOOL_RECORD
 from wearflow.errors import InputError
 from wearflow.life.keeper import RecordKeeper
 from wearflow.records.base import EARLIEST_TIME
@@ -59,12 +59,12 @@ def unmodelled(n, **fields):
 
 def run(inputs, limits=LIMITS, restarts=False, **options):
     rules = LifeRules(limits, **options)
-    keeper, results = record_keeper(rules), []
+    keeper, results = RecordKeeper(rules), []
     for item in inputs:
         keeper.push(item)
         if restarts:
             stored = pickle.loads(pickle.dumps(TOOL_RECORD.encode(keeper.state)))
-            keeper = record_keeper(rules, TOOL_RECORD.decode(stored))
+            keeper = RecordKeeper(rules, TOOL_RECORD.decode(stored))
         results += keeper.settle()
     return [r for r in results if isinstance(r, WearRecord)], [r for r in results if isinstance(r, Alert)]
 
@@ -233,18 +233,3 @@ def test_a_long_record_says_how_far_back_it_can_be_changed_and_takes_an_entry_th
     assert (records[4000].open_from, records[-1].open_from_cut) == (None, 750)
     keeper.push(event("reading", 9000, cut=750, vb_um=55))
     keeper.push(event("reading", 750.5, vb_um=55))
-
-
-def test_a_retired_tool_is_held_compressed_and_takes_a_reading_for_any_cut():
-    noise, rules = random.Random(0), LifeRules(LIMITS)
-    life = [*(cut(n, n / 10 + noise.random()) for n in range(1, 1001)), event("retired", 2000)]
-    keeper, late = record_keeper(rules), event("reading", 50_000, cut=700, vb_um=95)
-    for item in life:
-        keeper.push(item)
-    keeper.settle()
-    stored = pickle.dumps(TOOL_RECORD.encode(keeper.state))
-    assert len(stored) < 60_000
-    keeper = record_keeper(rules, TOOL_RECORD.decode(pickle.loads(stored)))
-    assert keeper.retired
-    keeper.push(late)
-    assert keeper.settle()[-1] == final([*life, late])

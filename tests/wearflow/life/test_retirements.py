@@ -10,10 +10,10 @@ from bytewax.testing import TestingSink, run_main
 
 from connectors.memory import MemorySource
 from flows.life import life_flow
-from operators.life import TOOL_RECORD, TYPE_HISTORY, TYPE_MEMBER, record_keeper
-from operators.per_tool import Packing
+from operators.life import TOOL_RECORD, TYPE_HISTORY, TYPE_MEMBER
 from tests.wearflow.life.test_keeper import at, cut, event, final, history, unmodelled
 from wearflow.datasets.force import open_force_dataset
+from wearflow.life.keeper import RecordKeeper
 from wearflow.life.retirements import Retirement, usual_life
 from wearflow.life.type_history import Member, TypeHistory
 from wearflow.records.condition import SignalHealth
@@ -43,7 +43,7 @@ def shop(inputs, rules=RULES, restarts=False):
     members, types, keepers, records = {}, {}, {}, {}
 
     def member(stored=None):
-        return Packing(lambda state: Member(rules, state), TYPE_MEMBER, stored)
+        return Member(rules, stored)
 
     def step(keepers, build, stored_as, key, item):
         keeper = keepers.get(key) or build()
@@ -58,7 +58,7 @@ def shop(inputs, rules=RULES, restarts=False):
         told = [one for new in news for one in step(types, TypeHistory, TYPE_HISTORY, new.tool_type, new)]
         for one in (item, *told):
             results = step(
-                keepers, lambda stored=None: record_keeper(rules, stored), TOOL_RECORD, one.tool, one
+                keepers, lambda stored=None: RecordKeeper(rules, stored), TOOL_RECORD, one.tool, one
             )
             records.setdefault(one.tool, []).extend(r for r in results if isinstance(r, WearRecord))
     return records

@@ -86,3 +86,9 @@ def test_an_age_in_any_unit_counts_in_all(age):
 def test_a_tool_that_wears_faster_than_expected_has_less_left_than_its_wear_alone_says():
     record = final([cut(50), event("reading", 51, vb_um=140, error_um=2)])
     assert 0.7 * 30 < record.remaining_cuts < 0.9 * 30
+
+
+@pytest.mark.parametrize(("vb_um", "left_parts"), [(37, 597), (150, 1)])
+def test_running_in_is_not_taken_for_the_rate_at_which_a_planned_life_is_used_up(vb_um, left_parts):
+    record = final([*parts(3, unmodelled), event("reading", 9.5, vb_um=vb_um)], **planned(parts=600))
+    assert record.remaining_parts == pytest.approx(left_parts)

@@ -25,6 +25,8 @@ Kind = Literal[
     "frame_parts",
     "tool_memory",
     "topic_position",
+    "shelf",
+    "courier",
 ]
 
 

@@ -14,6 +14,9 @@ _MILESTONES = 19
 
 def from_v1(old: Plain) -> Plain:
     """Version 1 kept dicts and lists. Its entries hold the same JSON, and so stay as they are."""
+    if old.get("tombstone"):
+        empty: Plain = {"base": {}, "head": None, "weight": 0, "entries": (), "pending": ()}
+        return {"tool": "", "ledger": empty, "sent": {}, "raisers": (), "closed": True}
     ledger, base = old["ledger"], old["ledger"]["base"]
     entries, pending = (
         [dict(zip(_ENTRY, e, strict=True)) for e in ledger[n]] for n in ("entries", "pending")
@@ -29,12 +32,10 @@ def from_v1(old: Plain) -> Plain:
     new_base = {"state": base_state, "weight": base["weight"], "place": base["key"] or (-1, 0, "")}
     new_ledger = {"base": {**new_base, "cut": base["cut"]}, "head": head, "weight": ledger["weight"]}
     return {
-        "open": {
-            "tool": old["tool"] or "",
-            "ledger": {**new_ledger, "entries": entries, "pending": pending},
-            "sent": old["alerted"],
-            "raisers": (),
-        }
+        "tool": old["tool"] or "",
+        "ledger": {**new_ledger, "entries": entries, "pending": pending},
+        "sent": old["alerted"],
+        "raisers": (),
     }
 
 
