@@ -54,9 +54,11 @@ def start_logging(level: int = logging.INFO) -> None:
 
 
 def stop_event(seconds: float | None = None) -> threading.Event:
-    """Set by Ctrl-C, by SIGTERM, or after `seconds`."""
-    stop = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+    """Set by Ctrl-C, by SIGTERM, by the closing of the terminal, or after `seconds`."""
+    stop, numbers = threading.Event(), [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
+        numbers.append(signal.SIGHUP)
+    for number in numbers:
         # From a thread, since the signal may strike while this one holds the event's lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     if seconds:

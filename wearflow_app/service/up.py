@@ -6,7 +6,7 @@ import sys
 import threading
 import webbrowser
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 
@@ -47,7 +47,8 @@ def run_up(config: Path | None, settings: Settings, page: Page, browser: bool, s
     for supervisor in supervisors:
         supervisor.result()
     if settings.log:  # its last user folds the write-ahead file in, which leaves one file to back up
-        open_topics(settings).send("heartbeats")
+        with suppress(InputError):  # the parts have said what is wrong with it
+            open_topics(settings).send("heartbeats")
 
 
 def needed_parts(settings: Settings) -> list[str]:

@@ -1,5 +1,6 @@
 import logging
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -10,6 +11,7 @@ import pytest
 
 from wearflow.errors import InputError
 from wearflow_app.service import runner, supervisor
+from wearflow_app.service.process import stop_event
 from wearflow_app.service.supervisor import Failure, Part, supervise
 from wearflow_app.service.worker import Job
 
@@ -106,3 +108,14 @@ threading.Event().wait(60)
         assert worker.stdout.readline() == "True\n"
         worker.stdin.close()
         assert worker.wait(30) == 1
+
+
+@pytest.mark.parametrize(("before", "stops"), [(signal.SIG_DFL, True), (signal.SIG_IGN, False)])
+def test_closing_the_terminal_stops_a_service_cleanly_unless_it_runs_under_nohup(monkeypatch, before, stops):
+    handlers = {}
+    monkeypatch.setattr(signal, "getsignal", lambda _: before)
+    monkeypatch.setattr(signal, "signal", handlers.__setitem__)
+    stop = stop_event()
+    assert (signal.SIGHUP in handlers) == stops
+    handlers[signal.SIGHUP if stops else signal.SIGTERM]()
+    assert stop.wait(10)
