@@ -20,6 +20,8 @@ BENCHMARKS = (
     "two_processes_vs_one",
     "memory_1x_vs_10x",
     "tools_1k_vs_10k",
+    "snapshot_300_vs_20000",
+    "history_1x_vs_10x",
     "latency",
     "snap_latency",
     "dashboard_start",

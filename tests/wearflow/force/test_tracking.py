@@ -129,11 +129,11 @@ def test_a_model_that_takes_over_revises_every_cut_as_if_it_had_always_served(hi
 
 
 def test_a_thinning_share_of_a_long_tools_cuts_keeps_every_feature(histories):
-    [cut], stages = cuts_of(histories[0], features={"x__rms": 1.0, "x__band_high": 3.0})[:1], Stages()
+    [cut], stages = cuts_of(histories[0], features={"x__rms": 1.0, "x__own": 3.0})[:1], Stages()
     numbers = [*range(1, 25), *range(253, 261), *range(509, 521)]
     stages.take(*(cut.model_copy(update={"cut": n, "time": at(n)}) for n in numbers))
     kept = [entry.data.cut for entry in stages.tools["t"].state.ledger.entries[24:]]
-    whole = [cut.number for cut in kept if "x__band_high" in cut.names]
+    whole = [cut.number for cut in kept if "x__own" in cut.names]
     assert whole == [253, 254, 255, 256, 258, 260, 510, 512, 516, 520]
 
 
