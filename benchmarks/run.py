@@ -16,6 +16,8 @@ BENCHMARKS = (
     "commands_vs_pandas",
     "scaling",
     "acquire_realtime",
+    "log_vs_plain_sqlite",
+    "one_pc",
     "flow_vs_bare_consumer",
     "two_processes_vs_one",
     "memory_1x_vs_10x",
