@@ -135,7 +135,7 @@ def results(records):
 
     # A revision leaves out what was measured, which stands in the cut's first record.
     measured = {
-        cut["cut_id"]: {name: cut[name] for name in MeasuredCut.model_fields if name != "cut"}
+        cut["cut_id"]: {name: cut[name] for name in MeasuredCut.model_fields.keys() & cut.keys() - {"cut"}}
         for cut in records["cuts"]
         if cut["features"]
     }
