@@ -40,6 +40,7 @@ def topics(settings):
 
 @pytest.fixture
 def stop(monkeypatch):
+    monkeypatch.setattr(service, "QUIET_S", 0.0)
     monkeypatch.setattr("connectors.learned_models._LOOK_S", 0.01)
     yield (event := threading.Event())
     event.set()
@@ -58,6 +59,17 @@ def send_models(topics, *numbers, kept=None, tool_type=TYPE):
     return kept
 
 
+def learn(settings, topics, stop):
+    """Starts a learner, lets it finish, and gives the last record of a type."""
+    with (
+        closing(Store("store")) as store,
+        closing(service.Learner(settings, ByToolType(), store, topics, stop)) as learner,
+    ):
+        while not learner.idle:
+            learner.step()
+    return list(topics.read_records("types", TypeRecord))[-1]
+
+
 def standings():
     return [(line["limit_um"], line["standing"]) for line in json_lines("models") if line["kind"] == "model"]
 
@@ -65,17 +77,6 @@ def standings():
 def test_the_learner_goes_on_where_it_stopped_and_passes_over_bad_messages(
     settings, topics, stop, monkeypatch
 ):
-    def run():
-        with (
-            closing(Store("store")) as store,
-            closing(service.Learner(settings, ByToolType(), store, topics, stop)) as learner,
-        ):
-            learner.step()
-            while not learner.idle:
-                learner.step()
-        return list(topics.read_records("types", TypeRecord))[-1]
-
-    monkeypatch.setattr(service, "QUIET_S", 0.0)
     shop, taken, accepted = Shop(), [], service.accepted
     monkeypatch.setattr(service, "accepted", lambda *given: taken.append(given) or accepted(*given))
     for life, basis in zip(LIVES, ("nothing", "nothing", "learned"), strict=False):
@@ -84,10 +85,18 @@ def test_the_learner_goes_on_where_it_stopped_and_passes_over_bad_messages(
         topics.send("cuts", Message("x", b"{"), *cuts)
         topics.send("events", *readings(life))
         taken.clear()
-        assert (run().basis, len(taken)) == (basis, len(cuts) + 4)
-    assert run().model == next(topics.read_records("models", ModelRecord)).model
+        assert (learn(settings, topics, stop).basis, len(taken)) == (basis, len(cuts) + 4)
+    assert learn(settings, topics, stop).model == next(topics.read_records("models", ModelRecord)).model
     shown = wearflow("models", env={"COLUMNS": "200"}).stdout
     assert "3 tools: 3 measured (9 readings)" in shown and "in force" in shown
+
+
+def test_a_type_that_cannot_be_reviewed_keeps_no_other_from_its_turn(topics, stop, monkeypatch):
+    run = service.Review.run
+    monkeypatch.setattr(
+        service.Review, "run", lambda one, send: run(one, send) if one.setup.name != "a" else 1 / 0
+    )
+    assert learn(Settings(tool_types={"a": {}, "b": {}}), topics, stop).tool_type == "b"
 
 
 def test_a_flow_starts_with_the_model_in_force_and_follows_it_but_for_a_named_one(topics, stop):

@@ -1,6 +1,7 @@
 """One type's turn with the learner: from what is stored to the records that are to be sent."""
 
 import logging
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -22,10 +23,13 @@ from wearflow.learning.tools import ToolSummary, histories, summaries, trained_o
 from wearflow.learning.verdict import LEAST_TOOLS, Verdict
 from wearflow.life.retirements import TRUSTED, ended, usual_end
 from wearflow.records.base import derive_id
+from wearflow.records.events import Reason
 from wearflow.records.learning import LearnedModel, ModelRecord, TypeRecord
 
 _READINGS_TOLD = 20
 """Of each tool, in a model's record."""
+_SAME_CUT = 0.1
+"""Thinning a long life moves a reading by less than this share of its cut."""
 _SAME_LIMIT = 0.1
 _VERDICT = TypeAdapter(Verdict)
 
@@ -76,7 +80,9 @@ class Review:
     def _outdated(self, tools: Sequence[ToolSummary]) -> bool:
         used = self._in_force.trained_on if self._in_force else {}
         return any(
-            not used.get(tool.name, {}).items() <= tool.readings.items() for tool in tools if tool.digest
+            not math.isclose(tool.readings.get(point, 0), cut, rel_tol=_SAME_CUT)
+            for tool in tools
+            for point, cut in used.get(tool.name, {}).items()
         )
 
     def _digest(self, tools: Sequence[ToolSummary], chosen: Sequence[ToolSummary]) -> str:
@@ -118,9 +124,10 @@ class Review:
         verdict, model = decide(lives, in_use, sum(tool.measured for tool in tools), self.progress)
         if verdict.withdraws:
             return verdict, self._withdrawal()
+        known_um = in_use.model.life.limit_um if in_use and not in_use.outdated else None
         if model and verdict.fit:
             own = behind(self.setup.own_features, model.feature_names)
-            model = replace(model, life=_life(model.life, lives, chosen), own_features=own)
+            model = replace(model, life=_life(model.life, known_um, lives, chosen), own_features=own)
             told = LearnedModel(
                 id=model.id,
                 adopted=self.clock(),
@@ -135,7 +142,8 @@ class Review:
             }
             return verdict, self.kept.adoption(self.setup.name, model, told, readings)
         if in_force and in_use:
-            return verdict, self._with_life(in_force, in_use.model, _life(in_use.model.life, lives, chosen))
+            life = _life(in_use.model.life, known_um, lives, chosen)
+            return verdict, self._with_life(in_force, in_use.model, life)
         return verdict, None
 
     def _withdrawal(self) -> ModelRecord:
@@ -151,14 +159,20 @@ class Review:
         return self.kept.adoption(self.setup.name, model, told, record.trained_on)
 
 
-def _life(trained: TypicalLife, lives: Sequence[ToolHistory], tools: Sequence[ToolSummary]) -> TypicalLife:
-    """Training takes every tool to be done at its last cut. Only those whose life has ended give a limit."""
-    retirements = {tool.name: tool.retirement for tool in tools if tool.retirement}
-    curves = [wear_curve(life) for life in screen_readings(lives)[0] if life.tool in retirements]
+def _life(
+    trained: TypicalLife, known_um: float | None, lives: Sequence[ToolHistory], tools: Sequence[ToolSummary]
+) -> TypicalLife:
+    """Training takes every tool to be done at its last cut. Only those whose life has ended give a limit.
+
+    Once a limit is known, a change with no reason may have followed its warning, and would wear it down.
+    """
+    unsaid: Reason | None = "scheduled" if known_um else None
+    reasons = {tool.name: tool.retirement.reason or unsaid for tool in tools if tool.retirement}
+    curves = [wear_curve(life) for life in screen_readings(lives)[0] if life.tool in reasons]
     out = [curve for curve in curves if curve]
-    ends = ended([retirements[curve.history.tool].reason for curve in out])
+    ends = ended([reasons[curve.history.tool] for curve in out])
     if sum(ends) < TRUSTED:
-        return trained.model_copy(update={"limit_um": None})
+        return trained.model_copy(update={"limit_um": known_um})
     whole = typical_life([curve.history for curve, end in zip(out, ends, strict=True) if end])
     limit_um = usual_end([float(curve.at(np.array(curve.life_cuts))) for curve in out], ends)
     return whole.model_copy(update={"limit_um": round(max(limit_um or 0.0, whole.limit_um or 0.0), 1)})

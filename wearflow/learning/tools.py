@@ -75,9 +75,8 @@ def trained_on(tools: Sequence[ToolSummary]) -> list[ToolSummary]:
     if not (measured := [tool for tool in kept if tool.measured]):
         return []
     usual = [tool for tool in measured if tool.retired] or measured
-    cuts, wear_um = (
-        _FAR_ENOUGH * median(values) for values in zip(*((t.read_cut, t.read_um) for t in usual), strict=True)
-    )
+    cuts = _FAR_ENOUGH * median(tool.read_cut for tool in usual)
+    wear_um = _FAR_ENOUGH * median(tool.read_um for tool in usual)
     ready = [tool for tool in measured if tool.retired or tool.read_cut >= cuts or tool.read_um >= wear_um]
     unmeasured = [tool for tool in kept if tool.retired and not tool.measured]
     return ready[:MEASURED_TOOLS] + unmeasured[:UNMEASURED_TOOLS]

@@ -16,7 +16,7 @@ from threadpoolctl import threadpool_limits
 from connectors.learned_models import ModelFollower
 from connectors.monitoring import serve_monitoring
 from connectors.threads import run_restarting
-from connectors.topics import Topics, open_topics
+from connectors.topics import Topics, TopicsError, open_topics
 from connectors.topics.interface import accepted
 from wearflow import metrics
 from wearflow.errors import InputError
@@ -146,7 +146,12 @@ class Learner:
     def _review(self, name: str) -> None:
         setup = TypeSetup(name, self._rules, bool(self._named.pick(name)), self._settings.own_features)
         review = Review(self._store, self._models.kept, setup, partial(datetime.now, UTC), self._go_on)
-        self._topics.send("types", type_message(review.run(self._send_model)))
+        try:
+            self._topics.send("types", type_message(review.run(self._send_model)))
+        except (TopicsError, sqlite3.Error):
+            raise
+        except Exception:  # first in line at every start, it would keep all other types from their turn
+            log.exception("the tool type %r is passed over until it changes", name)
         del self._due[name]
 
     def _go_on(self, *_: int) -> None:
