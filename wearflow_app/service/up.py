@@ -7,7 +7,6 @@ import threading
 import webbrowser
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext, suppress
-from functools import partial
 from pathlib import Path
 
 from connectors.topics import open_topics
@@ -37,9 +36,7 @@ def run_up(config: Path | None, settings: Settings, page: Page, browser: bool, s
         ThreadPoolExecutor(len(parts)) as threads,
     ):
         log.info("starting %s", ", ".join(part.title for part in parts))
-        supervisors = [threads.submit(supervise, part, stop, reasons) for part in parts]
-        for supervisor in supervisors:  # a part that nobody watches must not look as if it ran
-            supervisor.add_done_callback(lambda done: done.exception() and stop.set())
+        supervisors = [threads.submit(_supervise_or_stop_all, part, stop, reasons) for part in parts]
         if browser:
             _open_browser(url)
         wait_for(stop)
@@ -49,6 +46,15 @@ def run_up(config: Path | None, settings: Settings, page: Page, browser: bool, s
     if settings.log:  # its last user folds the write-ahead file in, which leaves one file to back up
         with suppress(InputError):  # the parts have said what is wrong with it
             open_topics(settings).send("heartbeats")
+
+
+def _supervise_or_stop_all(part: Part, stop: threading.Event, reasons: dict[str, str]) -> None:
+    """A fault of the supervisor's own ends `up`, or the part would stay down with nobody told."""
+    try:
+        supervise(part, stop, reasons)
+    except BaseException:
+        stop.set()
+        raise
 
 
 def needed_parts(settings: Settings) -> list[str]:
@@ -74,7 +80,7 @@ def _names_a_photo_model(settings: Settings) -> bool:
 def _part(name: str, config: Path | None, settings: Settings) -> Part:
     port = settings.metrics_port and settings.metrics_port + PARTS.index(name)
     job = Job(name, str(config) if config else None, port, log.getEffectiveLevel())
-    return flow_part(job, settings.state) if name in FLOWS else Part(name, name, partial(nullcontext, [job]))
+    return flow_part(job, settings.state) if name in FLOWS else Part(name, name, lambda: nullcontext([job]))
 
 
 def _open_browser(url: str) -> None:
