@@ -41,4 +41,4 @@ def measure() -> Iterator[Result]:
             chunks += len(follower.poll())
         follower.close()
     assert chunks == 10 * SIGNAL_S + 1, f"only {chunks} chunks arrived"
-    yield Result("acquire_realtime", SIGNAL_S / took_s, took_s, SIGNAL_S, "s")
+    yield Result("acquire_realtime", None, took_s, None, f"s for {SIGNAL_S} s of signal")

@@ -1,6 +1,6 @@
 """The whole force flow, Kafka to Kafka in one process, against a consumer that only reads the same topic.
 
-Sixteen machines send cuts of four seconds, with cut numbers.
+Sixteen machines send cuts of four seconds, with cut numbers, and each is held against its band.
 """
 
 import time
@@ -9,7 +9,7 @@ from contextlib import closing
 
 from plant import PROCESS, scratch_topics
 from service import TIMEOUT_S, Reader, force_flows
-from shop import Machine, send_cuts
+from shop import TAUGHT_CUTS, Machine, send_cuts
 from timing import Result, note
 
 from wearflow.settings import KafkaSettings
@@ -38,12 +38,12 @@ def measure() -> Iterator[Result]:
     machines = [Machine(f"mill-{n}", PROCESS.cut_s, numbered=True) for n in range(MACHINES)]
     spells, peer_s = [], []
     with scratch_topics() as kafka:
-        send_cuts(kafka, machines, 1)
-        with force_flows(kafka, MACHINES, 1) as (flow,):
+        send_cuts(kafka, machines, TAUGHT_CUTS)
+        with force_flows(kafka, MACHINES * TAUGHT_CUTS, 1) as (flow,):
             for _ in range(ROUNDS):
                 chunks = send_cuts(kafka, machines, CUTS)
                 peer_s += [chunks * read_s(kafka, properties, chunks) for properties in PEERS]
-                spells.append(flow.work_off(MACHINES * CUTS))
+                spells.append(flow.work_off(MACHINES * CUTS, in_band=True))
     signal_s, best = MACHINES * CUTS * PROCESS.cut_s, min(spells, key=lambda spell: spell.took_s)
     note(f"{1e3 * best.cpu_s / signal_s:.2f} ms of CPU a second of signal, {best.peak_mb:.0f} MB")
     ours, peer = signal_s / best.took_s, signal_s / min(peer_s)

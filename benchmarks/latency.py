@@ -1,4 +1,4 @@
-"""From a cut's last sample until a consumer of `wear` has its record, against the aim of one second.
+"""From a cut's last sample until a consumer of `wear` has its record.
 
 Fifty machines send in real time, each a cut of one second every two, through the force and life flows.
 Half give cut numbers. The others' cuts are found in the signal, which means waiting for the air after them.
@@ -19,7 +19,7 @@ from timing import Result, note
 from wearflow.records.samples import SampleChunk
 from wearflow.settings import KafkaSettings
 
-MACHINES, CUTS, CUT_S, AIM_MS = 50, 12, 1.0, 1000.0
+MACHINES, CUTS, CUT_S = 50, 12, 1.0
 PERIOD_S = CUT_S + PROCESS.air_s
 
 Moments = dict[tuple[str, int], float]
@@ -78,4 +78,4 @@ def measure() -> Iterator[Result]:
         delays_ms = [1e3 * (received_s[cut] - at_s) for cut, at_s in ended_s.items() if cut[0] in names]
         for label, percent in (("median", 50), ("p99", 99)):
             delay_ms = float(np.percentile(delays_ms, percent))
-            yield Result(f"latency_{kind}_{label}", AIM_MS / delay_ms, delay_ms, AIM_MS, "ms")
+            yield Result(f"latency_{kind}_{label}", None, delay_ms, None, "ms")

@@ -28,18 +28,25 @@ TIMEOUT_S = 90.0
 
 
 class Reader:
-    """A topic from its beginning."""
+    """A topic from its beginning, or from these offsets of its partitions."""
 
-    def __init__(self, kafka: KafkaSettings, topic: str, properties: dict[str, Any] | None = None) -> None:
+    def __init__(
+        self,
+        kafka: KafkaSettings,
+        topic: str,
+        properties: dict[str, Any] | None = None,
+        offsets: list[int] | None = None,
+    ) -> None:
         own = {"group.id": "benchmarks", "enable.auto.commit": False, **(properties or {})}
         self.consumer = Consumer(client_config(kafka, own))
         name = topic_name(kafka, topic)
         self.partitions = [TopicPartition(name, n, OFFSET_BEGINNING) for n in range(kafka.partitions)]
-        self.consumer.assign(self.partitions)
+        places = [TopicPartition(name, n, offset) for n, offset in enumerate(offsets or ())]
+        self.consumer.assign(self.partitions if offsets is None else places)
         self.taken = 0
 
-    def written(self) -> int:
-        return sum(self.consumer.get_watermark_offsets(place, TIMEOUT_S)[1] for place in self.partitions)
+    def ends(self) -> list[int]:
+        return [self.consumer.get_watermark_offsets(place, TIMEOUT_S)[1] for place in self.partitions]
 
     def close(self) -> None:
         self.consumer.close()
@@ -53,6 +60,7 @@ class Spell:
     cpu_s: float
     peak_mb: float
     """Of the largest process."""
+    records: list[dict[str, Any]]
 
 
 class Service:
@@ -71,16 +79,19 @@ class Service:
         for worker in self.workers:
             worker.suspend()
 
-    def work_off(self, cuts: int, linger_s: float = 0.0) -> Spell:
-        """Wakes the flow until it has written this many cuts, each new and with an estimate."""
+    def work_off(self, cuts: int, linger_s: float = 0.0, in_band: bool = False) -> Spell:
+        """Wakes the flow until it has written this many cuts, each new and with an estimate.
+
+        With `in_band`, each must have been held against its band.
+        """
         reader, peak = self._cuts, 0
         reader.consumer.pause(reader.partitions)  # reading along would take a core's time from the flow
         workers, cpu_s, started_s = self.workers, self.cpu_s(), time.time()
         for worker in workers:
             worker.resume()
-        while (written := reader.written() - reader.taken) < cuts:
+        while (written := sum(reader.ends()) - reader.taken) < cuts:
             assert time.time() - started_s < TIMEOUT_S, f"only {written} of {cuts} cuts came out"
-            time.sleep(0.1)
+            time.sleep(0.05)
             peak = max([peak, *(worker.memory_info().rss for worker in workers)])
         cpu_s = self.cpu_s() - cpu_s
         time.sleep(linger_s)
@@ -93,7 +104,9 @@ class Service:
         records = [json.loads(message.value()) for message in messages]
         assert len({record["cut_id"] for record in records}) == len(records) == cuts, "cuts were repeated"
         assert all(record["wear_um"] is not None and not record["truncated"] for record in records)
-        return Spell(max(message.timestamp()[1] for message in messages) / 1e3 - started_s, cpu_s, peak / 1e6)
+        assert not in_band or all(record["in_band"] for record in records), "a cut was not compared"
+        took_s = max(message.timestamp()[1] for message in messages) / 1e3 - started_s
+        return Spell(took_s, cpu_s, peak / 1e6, records)
 
 
 @contextmanager

@@ -14,14 +14,17 @@ from connectors.kafka.sink import TopicWriter
 from connectors.simulator.milling import SimulatedTool
 from wearflow.force import model
 from wearflow.force.features.accumulator import FeatureAccumulator
+from wearflow.force.windows import measure_cuts
 from wearflow.hmm.interface import ToolHistory
 from wearflow.records.message import Message
-from wearflow.records.samples import ChunkHeader, SampleChunk, encode_samples
+from wearflow.records.samples import ChunkHeader, MeasuredCut, SampleChunk, encode_samples
 from wearflow.settings import KafkaSettings
 
 CHUNK = RATE_HZ // 10
 AIR = round(PROCESS.air_s * RATE_HZ) // 2
 """Samples on each side of a cut that has no number."""
+TAUGHT_CUTS = 4
+"""After so many, a machine has its band and the flow has run all of its code once."""
 START = datetime(2025, 1, 1, tzinfo=UTC)
 
 
@@ -53,11 +56,16 @@ def _signal(cut: int, cut_s: float, numbered: bool) -> np.ndarray:
 
 
 class Machine:
-    """With cut numbers it sends the cuts alone and flags their ends. Without, it sends the air too."""
+    """With cut numbers it sends the cuts alone and flags their ends. Without, it sends the air too.
 
-    def __init__(self, name: str, cut_s: float, numbered: bool, first_chunk: int = CHUNK) -> None:
+    Its tool wears no further after `wearing_cuts`.
+    """
+
+    def __init__(
+        self, name: str, cut_s: float, numbered: bool, first_chunk: int = CHUNK, wearing_cuts: int = 1000
+    ) -> None:
         self.name, self.cut_s, self.numbered, self.cuts = name, cut_s, numbered, 0
-        self._first_chunk, self._sent = first_chunk, 0
+        self._first_chunk, self._wearing_cuts, self._sent = first_chunk, wearing_cuts, 0
         self._header = ChunkHeader(
             machine=name,
             stream="bench",
@@ -72,7 +80,7 @@ class Machine:
 
     def next_cut(self) -> list[SampleChunk]:
         self.cuts += 1
-        signal, chunks = _signal(self.cuts, self.cut_s, self.numbered), []
+        signal, chunks = _signal(min(self.cuts, self._wearing_cuts), self.cut_s, self.numbered), []
         length = signal.shape[1]
         for start, stop in pairwise([0, *range(self._first_chunk, length, CHUNK), length]):
             first = self._sent + start
@@ -82,6 +90,18 @@ class Machine:
             chunks.append(SampleChunk(self._header.model_copy(update=fields), signal[:, start:stop]))
         self._sent += length
         return chunks
+
+    def measured_cuts(self, count: int) -> Iterator[MeasuredCut]:
+        """So many numbered cuts as features, all alike, and with no preview."""
+        (cut,) = measure_cuts(self.next_cut())
+        length, self.cuts = self._sent - cut.first_sample, self.cuts - 1
+        self._sent = cut.first_sample
+        for _ in range(count):
+            start_s, self.cuts = self._sent / RATE_HZ, self.cuts + 1
+            place = {"first_sample": self._sent, "start_s": start_s, "end_s": start_s + self.cut_s}
+            time = START + timedelta(seconds=start_s)
+            yield cut.model_copy(update={"cut": self.cuts, "time": time, "preview": None, **place})
+            self._sent += length
 
 
 def message(chunk: SampleChunk) -> Message:

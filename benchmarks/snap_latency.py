@@ -1,8 +1,7 @@
 """From a snapped tool until a consumer of `alerts` has its `breakage`, through the force and life flows.
 
-Fifty gated machines send in real time, and each one's tool snaps in every second cut. The aims, 0.1 s for
-the median and 0.5 s for the 99th percentile, count from the chunk that completes the 0.15 s of air by which
-a snap is known. The time from the snap itself is noted too.
+Fifty gated machines send in real time, and each one's tool snaps in every second cut. The time counts from
+the chunk that completes the 0.15 s of air by which a snap is known. That from the snap itself is noted too.
 """
 
 import json
@@ -17,15 +16,14 @@ from itertools import pairwise
 import numpy as np
 from plant import CHANNELS, PROCESS, RATE_HZ, scratch_topics, seven_channels
 from service import TIMEOUT_S, Reader, running
-from shop import CHUNK, START, message, send_when_due
+from shop import CHUNK, START, TAUGHT_CUTS, message, send_when_due
 from timing import Result, note
 
 from connectors.kafka.sink import TopicWriter
 from connectors.simulator.milling import SimulatedTool
 from wearflow.records.samples import ChunkHeader, SampleChunk
 
-MACHINES, TAUGHT_CUTS, SNAPS = 50, 4, 4
-AIMS_MS = {"median": (50, 100.0), "p99": (99, 500.0)}
+MACHINES, SNAPS = 50, 4
 AIR, CUT, SNAP = (round(s * RATE_HZ) for s in (0.6, 1.0, 1.12))
 """In samples: the air before each cut, the cut, and from the start of that air to the snap."""
 PERIOD_S = (AIR + CUT) / RATE_HZ
@@ -105,6 +103,6 @@ def measure() -> Iterator[Result]:
     note(
         "from the snap itself: median {:.0f} ms, p99 {:.0f} ms".format(*np.percentile(from_snap_ms, [50, 99]))
     )
-    for label, (percent, aim_ms) in AIMS_MS.items():
+    for label, percent in (("median", 50), ("p99", 99)):
         delay_ms = float(np.percentile(from_chunk_ms, percent))
-        yield Result(f"snap_latency_{label}", aim_ms / delay_ms, delay_ms, aim_ms, "ms")
+        yield Result(f"snap_latency_{label}", None, delay_ms, None, "ms")
