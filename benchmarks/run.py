@@ -19,6 +19,8 @@ BENCHMARKS = (
     "log_vs_plain_sqlite",
     "one_pc",
     "flow_vs_bare_consumer",
+    "flow_vs_plain_loop",
+    "flow_times",
     "two_processes_vs_one",
     "memory_1x_vs_10x",
     "tools_1k_vs_10k",
