@@ -8,6 +8,7 @@ logarithm of each one's RMSE. The paper's own t-tests are over trials, which sha
 flatter.
 """
 
+import bisect
 import itertools
 import math
 import random
@@ -53,6 +54,8 @@ _GROUPS = 5
 """With more tools than trials, they are left out in so many groups, since each trial trains anew."""
 _HALVES_BUDGET_CUTS = 40_000  # the paper's 20 half splits of 6 × 320 cuts just fit
 _MIN_HALF_SPLITS = 3
+_SWEEP_BUDGET_CUTS = 2_000
+"""The paper's 6 × 320 cuts just fit. A larger dataset is swept only on the first tools left out."""
 _SWEPT_VALUES = (1, 3, 5, 10, 13, 20)
 _SWEEPS = (
     ("pshmco-windowed-printed", "window"),
@@ -63,6 +66,8 @@ _SWEEPS = (
     ("m2hmm-snph", "r"),
 )
 
+_Splits = dict[str, list[tuple[str, ...]]]
+"""The tools that each trial of a split leaves out."""
 _Trial = Mapping[str, Score]
 """The scores of the tools that one trial left out."""
 
@@ -130,9 +135,10 @@ def evaluate(
     runs = [
         _Run(method, split) for split in splits for method in _method_order(methods, counters, regressors)
     ]
-    if sweeps:
-        swept = itertools.product(splits, _SWEEPS, _SWEPT_VALUES)
-        runs += [_Run(method, split, (parameter, value)) for split, (method, parameter), value in swept]
+    swept = _swept_splits(measured, splits) if sweeps else {}
+    settings = itertools.product(swept, _SWEEPS, _SWEPT_VALUES)
+    runs += [_Run(method, split, (parameter, value)) for split, (method, parameter), value in settings]
+    left_outs = {run: (swept if run.setting else splits)[run.split] for run in runs}
 
     trials: dict[_Run, list[_Trial]] = {run: [] for run in runs}
     problems: dict[_Run, str] = {}
@@ -140,8 +146,13 @@ def evaluate(
     replays: dict[str, Replay] = {}
     replayed = _Run(model.DEFAULT_METHOD, LEAVE_ONE_OUT) if life else None
     trainers = ((split, _Trainer(histories, out, columns)) for split in splits for out in splits[split])
-    work = ((run, trainer) for split, trainer in trainers for run in runs if run.split == split)
-    total = sum(len(splits[run.split]) for run in runs)
+    work = (
+        (run, trainer)
+        for split, trainer in trainers
+        for run in runs
+        if run.split == split and trainer.left_out in left_outs[run]
+    )
+    total = sum(map(len, left_outs.values()))
     for done, (run, trainer) in enumerate(work, 1):
         left_out, training = trainer.left_out, trainer.training
         tested = [measured[tool] for tool in left_out]
@@ -177,7 +188,7 @@ def evaluate(
         paper_columns=columns,
         results=tuple(result for run, result in results.items() if not run.setting),
         sweeps=tuple(
-            SweepPoint(run.method, run.split, *run.setting, result.score)
+            SweepPoint(run.method, run.split, *run.setting, result.score, len(result.tools))
             for run, result in results.items()
             if run.setting
         ),
@@ -209,8 +220,7 @@ def _method_order(
     return [*first, *counters, *regressors, *dict.fromkeys(others)]
 
 
-def _splits(measured: Mapping[str, ToolHistory], with_halves: bool) -> dict[str, list[tuple[str, ...]]]:
-    """The tools that each trial leaves out."""
+def _splits(measured: Mapping[str, ToolHistory], with_halves: bool) -> _Splits:
     tools = list(measured)
     folds = len(tools) if len(tools) <= MAX_TRIALS else _GROUPS
     splits = {LEAVE_ONE_OUT: [tuple(tools[fold::folds]) for fold in range(folds)]}
@@ -223,6 +233,13 @@ def _splits(measured: Mapping[str, ToolHistory], with_halves: bool) -> dict[str,
             halves.add(tuple(sorted(draws.sample(tools, tested))))
         splits[HALVES] = sorted(halves)
     return splits
+
+
+def _swept_splits(measured: Mapping[str, ToolHistory], splits: _Splits) -> _Splits:
+    trials = splits[LEAVE_ONE_OUT]
+    so_far = list(itertools.accumulate(sum(len(measured[tool].cuts) for tool in out) for out in trials))
+    affordable = bisect.bisect_right(so_far, _SWEEP_BUDGET_CUTS)
+    return splits if affordable == len(trials) else {LEAVE_ONE_OUT: trials[: max(affordable, 1)]}
 
 
 def _with_times(history: ToolHistory) -> ToolHistory:

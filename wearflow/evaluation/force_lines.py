@@ -45,6 +45,7 @@ def evaluation_lines(evaluation: Evaluation) -> Iterator[dict[str, Any]]:
             "method": point.method,
             "split": point.split,
             **setting,
+            "tools": point.tools,
             **asdict(point.score),
         }
     for failure in evaluation.failures:

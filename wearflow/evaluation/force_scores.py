@@ -102,6 +102,8 @@ class SweepPoint:
     parameter: str
     value: int
     score: Score
+    tools: int
+    """How many were scored, which in a large dataset is not all."""
 
 
 @dataclass(frozen=True)

@@ -98,7 +98,8 @@ def method_tables(evaluation: Evaluation, split: str) -> Iterator[Table]:
 
 def sweep_tables(evaluation: Evaluation, split: str) -> Iterator[Table]:
     if points := [point for point in evaluation.sweeps if point.split == split]:
-        yield _sweeps(f"{_SPLIT_TITLES[split]}: RMSE in µm as a setting varies, in cuts", points)
+        some = f", {points[0].tools} of the tools" * (points[0].tools < len(evaluation.tools))
+        yield _sweeps(f"{_SPLIT_TITLES[split]}{some}: RMSE in µm as a setting varies, in cuts", points)
 
 
 def legend(evaluation: Evaluation) -> Iterator[Text]:

@@ -58,6 +58,15 @@ def test_a_sweep_passes_its_setting_to_the_method():
     assert {point.parameter for point in evaluation.sweeps} == {"r", "window"}
 
 
+def test_a_large_dataset_is_swept_on_its_first_tools(monkeypatch):
+    monkeypatch.setattr("wearflow.evaluation.force._SWEEP_BUDGET_CUTS", 70)
+    evaluation = evaluate(TOOLS, methods=["m2hmm-snph"])
+    assert {(point.split, point.tools) for point in evaluation.sweeps} == {("leave-one-out", 2)}
+    (usual,) = (point for point in evaluation.sweeps if (point.parameter, point.value) == ("r", 10))
+    first_two = [evaluation.results[1].tools[tool].rmse_um for tool in ("t0", "t1")]
+    assert usual.score.rmse_um == pytest.approx(np.mean(first_two))
+
+
 def test_a_reading_meets_the_latest_estimate_before_it():
     history = with_readings(replace(TOOLS[0], cuts=np.array([2, 4, 6])), [1, 2, 5, 6], [999, 0, 50, 100])
     wear_um = np.array([10.0, 40.0, 140.0])

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy  # its parts load on use, and a flow never fits
 
 from wearflow.hmm.arrays import Floats
 from wearflow.hmm.interface import ToolHistory
@@ -50,7 +50,7 @@ def wear_curve(history: ToolHistory) -> WearCurve | None:
     cuts = history.reading_cuts.astype(np.float64)
     if not np.any(cuts > 0):
         return None
-    wear_um = np.maximum(isotonic_regression(history.worst_um).x, 0.0)
+    wear_um = np.maximum(scipy.optimize.isotonic_regression(history.worst_um).x, 0.0)
     new_um = wear_um[cuts <= 0].max(initial=0.0)
     life_cuts = max(cuts[-1], float(history.cuts.max(initial=0)))
     return WearCurve(history, np.r_[0.0, cuts[cuts > 0]], np.r_[new_um, wear_um[cuts > 0]], life_cuts)

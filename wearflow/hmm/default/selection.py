@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
+import scipy  # its parts load on use, and a flow never fits
 from numpy.typing import NDArray
-from scipy.optimize import isotonic_regression
 
 from wearflow.hmm.arrays import Floats
 from wearflow.hmm.default.columns import centred, correlation, median, slope
@@ -104,5 +104,5 @@ def _response(reads_um: Floats, wear_um: Floats, share: Floats, grid_um: Floats,
     held_um = np.clip(grid_um, wear_um.min(), wear_um.max())
     width_um = tuning.response_smoothing * np.ptp(wear_um) + grid_um[1]
     near = share * np.exp(-0.5 * ((held_um[:, None] - wear_um) / width_um) ** 2)
-    bent_um = isotonic_regression(grid_um + near @ excess_um / near.sum(axis=1)).x
+    bent_um = scipy.optimize.isotonic_regression(grid_um + near @ excess_um / near.sum(axis=1)).x
     return (1 - tuning.straightening) * bent_um + tuning.straightening * grid_um

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from numpy.typing import NDArray
-from scipy.special import expit, logsumexp
 
 from wearflow.hmm.arrays import HUGE, Floats
 from wearflow.hmm.default.columns import correlation, even, median, spread_rows
@@ -93,7 +93,7 @@ def chance_of_a_trend(tools: Sequence[TrainingTool]) -> float:
     count = len(rises)
     steady = rises.mean(axis=0) ** 2 / np.maximum((rises**2).mean(axis=0), 1e-12)
     log_odds = -0.5 * np.log1p(count) - 0.5 * count * np.log1p(-steady * count / (count + 1))
-    return float(expit(logsumexp(log_odds) - np.log(rises.shape[1])))
+    return float(scipy.special.expit(np.logaddexp.reduce(log_odds) - np.log(rises.shape[1])))
 
 
 def _usable(values: Floats) -> Floats:
