@@ -15,13 +15,13 @@ def savings_verdict(rows: Sequence[TypeSavings], period: Period, currency: str) 
     compared = [row for row in rows if row.tools_saved is not None]
     if compared:
         used, saved = sum(r.tools_counted for r in compared), sum(r.tools_saved or 0.0 for r in compared)
-        said = f"{when}, {_some(used, 'tool')} did the work for which the counter takes {used + saved:,.1f}"
+        said = f"{when}, {_some(used, 'tool')} did the work of {used + saved:,.1f} changed by the counter."
         priced = [row.money_saved for row in compared if row.money_saved is not None]
         money = f"{abs(sum(priced)):,.0f} {currency}".strip()
-        said += f": {abs(saved):,.1f} {'saved' if saved > -0.05 else 'more were used'}."
+        said += f" That is {abs(saved):,.1f} tools {'fewer' if saved > -0.05 else 'more'}."
         if priced:
             which = "At your prices" if len(priced) == len(compared) else "For the types that have a price"
-            said += f" {which}, that {'saved' if sum(priced) >= 0 else 'cost'} {money}."
+            said += f" {which}, it {'saved' if sum(priced) >= 0 else 'cost'} {money}."
     else:
         said = f"{when}, no counter limit could be set against the {_some(retired, 'retired tool')}."
     caught = sum(row.breakages_caught for row in rows)

@@ -39,7 +39,7 @@ def test_the_page_gives_the_saving_and_keeps_names_as_text(savings, tmp_path):
     said = savings("--out", "saved.HTML").output
     page = (tmp_path / "saved.HTML").read_text("utf-8")
     for text in (said, page):
-        assert "3 tools did the work for which the counter takes 4.0: 1.0 saved" in text
+        assert "3 tools did the work of 4.0 changed by the counter. That is 1.0 tools fewer." in text
         assert "saved 40 €. Alerts caught 1 of 1 broken tool." in text
     assert "&lt;b&gt;1+1&lt;/b&gt;: set life_parts" in page
     assert ODD not in page
