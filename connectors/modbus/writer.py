@@ -6,7 +6,7 @@ from typing import Any
 
 from connectors.instruments import missing_library
 from wearflow.errors import InputError
-from wearflow.settings.outputs import ModbusOutput, Signal
+from wearflow.settings.outputs import ModbusOutput, Signal, whole_number
 
 try:
     from pymodbus.client import ModbusTcpClient
@@ -52,8 +52,7 @@ class ModbusWriter:
         if self._places[signal].table == "coil":
             self._ask(self._client.write_coil, signal, bool(value % 2))  # so a heartbeat toggles
         else:
-            number = -1 if signal == "tool_number" and value > _MOST else min(round(value), _MOST)
-            self._ask(self._client.write_register, signal, number % 2**16)
+            self._ask(self._client.write_register, signal, whole_number(signal, value, _MOST) % 2**16)
 
     def close(self) -> None:
         self._client.close()

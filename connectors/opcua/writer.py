@@ -4,7 +4,7 @@ from typing import Any
 
 from connectors.opcua.library import Node, ua
 from connectors.opcua.session import Session
-from wearflow.settings.outputs import NUMBERS, OpcUaOutput, Signal
+from wearflow.settings.outputs import NUMBERS, OpcUaOutput, Signal, whole_number
 
 _Type = ua.VariantType
 _SIGNED_BITS = {_Type.SByte: 7, _Type.Int16: 15, _Type.Int32: 31, _Type.Int64: 63}
@@ -65,5 +65,4 @@ def _fitted(signal: Signal, value: float, kind: ua.VariantType) -> bool | int | 
         value %= 2 ** (_SIGNED_BITS | _UNSIGNED_BITS).get(kind, 1)
     if kind == _Type.Boolean:
         return bool(value)
-    most = 2 ** (_SIGNED_BITS | _UNSIGNED_BITS)[kind] - 1
-    return -1 if signal == "tool_number" and value > most else min(round(value), most)
+    return whole_number(signal, value, 2 ** (_SIGNED_BITS | _UNSIGNED_BITS)[kind] - 1)

@@ -11,7 +11,13 @@ from wearflow.settings.section import Section
 Signal = Literal["broken", "due", "valid", "heartbeat", "wear_um", "parts_left", "tool_number"]
 SIGNALS: tuple[Signal, ...] = get_args(Signal)
 NUMBERS: tuple[Signal, ...] = ("wear_um", "parts_left", "tool_number")
-"""These are -1 while unknown. The other signals fit a bit."""
+"""These are `UNKNOWN` while unknown. The other signals fit a bit."""
+UNKNOWN = -1
+
+
+def whole_number(signal: Signal, value: float, most: int) -> int:
+    """For a place that holds up to `most`. A tool number that does not fit would name another tool."""
+    return UNKNOWN if signal == "tool_number" and value > most else min(round(value), most)
 
 
 class Address(NamedTuple):

@@ -4,9 +4,7 @@ import math
 from dataclasses import dataclass
 
 from wearflow.records.results import WearRecord
-from wearflow.settings.outputs import NUMBERS, Signal
-
-UNKNOWN = -1
+from wearflow.settings.outputs import NUMBERS, UNKNOWN, Signal
 
 
 @dataclass(frozen=True)

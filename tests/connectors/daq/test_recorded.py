@@ -1,3 +1,4 @@
+import logging
 import os
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
@@ -83,3 +84,10 @@ def test_the_settings_say_how_to_read_and_the_units_give_the_roles(tmp_path, clo
     assert len(drain(daq)) == 1
     played = RecordingDaq(RecordedDaq(driver="recording", path=path, encoding="cp1252"))
     assert daq.roles == played.roles == {"Stärke": "force", "P": "drive"}
+
+
+def test_what_a_recordings_columns_are_taken_for_reaches_the_services_messages(tmp_path, caplog):
+    caplog.set_level(logging.INFO, "wearflow")
+    (path := tmp_path / "r.csv").write_text("Fx\n" + "1\n2\n" * 50)
+    RecordingDaq(RecordedDaq(driver="recording", path=path, sample_rate_hz=1000))
+    assert any(message.startswith(f"{path}: ") and "Fx" in message for message in caplog.messages)

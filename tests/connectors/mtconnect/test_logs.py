@@ -92,7 +92,9 @@ def follow(name, machine):
     return sent, ControlFollower(name, machine, Timeline(name, machine, None, sent.append), sent.append)
 
 
-@pytest.mark.parametrize("day", NIST)
+@pytest.mark.parametrize(
+    "day", [pytest.param(day, marks=[pytest.mark.soak] * day.startswith("Mazak01")) for day in NIST]
+)
 def test_a_real_day_gives_its_parts_with_no_alert_and_the_same_when_served_live(real_data, live, day):
     log, model, name = (
         real_data / f"mtconnect/nist/{day}.txt",
@@ -312,9 +314,8 @@ def test_check_fails_for_a_control_that_gives_no_way_to_find_a_cut(live, items, 
             describe_control(*arguments)
 
 
-def test_check_fails_for_a_machine_with_no_instrument(tmp_path, monkeypatch):
-    monkeypatch.setattr(checking.checks, "check_answer", lambda kafka: 1 / 0)
-    (tmp_path / "w.toml").write_text("[machines.mill]\nflutes = 2")
+def test_check_fails_for_a_machine_with_no_instrument(tmp_path):
+    (tmp_path / "w.toml").write_text('log = "w.db"\n[machines.mill]\nflutes = 2')
     *_, finding = checking.check_all(tmp_path / "w.toml")
     assert finding[:2] == ("mill cuts", False)
 

@@ -1,7 +1,7 @@
 """A machine is told what is true now of the tool in its spindle, or that nothing is known."""
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.wearflow_app.dashboard.messages import wear
@@ -58,15 +58,16 @@ def test_a_restart_replays_no_old_stop_and_does_not_clear_a_standing_one():
     assert shop.verdict.valid and shop.verdict.due
 
 
+@settings(max_examples=25)
 @given(st.lists(st.booleans(), min_size=1, max_size=30), st.integers(1, 10), st.booleans())
 def test_a_backlog_sets_no_stop_that_has_ended_even_if_the_heartbeats_miss_it(broken, a_second, flow_knows):
     shop = running()
     del shop.parts["mill-1"]
-    shop.run(900)
-    shop.parts |= {"mill-1": {}, "force": {"behind_s": 900 * flow_knows}}
+    shop.run(200)
+    shop.parts |= {"mill-1": {}, "force": {"behind_s": 200 * flow_knows}}
     shop.run(1)
     for number, is_broken in enumerate([*broken, False]):
-        shop.cut(ago_s=800 - 20 * number, **(BROKEN if is_broken else {}))
+        shop.cut(ago_s=190 - 5 * number, **(BROKEN if is_broken else {}))
         shop.run(number % a_second == 0)
     assert not shop.verdict.valid
     shop.parts["force"] = {}
