@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import TextIO
 
@@ -64,21 +64,27 @@ class TextBody:
         return len(self._top) == len(self.columns)
 
     def first_rows(self, positions: Sequence[int]) -> Block:
-        _, text = next(self._texts(FIRST_BLOCK_CHARACTERS), (0, ""))
+        text = next(self._texts(FIRST_BLOCK_CHARACTERS), "")
         if (block := self._top_rows(positions)) is not None:
-            return block[:, : _count_lines(text) + 1]
-        return replace(self, unsure=frozenset(positions))._parse(text, self.first_line, positions)
+            return block[:, : text.count("\n") + 1]
+        block, unsure = self._parse_regular(text, positions), replace(self, unsure=frozenset(positions))
+        return unsure._parse_cells(text, self.first_line, positions) if block is None else block
 
     def read(self, positions: Sequence[int]) -> Iterator[Block]:
-        for line, text in self._texts(BLOCK_CHARACTERS):
-            block = self._top_rows(positions) if line == self.first_line else None
-            yield self._parse(text, line, positions) if block is None else block
+        # Lines are counted in a second reading, which goes only as far as a message may need them.
+        counts = (text.count("\n") for text in self._texts(BLOCK_CHARACTERS))
+        first_lines = enumerate(accumulate(counts, initial=self.first_line))
+        for index, text in enumerate(self._texts(BLOCK_CHARACTERS)):
+            block = None if index else self._top_rows(positions)
+            if block is None and (block := self._parse_regular(text, positions)) is None:
+                block = self._parse_cells(text, next(n for at, n in first_lines if at == index), positions)
+            yield block
 
     @cached_property
     def _top(self) -> dict[int, Block]:
         """The first block by column, if it is regular. It is all of a small file, which is parsed once."""
         readable = [at for at, column in enumerate(self.columns) if column.kind != "text"]
-        _, text = next(self._texts(BLOCK_CHARACTERS), (0, ""))
+        text = next(self._texts(BLOCK_CHARACTERS), "")
         block = self._parse_regular(text, readable) if readable else None
         return {} if block is None else dict(zip(readable, block, strict=True))
 
@@ -86,17 +92,16 @@ class TextBody:
         block = np.array([self._top[at] for at in positions]) if self._top else None
         return None if block is None or _has_empty_row(block) else block
 
-    def _texts(self, size: int) -> Iterator[tuple[int, str]]:
-        """The body in pieces of about `size` characters, each with the number of its first line."""
-        line = self.first_line
+    def _texts(self, size: int) -> Iterator[str]:
+        """The body in pieces of about `size` characters."""
         with open_rows(self.path, self.encoding) as file:
-            for _ in islice(file, line - 1):
+            for _ in islice(file, self.first_line - 1):
                 pass
             text = self._next_lines(file, size)
-            text = text.removeprefix("\ufeff") if line == 1 else text
+            text = text.removeprefix("\ufeff") if self.first_line == 1 else text
             while text:
-                yield line, text
-                line, text = line + _count_lines(text), self._next_lines(file, size)
+                yield text
+                text = self._next_lines(file, size)
 
     def _next_lines(self, file: TextIO, size: int) -> str:
         """Whole lines that end with a row of numbers, so in no short run of empty rows and in no remark."""
@@ -109,10 +114,6 @@ class TextBody:
             if not line or (len(parts) > 2 and filled and not is_remark(first_cell)):
                 break
         return "".join(parts)
-
-    def _parse(self, text: str, first_line: int, positions: Sequence[int]) -> Block:
-        block = self._parse_regular(text, positions)
-        return self._parse_cells(text, first_line, positions) if block is None else block
 
     def _parse_regular(self, text: str, positions: Sequence[int]) -> Block | None:
         if self.paired or self.decimal_mark is None:
@@ -205,11 +206,6 @@ class TextBody:
 def _has_empty_row(block: Block) -> bool:
     """Only cell by cell can an empty row be told from a lost sample."""
     return bool(np.isnan(block[0]).any() and np.isnan(block).all(axis=0).any())
-
-
-def _count_lines(text: str) -> int:
-    """Five times as fast as `str.count`."""
-    return int(np.count_nonzero(np.frombuffer(text.encode(), np.uint8) == ord("\n")))
 
 
 def join_pairs(cells: list[str], width: int) -> list[str] | None:

@@ -236,3 +236,13 @@ def test_parquet_with_a_clock_text_and_nulls(tmp_path):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match="cannot be read as Parquet"):
         open_recording(path)
+
+
+def test_a_slip_far_down_is_reported_at_its_line(tmp_path, monkeypatch):
+    monkeypatch.setattr("wearflow.recordings.text_body.BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr("wearflow.recordings.text_body.FIRST_BLOCK_CHARACTERS", 500)
+    lines = ["Fx,Fy", *(f"{n % 7}.5,NA" if n == 50 else f"{n % 7}.5,{n % 3}" for n in range(900))]
+    lines[200], lines[400], lines[700] = "", "# a remark", "1.x,2"
+    (path := tmp_path / "long.csv").write_text("\n".join(lines))
+    with pytest.raises(InputError, match="line 701, column 'Fx'"):
+        open_recording(path, 1000)
