@@ -20,17 +20,21 @@ def convolve(maps: Maps, kernel: Maps, bias: Maps) -> tuple[Maps, Maps]:
     stacked = _shifted(maps, maps.shape[2])
     result = _summed(kernel @ stacked, 1)
     result += bias[:, None]
-    result = np.maximum(result, 0, out=result).reshape(-1, *maps.shape[1:])
+    result = result.clip(0, np.inf, out=result).reshape(-1, *maps.shape[1:])
     result[:, :, -1] = 0
     return result, stacked
 
 
-def gradients(of_result: Maps, kernel: Maps, result: Maps, stacked: Maps) -> tuple[Maps, Maps, Maps]:
-    """Of the input maps, the kernel and the bias."""
+def gradients(of_result: Maps, result: Maps, stacked: Maps) -> tuple[Maps, Maps, Maps]:
+    """Of the kernel and the bias, after the shifted gradient that `input_gradient` needs."""
     of_sums = of_result * (result > 0)
     shifted = _shifted(of_sums, 1)
-    of_maps = _summed(kernel.T @ shifted, result.shape[2]).reshape(-1, *result.shape[1:])
-    return of_maps, shifted @ stacked.T, of_sums.sum(axis=(1, 2))
+    return shifted, shifted @ stacked.T, of_sums.sum(axis=(1, 2))
+
+
+def input_gradient(shifted: Maps, kernel: Maps, shape: tuple[int, ...]) -> Maps:
+    """Of the input maps, whose rows and columns are those of `shape`."""
+    return _summed(kernel.T @ shifted, shape[2]).reshape(-1, *shape[1:])
 
 
 def halved(maps: Maps) -> Maps:
@@ -39,8 +43,11 @@ def halved(maps: Maps) -> Maps:
     return rows[:, :, ::2] + rows[:, :, 1::2]
 
 
-def doubled(maps: Maps) -> Maps:
-    return maps.repeat(2, axis=2).repeat(2, axis=1)
+def doubled_onto(maps: Maps, finer: Maps) -> Maps:
+    """The sum of `finer` and the maps at twice their size."""
+    wide = np.empty((*maps.shape[:2], 1, finer.shape[2]), maps.dtype)
+    wide[:, :, 0, ::2] = wide[:, :, 0, 1::2] = maps
+    return (wide + finer.reshape(*maps.shape[:2], 2, -1)).reshape(finer.shape)
 
 
 def _shifted(maps: Maps, step: int) -> Maps:

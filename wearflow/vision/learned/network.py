@@ -25,7 +25,9 @@ class Network:
     def log_odds(self, features: Floats) -> Floats:
         signal = _standardised(features.T, self.median, self.deviation)
         for layer in (self.first, self.second):
-            signal = np.maximum(signal @ layer[:-1] + layer[-1], 0)
+            signal = signal @ layer[:-1]
+            signal += layer[-1]
+            signal.clip(0, np.inf, out=signal)  # four times as fast as `maximum`
         return signal @ self.last[:-1, 0] + self.last[-1]
 
     def check(self, feature_count: int) -> None:

@@ -5,7 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from wearflow.vision.learned.convolution import Maps, convolve, doubled, gradients, halved
+from wearflow.vision.learned.convolution import (
+    Maps,
+    convolve,
+    doubled_onto,
+    gradients,
+    halved,
+    input_gradient,
+)
 
 INPUTS = 7
 _CHANNELS = (12, 24, 32, 48)
@@ -51,7 +58,7 @@ class UNet:
             levels.append(layer(halved(levels[-1]) / 4))
         maps = levels[-1] + layer(levels[-1])
         for finer in levels[-2::-1]:
-            maps = doubled(layer(maps)) + finer
+            maps = doubled_onto(layer(maps), finer)
         return np.tensordot(self.weights[-2], layer(maps), 1) + self.weights[-1], trace
 
     def gradients(self, of_log_odds: Maps, trace: Trace) -> list[Maps]:
@@ -59,15 +66,14 @@ class UNet:
         found = [np.tensordot(trace[-1][0], of_log_odds, 2), of_log_odds.sum().reshape(1)]
 
         def layer(of_result: Maps) -> Maps:
-            of_maps, *own = gradients(of_result, self.weights[2 * len(trace) - 2], *trace.pop())
+            shifted, *own = gradients(of_result, *trace.pop())
             found[:0] = own
-            return of_maps
+            return input_gradient(shifted, self.weights[2 * len(trace)], of_result.shape)
 
         levels = [layer(self.weights[-2][:, None, None] * of_log_odds)]
         for _ in _CHANNELS[1:]:
             levels.append(layer(halved(levels[-1])))
         of_maps = levels[-1] + layer(levels[-1])
         for finer in levels[-2::-1]:
-            of_maps = doubled(layer(of_maps) / 4) + finer
-        layer(of_maps)
-        return found
+            of_maps = doubled_onto(layer(of_maps) / 4, finer)
+        return [*gradients(of_maps, *trace.pop())[1:], *found]  # the photo itself needs none
