@@ -22,6 +22,8 @@ from wearflow.storage.blocks import Blocks
 from wearflow.storage.codec import Format
 from wearflow.storage.migrations import Plain
 
+_MOST_GATHERING = timedelta(seconds=5)
+"""Each input puts the new fold off again, up to this. Else a backlog's folds would hold up its reading."""
 _LOADING = timedelta(seconds=1)
 """What is sent while a cluster still loads its state may reach a step before that step's own state does."""
 
@@ -76,7 +78,8 @@ class _Gathering(StatefulBatchLogic[Traced[Any] | Block, Any, Plain]):
         if stored and "step" not in stored:  # version 1 said none of this
             waiting = self._awake().wait_s()
             self._note_retired()
-        self._settle_at = self._heard_at + _LOADING if waiting else None
+        self._settle_by = self._heard_at + _LOADING
+        self._settle_at = self._settle_by if waiting else None
         mailbox.release(self._key, released)
 
     def on_batch(self, values: list[Traced[Any] | Block]) -> tuple[list[Any], bool]:
@@ -96,7 +99,10 @@ class _Gathering(StatefulBatchLogic[Traced[Any] | Block, Any, Plain]):
         self._key, self._heard_at = self._keeping.key(inputs[-1].item), datetime.now(UTC)
         self._last = Traced(None, inputs[-1].key, inputs[-1].origin)
         if wait_s := keeper.wait_s():
-            self._settle_at = self._settle_at or self._heard_at + timedelta(seconds=wait_s)
+            wait = timedelta(seconds=wait_s)
+            if not self._settle_at:
+                self._settle_by = self._heard_at + max(wait, _MOST_GATHERING)
+            self._settle_at = min(self._heard_at + wait, self._settle_by)
             return results, self.RETAIN
         return results + self._settle(), self.RETAIN
 

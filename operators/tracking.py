@@ -13,7 +13,7 @@ from operators.outcome import Outcome, Traced
 from wearflow.force.machine_history import MachineHistory, MachineState
 from wearflow.force.model import ForceModel
 from wearflow.force.mountings import SEALED_MOUNTINGS
-from wearflow.force.resuming import EarlierCuts, Resumer, ResumeState
+from wearflow.force.resuming import EarlierCuts, resumed
 from wearflow.force.tracked import TrackedCut
 from wearflow.force.tracking import ToolTracker, TrackerState
 from wearflow.records.events import ToolEvent
@@ -24,10 +24,10 @@ from wearflow.storage.codec import Format
 from wearflow.storage.ledger import SEALED
 from wearflow.storage.migrations import Plain
 
-_REFERENCES = "ledger.head.tools", "ledger.head.types"
+_OF_MACHINE = *SEALED, *SEALED_MOUNTINGS, "ledger.head.tools", "ledger.head.types", "counted"
 
-RESUME = Format("resumed_streams", ResumeState)
-MACHINE_HISTORY = Format("machine_history", MachineState, (*SEALED, *_REFERENCES, *SEALED_MOUNTINGS))
+TOPIC_READ = Format("topic_read", bool)
+MACHINE_HISTORY = Format("machine_history", MachineState, _OF_MACHINE)
 TOOL_FILTER = Format("tool_filter", TrackerState, SEALED)
 
 
@@ -35,15 +35,15 @@ class _Resuming(StatefulBatchLogic[Traced[MeasuredCut], Traced[Any], Plain]):
     """If the topic cannot be read the flow stops, since it would count every tool from new."""
 
     def __init__(self, earlier: EarlierCuts, stored: Plain | None) -> None:
-        self._resumer = Resumer(earlier, RESUME.decode(stored) if stored else None)
+        self._earlier, self._read = earlier, bool(stored and TOPIC_READ.decode(stored))
 
     def on_batch(self, values: list[Traced[MeasuredCut]]) -> tuple[list[Traced[Any]], bool]:
-        return [
-            Traced(cut, t.key, t.origin) for t in values for cut in self._resumer.push(t.item)
-        ], self.RETAIN
+        found, first = [] if self._read else resumed(self._earlier()), values[0]
+        self._read = True
+        return [*(Traced(item, first.key, first.origin) for item in found), *values], self.RETAIN
 
     def snapshot(self) -> Plain:
-        return RESUME.encode(self._resumer.state or ResumeState({}))
+        return TOPIC_READ.encode(self._read)
 
 
 @operator

@@ -22,10 +22,15 @@ def messages(simulated):
 def run(simulated):
     models = ByToolType(model.load(simulated / "force.model"))
 
-    def run(items, state=None):
+    def run(items, state=None, earlier_cuts=None):
         cuts, rejected = [], []
         flow = force_flow(
-            models, TestingSource(items), TestingSource([]), TestingSink(cuts), TestingSink(rejected)
+            models,
+            TestingSource(items),
+            TestingSource([]),
+            TestingSink(cuts),
+            TestingSink(rejected),
+            earlier_cuts=earlier_cuts,
         )
         with recovery(state, "force") as config:
             run_main(flow, epoch_interval=timedelta(0), recovery_config=config)
@@ -36,8 +41,8 @@ def run(simulated):
 
 def test_a_run_resumed_in_mid_cut_equals_an_unbroken_one(run, messages, tmp_path):
     broken = [*messages[:53], TestingSource.ABORT(), *messages[53:]]
-    before, _ = run(broken, tmp_path)
-    after, _ = run(broken, tmp_path)
+    before, _ = run(broken, tmp_path, list)
+    after, _ = run(broken, tmp_path, lambda: pytest.fail("with state, the topic is not to be read"))
     assert 0 < len(before) < 20
     assert before + after == run(messages)[0]
 

@@ -9,6 +9,7 @@ from wearflow.force.cut import Cut
 from wearflow.force.model import ForceModel
 from wearflow.force.mountings import Mountings, MountingsState, Owner
 from wearflow.force.operations import Correction, Judgement, References, correct, judge
+from wearflow.force.resuming import StreamEnds
 from wearflow.force.step import USUAL
 from wearflow.force.tracked import Span, TrackedCut, read
 from wearflow.records.base import to_us
@@ -47,6 +48,8 @@ class MachineState:
     mountings: MountingsState
     unsent: dict[str, TrackedCut] = field(default_factory=dict)
     owners_stale: bool = False
+    counted: StreamEnds | None = None
+    """By a run whose state was lost."""
 
 
 class MachineHistory:
@@ -65,21 +68,27 @@ class MachineHistory:
         self._mountings = Mountings(self._machine, stored.mountings if stored else None)
         self._unsent = dict(stored.unsent) if stored else {}
         self._owners_stale = bool(stored and stored.owners_stale)
+        self._counted = stored.counted if stored else None
         self.wait_s = self._ledger.wait_s
 
     @property
     def state(self) -> MachineState:
-        return MachineState(
-            self._machine, self._ledger.state, self._mountings.state, dict(self._unsent), self._owners_stale
-        )
+        kept = self._ledger.state, self._mountings.state, dict(self._unsent)
+        return MachineState(self._machine, *kept, self._owners_stale, self._counted)
 
-    def push(self, item: MeasuredCut | TrackedCut | ToolEvent) -> None:
+    def push(self, item: MeasuredCut | TrackedCut | ToolEvent | StreamEnds) -> None:
         if not self._machine and item.machine:
             self._machine, self._mountings = item.machine, Mountings(item.machine)
         if isinstance(item, ToolEvent):
             self._take_event(item)
-            return
-        cut = TrackedCut.of(item) if isinstance(item, MeasuredCut) else item
+        elif isinstance(item, StreamEnds):
+            self._counted = item
+        elif isinstance(item, TrackedCut):
+            self._take_cut(item)
+        elif not (self._counted and self._counted.cover(item)):
+            self._take_cut(TrackedCut.of(item))
+
+    def _take_cut(self, cut: TrackedCut) -> None:
         if self._ledger.find(cut.id) or self._is_repeat(cut.cut):
             return
         self._unsent[cut.id] = cut

@@ -11,6 +11,7 @@ from wearflow.records.samples import MeasuredCut
 MOST_CUTS = 200_000
 """That are held while the topic is read. Beyond it, the tools that have rested longest keep their last."""
 _MOST_STREAMS = 1_000
+"""Of one machine."""
 
 EarlierCuts = Callable[[], Iterable[CutRecord]]
 """Reads the `cuts` topic from its beginning."""
@@ -25,29 +26,24 @@ class StreamEnd:
 
 
 @dataclass(frozen=True)
-class ResumeState:
-    """That it exists says that the topic has been read."""
+class StreamEnds:
+    """How far one machine's streams had been counted, by tool and stream."""
 
+    machine: str
     ends: dict[str, StreamEnd]
 
+    def cover(self, cut: MeasuredCut) -> bool:
+        """Whether it comes again. Samples that begin in mid-cut give a piece of it, whose id is another."""
+        end = self.ends.get(_stream_of(cut))
+        return bool(end and to_us(cut.time) < end.time_us and cut.start_s < end.end_s)
 
-class Resumer:
-    """Puts the earlier cuts before the first one that comes, and holds back those that come again."""
 
-    def __init__(self, earlier: EarlierCuts, stored: ResumeState | None = None) -> None:
-        self._earlier, self.state = earlier, stored
-
-    def push(self, cut: MeasuredCut) -> list[TrackedCut | MeasuredCut]:
-        found: list[TrackedCut | MeasuredCut] = []
-        if self.state is None:
-            topic = _Topic()
-            for record in self._earlier():
-                topic.take(record)
-            found, self.state = list(topic.cuts()), ResumeState(topic.ends())
-        # Samples that begin in mid-cut give a piece of it, whose id is another.
-        end = self.state.ends.get(_stream_of(cut))
-        again = end and to_us(cut.time) < end.time_us and cut.start_s < end.end_s
-        return found if again else [*found, cut]
+def resumed(records: Iterable[CutRecord]) -> list[StreamEnds | TrackedCut]:
+    """What each machine's history is to take before its first new cut."""
+    topic = _Topic()
+    for record in records:
+        topic.take(record)
+    return [*topic.ends(), *topic.cuts()]
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,14 +62,16 @@ class _Topic:
     measured: dict[str, TrackedCut] = field(default_factory=dict)
     """By id, from the one record of a cut that has its features."""
     thinned_us: dict[str, int] = field(default_factory=dict)
-    stream_ends: dict[str, StreamEnd] = field(default_factory=dict)
+    stream_ends: dict[str, dict[str, StreamEnd]] = field(default_factory=dict)
+    """By machine."""
     held: int = 0
 
     def take(self, record: CutRecord) -> None:
         time_us, latest = to_us(record.time), self.tools.setdefault(record.tool, {})
         end = StreamEnd(time_us + round(1e6 * min(max(record.end_s - record.start_s, 0), 1e7)), record.end_s)
-        if end.time_us >= self.stream_ends.setdefault(_stream_of(record), end).time_us:
-            self.stream_ends[_stream_of(record)] = end
+        ends = self.stream_ends.setdefault(record.machine, {})
+        if end.time_us >= ends.setdefault(_stream_of(record), end).time_us:
+            ends[_stream_of(record)] = end
         if time_us < self.thinned_us.get(record.tool, 0):
             return
         cut, known = _as_tracked(record), latest.get(record.cut_id)
@@ -99,8 +97,10 @@ class _Topic:
                 )
                 yield replace(item.cut, cut=cut, sent=sent)
 
-    def ends(self) -> dict[str, StreamEnd]:
-        return dict(sorted(self.stream_ends.items(), key=lambda item: item[1].time_us)[-_MOST_STREAMS:])
+    def ends(self) -> Iterator[StreamEnds]:
+        for machine, ends in self.stream_ends.items():
+            latest = sorted(ends.items(), key=lambda item: item[1].time_us)[-_MOST_STREAMS:]
+            yield StreamEnds(machine, dict(latest))
 
     def _thin(self) -> None:
         last = {tool: standing[-1] for tool, cuts in self.tools.items() if (standing := _standing(cuts))}
@@ -127,7 +127,7 @@ def _standing(latest: dict[str, _Latest]) -> list[_Latest]:
 
 
 def _stream_of(cut: MeasuredCut) -> str:
-    return "\n".join((cut.tool, cut.machine, cut.stream))
+    return f"{cut.tool}\n{cut.stream}"
 
 
 def _as_tracked(record: CutRecord) -> TrackedCut:

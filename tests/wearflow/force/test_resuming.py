@@ -2,12 +2,13 @@ import pytest
 
 from tests.wearflow.force.stages import Stages, changed, cuts_of, entry, said, standing
 from wearflow.force import resuming
-from wearflow.force.resuming import Resumer
+from wearflow.force.resuming import resumed
 
 
 def after_a_loss(model, topic, *inputs):
-    resumer = Resumer(lambda: topic)
-    return Stages(model, restarts=True).take(*(i if hasattr(i, "kind") else resumer.push(i) for i in inputs))
+    first = next(at for at, item in enumerate(inputs) if not hasattr(item, "kind"))
+    with_earlier = [*resumed(topic), inputs[first]]
+    return Stages(model, restarts=True).take(*inputs[:first], with_earlier, *inputs[first + 1 :])
 
 
 @pytest.mark.parametrize("numbered", [True, False])
@@ -57,13 +58,6 @@ def test_of_a_long_topic_the_tools_that_rest_keep_their_counts(histories, monkey
     monkeypatch.setattr(resuming, "MOST_CUTS", 10)
     cuts = cuts_of(histories[0], cut=None)
     topic = Stages().take(*changed(cuts[:9], tool="rests"), *cuts[9:14])
-    assert len(Resumer(lambda: topic).push(cuts[14])) == 1 + 5 + 1
+    assert len(resumed(topic)) == 1 + 1 + 5
     records = after_a_loss(None, topic, cuts[14], *changed(cuts[15:16], tool="rests"))
     assert [(r.tool, r.cut) for r in standing(records)] == [("t", 6), ("rests", 10)]
-
-
-def test_with_state_the_topic_is_not_read(histories):
-    first, second = cuts_of(histories[0])[:2]
-    resumer = Resumer(list)
-    resumer.push(first)
-    assert Resumer(lambda: pytest.fail("it was read"), resumer.state).push(second) == [second]

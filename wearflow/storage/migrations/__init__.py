@@ -14,7 +14,7 @@ Kind = Literal[
     "force_model",
     "image_model",
     "cut_windows",
-    "resumed_streams",
+    "topic_read",
     "machine_history",
     "tool_filter",
     "tool_record",
