@@ -10,7 +10,7 @@ import pytest
 from connectors.datasets import sample_message
 from connectors.learned_models import with_learned
 from connectors.topics import open_topics
-from tests.live import WEARFLOW, background, eventually, json_lines, kafka_env, wearflow
+from tests.live import WEARFLOW, background, env_of, eventually, json_lines, wearflow
 from tests.wearflow.learning.shop import LIVES, TYPE, Shop
 from tests.wearflow.learning.test_kept import a_model, adopt
 from tests.wearflow.life.test_keeper import at
@@ -27,10 +27,10 @@ from wearflow_app.learning import service
 
 
 @pytest.fixture
-def settings(tmp_path, monkeypatch):
+def settings(on_log, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("WEARFLOW_LOG", "w.db")
-    return Settings(log=tmp_path / "w.db")
+    monkeypatch.setenv("WEARFLOW_LOG", str(on_log.log))
+    return on_log
 
 
 @pytest.fixture
@@ -156,8 +156,7 @@ def test_the_commands_go_back_resume_and_save(topics, tmp_path):
 
 
 @pytest.mark.soak
-@pytest.mark.parametrize("where", ["log", "kafka"])
-def test_the_running_services_learn_across_a_kill_and_the_flow_needs_no_restart(where, request, tmp_path):
+def test_the_running_services_learn_across_a_kill_and_the_flow_needs_no_restart(on_either):
     def play(life):
         cuts = (
             cut.model_copy(update={"tool_type": TYPE, "machine": life.name, "time": at(cut.cut)})
@@ -169,11 +168,7 @@ def test_the_running_services_learn_across_a_kill_and_the_flow_needs_no_restart(
     def told(has):
         return eventually(lambda: next(filter(has, topics.read_records("types", TypeRecord)), None))
 
-    if where == "log":
-        settings, env = Settings(log=tmp_path / "w.db"), {"WEARFLOW_LOG": str(tmp_path / "w.db")}
-    else:
-        env = kafka_env((settings := Settings(kafka=request.getfixturevalue("kafka"))).kafka)
-    topics, env = open_topics(settings), {**env, "WEARFLOW_STATE": str(tmp_path / "state")}
+    topics, env = open_topics(on_either), env_of(on_either)
     with background([*WEARFLOW, "run", "force"], env):
         with background([*WEARFLOW, "learn"], env):
             play(LIVES[0])

@@ -25,7 +25,7 @@ _NO_MODEL = {
 _KEEPS = {
     **_NO_MODEL,
     "no_trend": "The latest tools' signals no longer follow their lives beyond doubt.",
-    "no_gain": "The latest fit was no better on those, so it is not used.",
+    "no_gain": "The latest fit did worse on those, so it is not used.",
 }
 
 
@@ -90,8 +90,8 @@ def type_record(
         needs=" ".join([*needs, *remarks[:_MOST_REMARKS]])[:2000],
         **counts,
         model=model,
-        pinned=bool(in_force and in_force.pinned),
-        since=verdict.since if model and (verdict.outcome != "adopted" or _pinned(in_force)) else None,
+        pinned=_pinned(in_force),
+        since=verdict.since if model else None,
         last_fit=verdict.fit,
         earlier=tuple(other for other in kept.models(setup.name) if other != model),
     )
@@ -115,7 +115,7 @@ def _basis(basis: str, in_force: ModelRecord | None, verdict: Verdict, usual: Us
     if in_force and in_force.model:
         said = "Its model reads wear from the signals."
         said += f" On tools left out of its training, {_score(in_force.model.score)}."
-        if verdict.since and (verdict.outcome != "adopted" or in_force.pinned):
+        if verdict.since:
             said += f" On those that came later, {_score(verdict.since)}."
         return said
     if basis == "planned_life":
@@ -163,7 +163,7 @@ def _needs(
     if not setup.planned and ends < TRUSTED:
         needs.append(
             f"To learn how long a tool lasts, run {_many(TRUSTED - ends, 'more tool' if ends else 'tool')} "
-            "until worn and retire each as that, or set life_parts or life_minutes."
+            "until worn and retire with that reason, or set life_parts or life_minutes."
             if setup.name
             else "To learn from retirements how long a tool lasts, give these tools a type."
         )

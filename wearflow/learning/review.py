@@ -63,6 +63,8 @@ class Review:
             if record and not self._pinned:
                 send_model(record)
                 self.kept.take(record)
+                if verdict.outcome == "adopted":
+                    verdict = replace(verdict, since=None)  # it was the old model's
             self.store.put_verdict(name, self._digest(tools, chosen), _VERDICT.dump_json(verdict).decode())
         return type_record(self.setup, tools, chosen, verdict, self.kept, self.clock())
 

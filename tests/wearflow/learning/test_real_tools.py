@@ -13,7 +13,7 @@ pytestmark = pytest.mark.soak
 
 
 def later_errors_um(order, said_um):
-    """Of what was said at the time and of the counter, on each tool that began with a model in force.
+    """Of what was said at the time and of the counter, on each tool that had a model in force throughout.
 
     They are scored on all of its readings. The counter knows every earlier tool's three.
     """
