@@ -18,7 +18,7 @@ from click.testing import CliRunner
 from markdown_it import MarkdownIt
 from pydantic import BaseModel
 
-from connectors.kafka.cluster import TOPICS
+from connectors.topics.catalogue import TOPICS
 from tests.conftest import ROOT
 from wearflow.metrics import REGISTRY
 from wearflow.settings.load import Settings
@@ -84,7 +84,7 @@ def parse(words, whole=True):
         command = command.get_command(click.Context(command), words.pop(0))
     if words == ["--help"]:
         return
-    if isinstance(command, click.Group):
+    if isinstance(command, click.Group) and not command.invoke_without_command:
         assert not words and not whole, f"{command.name} needs one of its commands, and got {words}"
         return
     try:
