@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, MutableMapping
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -103,18 +103,15 @@ def _run_once(part: Part, stop: threading.Event, settled: Callable[[], None]) ->
 
 @contextmanager
 def _started(jobs: list[Job]) -> Iterator[list[Worker]]:
-    workers: list[Worker] = []
-    try:
+    with ExitStack() as ending:
+        workers = []
         for job in jobs:
             command = [sys.executable, "-P", "-m", "wearflow_app.service.worker", json.dumps(job._asdict())]
             pipe, env = subprocess.PIPE, {**_MALLOC, **os.environ}
-            workers.append(subprocess.Popen(command, stdin=pipe, stdout=pipe, bufsize=0, env=env))
+            worker = subprocess.Popen(command, bufsize=0, stdin=pipe, stdout=pipe, env=env)
+            workers.append(ending.enter_context(worker))
+            ending.callback(worker.kill)
         yield workers
-    finally:
-        for worker in workers:
-            worker.kill()
-        for worker in workers:
-            worker.communicate()
 
 
 def _failure(ended: list[Worker]) -> Failure | None:
@@ -124,8 +121,11 @@ def _failure(ended: list[Worker]) -> Failure | None:
     if _KILLED in statuses:
         return Failure("a process was killed", backs_off=False)
     worst = max(ended, key=lambda worker: (worker.returncode == NEEDS_A_PERSON, abs(worker.returncode)))
-    assert worst.stdout
-    cause = worst.stdout.read().decode(errors="replace") or f"a process ended with status {worst.returncode}"
+    try:
+        said = worst.communicate(timeout=1)[0]
+    except subprocess.TimeoutExpired as waiting:  # a process that a plug-in has forked holds the pipe
+        said = waiting.output or b""
+    cause = said.decode(errors="replace") or f"a process ended with status {worst.returncode}"
     return Failure(cause, worst.returncode == NEEDS_A_PERSON)
 
 

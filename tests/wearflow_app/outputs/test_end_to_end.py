@@ -74,6 +74,7 @@ def rises(values):
     return sum(after and not before for before, after in itertools.pairwise([False, *values]))
 
 
+@pytest.mark.soak
 def test_a_tool_at_its_limit_calls_its_sister_and_sends_one_message_despite_kills(tmp_path, on_log):
     with contextlib.ExitStack() as stack:
         server, plc, hook = (

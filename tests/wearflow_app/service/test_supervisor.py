@@ -119,3 +119,28 @@ def test_closing_the_terminal_stops_a_service_cleanly_unless_it_runs_under_nohup
     assert (signal.SIGHUP in handlers) == stops
     handlers[signal.SIGHUP if stops else signal.SIGTERM]()
     assert stop.wait(10)
+
+
+def test_a_process_that_a_plugin_leaves_behind_does_not_hide_the_workers_end(tmp_path):
+    (tmp_path / "forking.py").write_text("""
+import os, time
+def Daq():
+    print("a plug-in's own words", flush=True)
+    if os.fork():
+        os._exit(7)
+    while os.path.exists(__file__):
+        time.sleep(0.1)
+    os._exit(0)
+""")
+    daq = '{ driver = "python", factory = "forking:Daq" }'
+    (config := tmp_path / "w.toml").write_text(f'log = "w.db"\nmachines.a.daq = {daq}')
+    part = Part("acquire", "acquire", lambda: nullcontext([Job("acquire", str(config), None)]))
+    ends = threading.Timer(60, (tmp_path / "forking.py").unlink)
+    ends.start()
+    try:
+        assert supervisor._run_once(part, threading.Event(), lambda: None) == Failure(
+            "a process ended with status 7"
+        )
+    finally:
+        ends.cancel()
+        (tmp_path / "forking.py").unlink()  # it fails if the supervisor has waited for the timer
