@@ -39,7 +39,7 @@ function draw(element, alert) {
   fill(
     element,
     heading(alert),
-    h("span.who", h("b", h("bdi", alert.tool)), h("span.soft", alert.machine && h("bdi", alert.machine), alert.machine && " · ", `cut ${alert.cut}`)),
+    h("span.who", h("b", h("bdi", alert.tool)), h("span.soft", alert.machine && h("bdi", alert.machine), alert.cut > 0 && `${alert.machine ? " · " : ""}cut ${alert.cut}`)),
     h("span.cause", alert.cause),
     h("span.when", h("b", alert.age), h("span.soft", moment(alert.time_s))),
   );
@@ -53,7 +53,7 @@ export function showInFull(list, alerts, { now_s }) {
 }
 
 function drawInFull(element, alert) {
-  const where = [`Cut ${alert.cut}`, alert.operation && `operation ${alert.operation}`, alert.channels.join(", ")].filter(Boolean);
+  const where = [alert.cut > 0 && `Cut ${alert.cut}`, alert.operation && `operation ${alert.operation}`, alert.channels.join(", ")].filter(Boolean);
   const known = { tool: alert.tool, entry: alert.id, words: `${ALERTS[alert.kind][0]}, ${moment(alert.time_s)}. ${IF_FALSE[alert.kind]}` };
   const button = (words, onclick) => Object.assign(h("button", words), { onclick });
   const said = h(

@@ -69,7 +69,7 @@ function summary({ counts, hours }, { offline }) {
   return {
     headline: kinds.filter(([number]) => number).map((pair) => pair.join(" ")).join(", ") || (later + idle ? "Nothing is due" : "No tools yet"),
     basis: [
-      `For the next ${count(hours, "hour")} of work, at each machine's recent pace.`,
+      `For the next ${span(Math.round(60 * hours))} of work, at each machine's recent pace.`,
       offline ? "This list may be out of date." : others.length > 0 && `Not listed: ${others.join(", and ")}.`,
     ].filter(Boolean).join(" "),
   };

@@ -37,7 +37,8 @@ export const shop = {
     $("#more-tools").hidden = !data.more;
     $("#no-tools").hidden = data.machines.length > 0;
     fill($("#no-tools"), only || $("#search").value.trim() ? "No tool matches." : "No tools yet. Each appears with its first cut, photo or mounting.");
-    const waiting = data.waiting.filter((entry) => data.troubles.length || Math.abs(context.now_s - entry.entered_s) > USUAL_WAIT_S);
+    const stuck = data.troubles.some((trouble) => trouble.part === "life");
+    const waiting = data.waiting.filter((entry) => stuck || Math.abs(context.now_s - entry.entered_s) > USUAL_WAIT_S);
     $("#waiting").hidden = !waiting.length;
     showEntries($("#waiting ul"), waiting.map((entry) => ({ ...entry, named: true })));
     showAlerts($("#open-alerts"), data.alerts, context);

@@ -33,7 +33,7 @@ function drawType(element, { tool_type, in_service, record }) {
   const terms = [
     ["Has", has],
     ["How good", quality, model && errors(model.score)],
-    ["Needs next", h("b", needs)],
+    ["Needs next", h("span.needs", needs)],
     model && ["Adopted", told(model)],
     earlier.length > 0 && ["Earlier", ...earlier.map((one) => h("span", `${told(one)}: ${whole(one.score.error_um)} µm`)), h("small", "To go back, run ", h("code", "wearflow models back"), " with this type's name.")],
   ];

@@ -73,7 +73,7 @@ function amount(number, unit) {
 function measure(unit, number, low, high) {
   if (unit === "minutes" && number > 0 && number < 1) return measure("seconds", ...[number, low, high].map((minutes) => minutes && 60 * minutes));
   const value = amount(number, unit);
-  const interval = high && low != null ? `${amount(low, unit)} to ${amount(high, unit)}` : "";
+  const interval = low != null && high > low ? `${amount(low, unit)} to ${amount(high, unit)}` : "";
   const name = UNITS[unit][value === 1 ? 0 : 1];
   return { unit, value: String(value), name, interval, words: `${value} ${name}` };
 }
