@@ -39,9 +39,8 @@ def run_demo(seconds: float | None, port: int | None, browser: bool, as_json: bo
         printer = threading.Thread(target=_print_records, args=(settings, stop))
         if as_json:
             printer.start()
-        page = Page(
-            "127.0.0.1", 8050 if port is None else port, None, port is None, "Simulated shop", output.say
-        )
+        page = Page(or_free_port=True) if port is None else Page(port=port)
+        page = page._replace(banner="Simulated shop", say=output.say)
         try:
             run_up(config, settings, page, browser, stop)
         finally:

@@ -19,8 +19,8 @@ from wearflow_app.dashboard import Board, access, feed, serve
 class Page(NamedTuple):
     """Where the page is served, and who may use it."""
 
-    host: str
-    port: int
+    host: str = "127.0.0.1"
+    port: int = 8050
     token_file: Path | None = None
     or_free_port: bool = False
     """Where `port` is taken."""
