@@ -32,7 +32,7 @@ JOBS = {
 }
 CUTS = {"mover": 14, "late": 10, "retiree": 8, "steady": 16}
 PHOTOS = 24
-LIMIT_UM = 90  # so low that alerts come all through the shift
+LIMIT_UM = 90.0  # so low that alerts come all through the shift
 
 
 def script():
