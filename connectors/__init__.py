@@ -1,1 +1,1 @@
-"""The outside world: Kafka, datasets and the simulator."""
+"""The outside world: the topics, instruments, controls, datasets and the simulator."""

@@ -9,9 +9,7 @@ REGISTRY = CollectorRegistry()
 ProcessCollector(registry=REGISTRY)
 
 READ = Counter("wearflow_messages_read", "Messages read.", ["topic"], registry=REGISTRY)
-WRITTEN = Counter(
-    "wearflow_messages_written", "Messages that the broker confirmed.", ["topic"], registry=REGISTRY
-)
+WRITTEN = Counter("wearflow_messages_written", "Messages that were confirmed.", ["topic"], registry=REGISTRY)
 REJECTED = Counter("wearflow_messages_rejected", "Messages refused, by source.", ["topic"], registry=REGISTRY)
 LAG = Gauge("wearflow_lag_messages", "Messages not read yet.", ["topic", "partition"], registry=REGISTRY)
 DATA_AGE = Gauge(
@@ -19,7 +17,7 @@ DATA_AGE = Gauge(
 )
 STEP = Summary("wearflow_step_seconds", "Time spent on an item.", ["step"], registry=REGISTRY)
 UP = Gauge("wearflow_up", "1 while this part works.", ["part"], registry=REGISTRY)
-SPOOL = Gauge("wearflow_spool_bytes", "Waiting on disk for the broker.", registry=REGISTRY)
+SPOOL = Gauge("wearflow_spool_bytes", "Waiting in the spool.", registry=REGISTRY)
 SPOOL_DROPPED = Gauge(
     "wearflow_spool_dropped_messages", "Lost to a full spool since the start.", registry=REGISTRY
 )

@@ -1,1 +1,1 @@
-"""Runs the instruments, stamps what they give, and gets it to Kafka."""
+"""Runs the instruments, stamps what they give, and gets it to the topics."""

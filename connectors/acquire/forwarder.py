@@ -70,4 +70,4 @@ class Forwarder(ABC):
         metrics.mark_up("forwarder", 2 * STALLED_S)
         if self._away:
             self._away = ""
-            log.warning("%s is back", self._where)
+            log.warning("delivering to %s again", self._where)

@@ -59,9 +59,7 @@ class LogCopy:
         return [Position(self._ids[topic], end) for end in self._mark(topic, offset)[1]]
 
     def _begin(self, topic: str) -> None:
-        with self._file.reading() as db:
-            begun = db.execute("SELECT 1 FROM copies WHERE target = ?", [self._ids[topic]]).fetchall()
-        if not begun:
+        if not self._file.ask("SELECT 1 FROM copies WHERE target = ?", self._ids[topic]):
             if any(ends := self._reader.ends(topic)):
                 raise self._not_ours(topic)
             self._note(topic, 0, ends)
@@ -98,8 +96,7 @@ class LogCopy:
     def _mark(self, topic: str, offset: int) -> tuple[int, list[int]]:
         """The last one at or before `offset`."""
         query = "SELECT next, ends FROM copies WHERE target = ? AND next <= ? ORDER BY next DESC LIMIT 1"
-        with self._file.reading() as db:
-            copied, ends = db.execute(query, [self._ids[topic], offset]).fetchone()
+        [[copied, ends]] = self._file.ask(query, self._ids[topic], offset)
         return copied, json.loads(ends)
 
     def _note(self, topic: str, copied: int, ends: list[int]) -> None:

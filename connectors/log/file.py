@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 from filelock import FileLock, Timeout
 
@@ -70,6 +71,8 @@ class LogFile:
 
     def __init__(self, path: Path, create: bool = False) -> None:
         self.path, self._real = path, path.resolve()
+        if self._real.drive.startswith("\\\\"):
+            raise TopicsRefusal(f"the log {path} is on a network share, where SQLite cannot keep it safe")
         # Before 3.51.3, SQLite can damage a file on which one connection checkpoints while another writes.
         self._turn = FileLock(f"{self._real}-lock", _TURN_S, 0o600, thread_local=False)
         with self._explained():
@@ -91,6 +94,13 @@ class LogFile:
 
     def close(self) -> None:
         self._db.close()
+
+    def ask(self, query: str, *values: object) -> list[Any]:
+        """The rows of one query. It is light enough for a reader to poll with."""
+        try:
+            return self._db.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            raise self._explain(error) from None
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -207,5 +217,6 @@ def exists(path: Path) -> bool:
 
 def damaged(path: Path, cause: object) -> TopicsRefusal:
     return TopicsRefusal(
-        f"the log {path} is damaged ({cause}); restore it and the state folder from a backup"
+        f"the log {path} is damaged ({cause}); restore it and the state folder from a backup, or "
+        "move both away to begin anew"
     )

@@ -79,8 +79,8 @@ class LogFollower(Follower):
             if not exists(self._path):
                 return {}
             self._file = LogFile(self._path)
-        with self._file.reading() as db:
-            return {topic: span.next for topic, span in messages.spans(db).items() if topic in self._topics}
+        ends = self._file.ask("SELECT topic, next FROM topics")
+        return {topic: end for topic, end in ends if topic in self._topics}
 
 
 class LogBackwardReader:

@@ -1,4 +1,4 @@
-"""The tables that hold the topics. Each function works inside its caller's transaction."""
+"""The tables that hold the topics. What takes a connection works inside its caller's transaction."""
 
 import zlib
 from collections.abc import Sequence
@@ -37,6 +37,11 @@ def spans(db: Connection) -> dict[str, Span]:
 def span_of(db: Connection, topic: str) -> Span:
     found = db.execute("SELECT first, next, bytes FROM topics WHERE topic = ?", [topic]).fetchone()
     return Span(*found or ())
+
+
+def end_of(file: LogFile, topic: str) -> int:
+    """The offset that its next message will get."""
+    return file.ask("SELECT coalesce(max(next), 0) FROM topics WHERE topic = ?", topic)[0][0]
 
 
 def table(topic: str) -> str:

@@ -30,23 +30,20 @@ def being_worked_off(file: LogFile, topic: str) -> bool:
     query = (
         "SELECT 1 FROM readers JOIN topics USING (topic) WHERE topic = ? AND needed < next AND seen_ms > ?"
     )
-    with file.reading() as db:
-        return bool(db.execute(query, [topic, now_ms() - _GONE_MS]).fetchall())
+    return bool(file.ask(query, topic, now_ms() - _GONE_MS))
 
 
 def inputs_by_flow(file: LogFile) -> dict[str, list[str]]:
     inputs = defaultdict(list)
-    with file.reading() as db:
-        for flow, topic in db.execute("SELECT flow, topic FROM readers"):
-            inputs[flow].append(topic)
+    for flow, topic in file.ask("SELECT flow, topic FROM readers"):
+        inputs[flow].append(topic)
     return inputs
 
 
 def require_same_log(file: LogFile, flow: str, topic: str, position: Position) -> None:
     """State from elsewhere would skip messages, and carry on histories that this log does not have."""
     query = "SELECT total(reached) FROM readers WHERE flow = ? AND topic = ?"
-    with file.reading() as db:
-        [reached] = db.execute(query, [flow, topic]).fetchone()
+    [[reached]] = file.ask(query, flow, topic)
     if not position.in_log:
         fault = "was made on Kafka, which has the tools' history. Remove `log` from the settings"
     elif position.topic_id != file.id:

@@ -18,7 +18,9 @@ _RECORDS_REFUSED_FROM = 0.9  # ...nor unread samples the results by which a flow
 _WARNED_FROM = 0.6
 
 _SPARE_DISK_BYTES = 1_000_000_000  # for the flows' state, the spool and the computer's other work
-_MOST_TRIMMED_BYTES = 64_000_000  # beyond what is written, in one transaction
+# In one transaction, which the other writers wait for.
+_MOST_TRIMMED_BYTES = 64_000_000  # beyond what is written
+_MOST_EXPIRED_RAW, _MOST_EXPIRED = 100, 5000
 _HOUR_MS = 3_600_000
 _LONGEST_STEP_MS = 10 * _HOUR_MS
 
@@ -86,18 +88,10 @@ class Retention:
             return
         # A computer's clock that is set years ahead by mistake must not take the history with it.
         clock_ms = min(now_ms, clock_ms + _LONGEST_STEP_MS) if expired_ms else now_ms
+        topics = [topic for topic in messages.spans(db) if topic not in COMPACTED]
+        if sum(not self._delete_old(db, topic, now_ms if topic in RAW else clock_ms) for topic in topics):
+            return  # the next write goes on with it
         db.execute("UPDATE upkeep SET expired_ms = ?, clock_ms = ?", [now_ms, clock_ms])
-        for topic, span in messages.spans(db).items():
-            if topic in COMPACTED:
-                continue
-            keep_ms = retention_ms(self._kafka, topic)
-            query = f"SELECT min(offset) FROM {messages.table(topic)} WHERE stamped_ms >= ?"
-            [young] = db.execute(query, [(now_ms if topic in RAW else clock_ms) - keep_ms]).fetchone()
-            if (end := min(span.next if young is None else young, _needed(db, topic, span))) > span.first:
-                messages.delete_before(db, topic, end)
-                if topic not in RAW:
-                    days = keep_ms / _HOUR_MS / 24
-                    log.info("%d message(s) of %s were deleted after %g days", end - span.first, topic, days)
         if warning := self.warning(usage(db)):
             log.warning("%s", warning)
 
@@ -113,6 +107,19 @@ class Retention:
     def _disk_allows(self, now: Usage) -> float:
         disk = shutil.disk_usage(self._path)
         return now.file + max(disk.free - min(_SPARE_DISK_BYTES, disk.total / 10), 0)
+
+    def _delete_old(self, db: Connection, topic: str, now_ms: int) -> bool:
+        """Returns whether that was all. Only the oldest go, so a message stays while an earlier one does."""
+        span, keep_ms = messages.span_of(db, topic), retention_ms(self._kafka, topic)
+        most = span.first + (_MOST_EXPIRED_RAW if topic in RAW else _MOST_EXPIRED)
+        query = f"SELECT min(offset) FROM {messages.table(topic)} WHERE offset < ? AND stamped_ms >= ?"
+        [young] = db.execute(query, [most, now_ms - keep_ms]).fetchone()
+        if (end := min(most if young is None else young, _needed(db, topic, span))) > span.first:
+            messages.delete_before(db, topic, end)
+            if topic not in RAW:
+                days = keep_ms / _HOUR_MS / 24
+                log.info("%d message(s) of %s were deleted after %g days", end - span.first, topic, days)
+        return end < most
 
     def _delete_read(self, db: Connection, topic: str, wanted: float) -> int:
         span = messages.span_of(db, topic)

@@ -52,9 +52,7 @@ class _Reader(PartitionReader):
 
     def _read(self) -> list[Message]:
         stood, name = self._position.offset, self.source.topic
-        with self._file.reading() as db:
-            end = messages.span_of(db, self._topic).next
-        if stood >= end:
+        if stood >= (end := messages.end_of(self._file, self._topic)):
             return []
         rows = messages.read(self._file, self._topic, range(stood, end), self.source.batch)
         if (found := rows[0].offset if rows else end) > stood and self._topic not in COMPACTED:
@@ -100,5 +98,5 @@ class LogInputs:
         return self._path.exists()
 
     def ends(self, readers: Sequence[PartitionReader]) -> dict[PartitionReader, int]:
-        with closing(LogFile(self._path)) as file, file.reading() as db:
-            return {reader: messages.span_of(db, reader.source.short_topic).next for reader in readers}
+        with closing(LogFile(self._path)) as file:
+            return {reader: messages.end_of(file, reader.source.short_topic) for reader in readers}

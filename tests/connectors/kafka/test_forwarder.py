@@ -114,9 +114,12 @@ def test_a_broker_that_restarts_under_load_gets_everything_in_order(spool, tmp_p
             broker.start(jars, keep_data=True)
             done.set()
             source.join()
-            wait_until(lambda: caplog.messages and "is back" in caplog.messages[-1])
+            wait_until(lambda: caplog.messages and "delivering to" in caplog.messages[-1])
         assert first_arrivals(broker.settings, count - 1) == list(range(count))
-        assert ["is back" in r.message for r in caplog.records if r.name == "wearflow.spool"] == [False, True]
+        assert ["delivering to" in r.message for r in caplog.records if r.name == "wearflow.spool"] == [
+            False,
+            True,
+        ]
     finally:
         done.set()
         broker.stop()

@@ -187,6 +187,18 @@ def test_each_topic_keeps_its_messages_as_long_as_on_kafka(tmp_path, clock, capl
     assert "1 message(s) of cuts were deleted after 365 days" in caplog.messages
 
 
+def test_a_great_many_old_messages_go_over_several_writes(tmp_path, clock):
+    settings, left = log_settings(tmp_path), []
+    write(settings, "samples", *[b"x"] * 250)
+    with reader(settings, "force", "samples") as part:
+        work_off(part)
+    clock.s += 2 * DAY_S
+    for _ in range(3):
+        write(settings, "heartbeats", b"")
+        left.append(len(values(settings, "samples")))
+    assert left == [150, 50, 0]
+
+
 def test_age_takes_nothing_that_a_flow_has_yet_to_read(tmp_path, clock):
     settings = log_settings(tmp_path)
     write(settings, "samples", b"read")
