@@ -12,6 +12,7 @@ from operators import topics
 from operators.backpressure import Throttled
 from operators.lending import Borrowing, Copy, Keepers, Request, lend_per_key
 from operators.outcome import Outcome, Traced, split
+from wearflow.force.joining import joined
 from wearflow.force.own_functions import OwnFunctions
 from wearflow.force.watching import CUT_WINDOWS, MachineWatcher
 from wearflow.records.alarms import Alarm
@@ -40,7 +41,9 @@ def measure_cuts(
     A machine's chunks are windowed where their partition is read, so only its cuts pass between workers.
     """
     watchers = Keepers("force.measure.per_machine", partial(MachineWatcher, rules, own=own), CUT_WINDOWS)
-    source = Borrowing(samples_in, _own_chunk, watchers) if isinstance(samples_in, Throttled) else samples_in
+    source: Source[Any] = samples_in
+    if isinstance(samples_in, Throttled):
+        source = Borrowing(samples_in, _own_chunk, joined, watchers)
     read = _read("samples", flow, samples_in, source)
     return _measure("measure", read.left, read.results, events, watchers, source)
 

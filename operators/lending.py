@@ -8,7 +8,7 @@ two agree after a crash. The work since then is done again, and gives the same r
 """
 
 from collections import defaultdict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
@@ -23,7 +23,7 @@ from operators.backpressure import Throttled
 from operators.feedback import feed_back
 from operators.keyed import Keeper, S
 from operators.outcome import Outcome, Traced, attempt, split
-from wearflow.records.message import Message
+from wearflow.records.message import Message, Rejection
 from wearflow.storage.codec import Format
 from wearflow.storage.migrations import Plain
 
@@ -132,25 +132,32 @@ class _Borrower(StatefulSourcePartition[Any, Plain | None]):
 
     def _take(self, messages: list[Message]) -> list[Any]:
         out: list[Any] = []
-        passed_on = 0
-        # All are decoded first, while the code for that is in the cache.
-        for message, item in zip(messages, list(map(self._source.decode, messages)), strict=True):
-            if item is None:
+        by_key: dict[str, list[Traced[Any]]] = defaultdict(list)
+        for message in messages:
+            if (item := self._source.decode(message)) is None:
                 out.append(message)
-                passed_on += 1
-                continue
-            traced, key = Traced(item, message.key, message.origin), message.key
-            if key in self._borrowed:
-                out += self._push(traced)
             else:
-                out += [] if key in self._waiting else [Request(self._part, key)]
-                self._waiting.setdefault(key, []).append(traced)
-        self._source.source.confirm(self._part, [len(messages) - passed_on])
+                by_key[message.key].append(Traced(item, message.key, message.origin))
+        self._source.source.confirm(self._part, [len(messages) - len(out)])
+        for key, items in by_key.items():
+            if key in self._borrowed:
+                out += self._push(key, items)
+            else:
+                self._waiting[key] = items
+                out.append(Request(self._part, key))
         return out
 
-    def _push(self, traced: Traced[Any]) -> list[Any]:
-        self._changed.add(traced.key)
-        return attempt(self._source.keepers.step_id, self._borrowed[traced.key].keeper.push, traced)
+    def _push(self, key: str, items: list[Traced[Any]]) -> list[Any]:
+        self._changed.add(key)
+        push = partial(attempt, self._source.keepers.step_id, self._borrowed[key].keeper.push)
+        out, start = [], 0
+        for count, item in self._source.join([traced.item for traced in items]):
+            parts, start = items[start : start + count], start + count
+            results = push(Traced(item, key, parts[-1].origin))
+            if count > 1 and results and isinstance(results[0], Rejection):  # one must not cost the others
+                results = [result for traced in parts for result in push(traced)]
+            out += results
+        return out
 
     def _read_mail(self) -> list[Any]:
         out: list[Any] = []
@@ -159,8 +166,7 @@ class _Borrower(StatefulSourcePartition[Any, Plain | None]):
             letter = mail.popleft()
             if isinstance(letter, _Loan):
                 self._borrowed[letter.key] = _Borrowed(self._source.keepers.open(letter.stored))
-                for traced in self._waiting.pop(letter.key):
-                    out += self._push(traced)
+                out += self._push(letter.key, self._waiting.pop(letter.key))
             elif borrowed := self._borrowed.get(letter.key):  # else its next loan includes it
                 borrowed.notices += 1
                 out += attempt(self._source.keepers.step_id, borrowed.keeper.push, letter.traced)
@@ -178,15 +184,17 @@ class Borrowing(FixedPartitionedSource[Any, Plain | None]):
     """A source that works on its own messages, under their key. One key must keep to one partition.
 
     It gives their results, its requests and copies, and the messages that `decode` leaves by returning None.
+    `join` makes fewer items of one key's, and gives each with how many it stands for.
     """
 
     def __init__(
         self,
         source: Throttled,
         decode: Callable[[Message], Any | None],
+        join: Callable[[list[Any]], Iterable[tuple[int, Any]]],
         keepers: Keepers[Any],
     ) -> None:
-        self.source, self.decode, self.keepers = source, decode, keepers
+        self.source, self.decode, self.join, self.keepers = source, decode, join, keepers
         self.mail: dict[str, deque[_Loan | _Notice]] = defaultdict(deque)
 
     def receive(self, part: str, letters: list[_Loan | _Notice]) -> None:
