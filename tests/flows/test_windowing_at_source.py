@@ -9,6 +9,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import cache
 
+import numpy as np
 import pytest
 from bytewax.inputs import AbortExecution, FixedPartitionedSource, StatefulSourcePartition
 from bytewax.testing import TestingSink, cluster_main
@@ -25,7 +26,7 @@ from wearflow.force.watching import MachineWatcher
 from wearflow.records.alarms import Alarm
 from wearflow.records.events import ToolEvent, record_message
 from wearflow.records.message import Message, Origin
-from wearflow.records.samples import decode_samples
+from wearflow.records.samples import SampleChunk, decode_samples
 from wearflow.settings.catalogue import ByToolType
 
 MACHINES = ("mill-1", "mill-2", "mill-4")
@@ -153,6 +154,15 @@ def test_chunks_under_other_keys_are_still_windowed_by_machine(expected):
     samples = Partitions([Message("hall", message.value) for message in plant()])
     assert distinct(run(samples, workers=2, epoch_ms=20)) == expected
     assert not any(samples.in_flight.values())
+
+
+def test_a_bad_chunk_among_joined_ones_is_refused_alone():
+    messages = list(shift_of("mill-1"))
+    spoilt = decode_samples(messages[3].value)
+    messages[3] = sample_message(SampleChunk(spoilt.header, spoilt.samples * np.nan))
+    written = run(Partitions(messages), epoch_ms=20)
+    assert written["cuts"] == run(MemorySource("samples", messages), epoch_ms=20)["cuts"]
+    assert (len(written["rejected"]), json.loads(written["cuts"][0])["missing_samples"]) == (1, 800)
 
 
 @pytest.mark.parametrize("crash_after", [None, 1, 2, 3])

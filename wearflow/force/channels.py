@@ -1,5 +1,6 @@
 """Which channel each feature belongs to, and the few measures by which a channel is watched."""
 
+import math
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from itertools import compress
 import numpy as np
 from numpy.typing import NDArray
 
+from wearflow.kernels import kernel
 from wearflow.records.roles import Role, guess_role
 from wearflow.records.samples import MAX_CHANNELS
 
@@ -108,7 +110,7 @@ def layout(names: tuple[str, ...]) -> Layout:
     return Layout(
         tuple(channels),
         named,
-        np.array(rows, np.intp).reshape(-1, 1 + len(_OTHERS)).T,
+        np.array(rows, np.intp).reshape(-1, 1 + len(_OTHERS)).T.copy(),
         np.array([sizes.get(channel) in _SQUARED for channel in channels], bool),
         np.array([sizes.get(channel) == "rms" for channel in channels], bool),
     )
@@ -133,19 +135,30 @@ def measure(found: Layout, values: Floats, drives: Mask) -> Floats:
     A sensor's level is its spread, so an offset or an amplifier's drift is no load. A drive's level
     includes its mean. A level is -inf where there is nothing at all.
     """
-    size, mean, ripple, skew, kurtosis, unevenness = np.append(values, np.nan)[found.columns]
-    with np.errstate(all="ignore"):
-        if not found.named:
-            size = np.where(size > 0, size, np.nan)
-        size, mean = np.abs(size), np.abs(np.where(mean == mean, mean, 0.0))
-        size = np.where(found.squared, np.sqrt(size), size)
-        excess = 1 - np.minimum(mean / size, 1.0) ** 2
-        size = np.where(found.holds_mean, size * np.sqrt(np.where(excess > _ROUNDING, excess, 0.0)), size)
-        level = np.where(drives, np.hypot(size, mean), np.where(size <= _ROUNDING * mean, 0.0, size))
+    return _measure(values, found.columns, found.named, found.squared, found.holds_mean, drives)
+
+
+@kernel(error_model="numpy")
+def _measure(
+    values: Floats, columns: NDArray[np.intp], named: bool, squared: Mask, holds_mean: Mask, drives: Mask
+) -> Floats:
+    measures, row = np.empty((UNEVENNESS + 1, len(drives))), np.empty(len(columns))
+    for channel in range(len(drives)):
+        for i in range(len(row)):
+            row[i] = values[columns[i, channel]] if columns[i, channel] >= 0 else math.nan
+        size, mean, ripple, skew, kurtosis, unevenness = row
+        size, mean = abs(size) if named or size > 0 else math.nan, abs(mean) if mean == mean else 0.0
+        if squared[channel]:
+            size = math.sqrt(size)
+        if holds_mean[channel]:
+            excess = 1 - (mean / size) ** 2
+            size *= math.sqrt(excess) if excess > _ROUNDING else 0.0
+        level = math.hypot(size, mean) if drives[channel] else 0.0 if size <= _ROUNDING * mean else size
+        measures[LEVEL, channel] = math.log(level) if level < math.inf else math.nan
         # arcsinh is like a logarithm, but excess kurtosis may be negative.
-        measures = np.array([np.log(level), np.log(ripple), skew, np.arcsinh(kurtosis), np.log(unevenness)])
-    measures[RIPPLE:][~(np.abs(measures[RIPPLE:]) < 1e3)] = np.nan
-    measures[LEVEL][measures[LEVEL] == np.inf] = np.nan
+        others = math.log(ripple), skew, math.asinh(kurtosis), math.log(unevenness)
+        for i, other in enumerate(others):
+            measures[RIPPLE + i, channel] = other if abs(other) < 1e3 else math.nan
     return measures
 
 
@@ -165,17 +178,17 @@ def chosen(channels: tuple[str, ...], mask: Mask) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=256)
-def _places(have: tuple[str, ...], want: tuple[str, ...]) -> NDArray[np.intp]:
+def _places(have: tuple[str, ...], want: tuple[str, ...]) -> tuple[NDArray[np.intp], bool]:
     place = {name: at for at, name in enumerate(have)}
-    return np.array([place.get(name, -1) for name in want], np.intp)
+    return np.array([place.get(name, -1) for name in want], np.intp), place.keys() >= set(want)
 
 
 def arranged(values: Floats, have: tuple[str, ...], want: tuple[str, ...], fill: float = np.nan) -> Floats:
     """`values`, whose last axis runs over `have`, with that axis running over `want`."""
     if have == want:
         return values
-    padded = np.concatenate([values, np.full((*values.shape[:-1], 1), fill)], axis=-1)
-    return padded[..., _places(have, want)]
+    places, all_there = _places(have, want)
+    return (values if all_there else widened(values, len(have) + 1, fill))[..., places]
 
 
 def widened(values: Floats, columns: int, fill: float = np.nan) -> Floats:

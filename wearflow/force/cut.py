@@ -1,6 +1,7 @@
 """A measured cut in the compact form that is judged, filtered and kept."""
 
 import math
+import struct
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -19,6 +20,7 @@ from wearflow.force.channels import (
     roles_of,
     watched,
 )
+from wearflow.kernels import kernel
 from wearflow.records.roles import Role
 from wearflow.records.samples import MAX_CHANNELS, MeasuredCut
 from wearflow.storage.codec import shared
@@ -134,12 +136,27 @@ def _joined(known: tuple[str, ...], offered: tuple[str, ...]) -> tuple[str, ...]
 def _profile(cut: MeasuredCut) -> tuple[float, ...]:
     if not (preview := cut.preview) or not preview.step_s > 0 or preview.low.keys() != preview.high.keys():
         return ()
-    edges_s = np.array([0.0, cut.end_s - cut.start_s]) - preview.start_s
-    first, end = np.clip(edges_s / preview.step_s, 0, 256).round().astype(int)
+    first, end = (
+        round(min(max((at_s - preview.start_s) / preview.step_s, 0), 256))
+        for at_s in (0.0, cut.end_s - cut.start_s)
+    )
     rows = [side[name][first:end] for side in (preview.low, preview.high) for name in preview.low]
     if len({len(row) for row in rows}) != 1 or len(rows[0]) < 2 * PROFILE_STEPS:
         return ()
-    size = np.abs(rows).reshape(2, len(preview.low), -1).max(axis=0)
-    size = (size / np.maximum(size.mean(axis=1, keepdims=True), 1e-30)).mean(axis=0)
-    starts = np.arange(PROFILE_STEPS) * len(size) // PROFILE_STEPS
-    return tuple((np.add.reduceat(size, starts) / np.diff(starts, append=len(size))).round(2).tolist())
+    packed = b"".join([struct.pack(f"{len(row)}d", *row) for row in rows])  # the quickest way to an array
+    return tuple(_mean_sizes(np.frombuffer(packed).reshape(2, len(preview.low), -1)).round(2).tolist())
+
+
+@kernel
+def _mean_sizes(envelope: Floats) -> Floats:
+    """Of (2, channels, steps), in equal parts: the channels' mean size, each as a share of its own mean."""
+    _, channels, steps = envelope.shape
+    parts, sizes = np.zeros(PROFILE_STEPS), np.empty(steps)
+    for channel in range(channels):
+        for step in range(steps):
+            sizes[step] = max(abs(envelope[0, channel, step]), abs(envelope[1, channel, step]))
+        scale = max(sizes.sum() / steps, 1e-30) * channels
+        for part in range(PROFILE_STEPS):
+            some = sizes[part * steps // PROFILE_STEPS : (part + 1) * steps // PROFILE_STEPS]
+            parts[part] += some.sum() / len(some) / scale
+    return parts

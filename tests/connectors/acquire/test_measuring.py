@@ -10,7 +10,7 @@ import pytest
 from bytewax.testing import TestingSink, run_main
 
 from connectors.acquire.measuring import MachineMeasurer
-from connectors.acquire.service import acquire, keep_running
+from connectors.acquire.service import _read, acquire
 from connectors.acquire.spool import Spool
 from connectors.acquire.station import Station
 from connectors.instruments import Block
@@ -88,7 +88,7 @@ def three_days(folder, at_machine, false_alarm_at):
     settings, stop = settings_of(folder, at_machine, 2), threading.Event()
     with closing(Spool(settings.spool, 10**8)) as spool:
         station = Station("mill", settings.machines["mill"], settings.spool, spool.put, START, settings)
-        keep_running(station.instruments[0], stop)
+        _read(station.instruments[0], stop)
         assert spool.pending_bytes
         stop.set()
         topics.forwarder(spool, stop).run()

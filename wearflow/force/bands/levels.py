@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Signal:
     rate_hz: float
     zeroed: bool
 
-    @property
+    @cached_property
     def point_samples(self) -> int:
         fewest = 1 if set(self.roles) == {"drive"} else _FEWEST_SAMPLES
         return max(round(TUNING.point_s * self.rate_hz), fewest)

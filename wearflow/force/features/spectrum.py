@@ -2,7 +2,6 @@
 
 import math
 from functools import lru_cache
-from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -18,8 +17,7 @@ MOST_BLOCKS = 4
 _MIN_TURNS = 5  # in fewer revolutions, the lobes of neighbouring harmonics overlap
 _HARMONICS = 12
 _LOBE_BINS = 2  # half the width of a Hann window's main lobe
-_BANDS = ("band_low", "band_mid_low", "band_mid_high", "band_high")
-_BAND_DIVISORS = (128, 32, 8)  # the bands meet at the sample rate over these
+_FEATURES = ("band_low", "band_mid_low", "band_mid_high", "band_high", "centroid_hz", "dominant_hz")
 _ONE_THREAD_SAMPLES = 98_000  # OpenCV shares a larger transform among threads, which costs more than it saves
 
 
@@ -84,16 +82,22 @@ def _add_power(
 
 
 def spectral_features(power: NDArray[np.float64], count: int, rate_hz: float) -> dict[str, float]:
-    """Of one channel, whose `power` was summed over `count` samples."""
-    size, top = 2 * (len(power) - 1), 1 + int(power[1:].argmax())
-    edges = pairwise((0, *(size // divisor for divisor in _BAND_DIVISORS), len(power)))
-    bands, moments = zip(*(_sum_and_moment(power, *band) for band in edges), strict=True)
-    features = {name: math.sqrt(band / count) for name, band in zip(_BANDS, bands, strict=True)}
-    if total := sum(bands):
-        lobe, moment = _sum_and_moment(power, max(top - _LOBE_BINS, 1), top + _LOBE_BINS + 1)
-        features["centroid_hz"] = sum(moments) / total * rate_hz / size
-        features["dominant_hz"] = moment / lobe * rate_hz / size if lobe else math.nan
-    return features
+    """Of one channel, whose `power` was summed over `count` samples. A silent one's frequencies are NaN."""
+    return dict(zip(_FEATURES, _read(power, 1 + power[1:].argmax(), count, rate_hz), strict=True))
+
+
+@kernel(error_model="numpy")
+def _read(power: NDArray[np.float64], top: int, count: int, rate_hz: float) -> tuple[float, ...]:
+    size = 2 * (len(power) - 1)
+    edges = 0, size // 128, size // 32, size // 8, len(power)  # the bands meet at the sample rate over these
+    bands, moment = np.empty(4), 0.0
+    for band in range(4):
+        bands[band], band_moment = _sum_and_moment(power, edges[band], edges[band + 1])
+        moment += band_moment
+    lobe, lobe_moment = _sum_and_moment(power, max(top - _LOBE_BINS, 1), top + _LOBE_BINS + 1)
+    low, mid_low, mid_high, high = np.sqrt(bands / count)
+    bin_hz = rate_hz / size
+    return low, mid_low, mid_high, high, moment / bands.sum() * bin_hz, lobe_moment / lobe * bin_hz
 
 
 @kernel(fastmath=VECTOR_MATH)

@@ -98,7 +98,9 @@ def _with(average: Floats, values: Floats, learns: Mask, recent: Floats) -> Floa
         return average
     count = average[_COUNT] + learns
     mean = np.where(learns, average[_MEAN] + (values - average[_MEAN]) / np.maximum(count, 1), average[_MEAN])
-    carried = np.where(learns & (count == 1), np.median(recent, axis=0), average[_CARRIED])
+    begins, carried = learns & (count == 1), average[_CARRIED]
+    if begins.any():
+        carried = np.where(begins, np.median(recent, axis=0), carried)
     return np.array([count, mean, carried])
 
 

@@ -85,7 +85,8 @@ def recognise(program: Program, place: Place, cut: Cut, levels: Floats) -> tuple
             place, possible, same, fits = Place(), [], None, True
             drift, look = np.zeros(len(levels)), replace(look, levels=look.levels + drift)
     if same:
-        miss = np.clip(np.nan_to_num(same.miss(look)), -TUNING.same_level, TUNING.same_level)
+        miss, most = same.miss(look), TUNING.same_level
+        miss = np.where(miss == miss, np.minimum(np.maximum(miss, -most), most), 0.0)
         pattern, drift = same.learned(look, miss * fits), drift + TUNING.follow * miss
         others = tuple(other for other in program.patterns if other is not same)
     else:
@@ -101,7 +102,7 @@ def recognise(program: Program, place: Place, cut: Cut, levels: Floats) -> tuple
     program = replace(program, patterns=(*others, pattern))
     if pattern.family and order.cycles():
         program = _named_apart(program, set(order.repeated().tolist()))
-    if cut.recognised:  # it has been named already, and its alarms use that name
+    if cut.recognised not in (None, program.patterns[-1].name):  # its alarms use that name
         program = replace(
             program, patterns=(*program.patterns[:-1], replace(program.patterns[-1], name=cut.recognised))
         )

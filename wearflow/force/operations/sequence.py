@@ -52,7 +52,8 @@ class Order:
 
     def cycles(self) -> bool:
         """Whether different patterns are coming round in one order, as in a part program."""
-        return int(np.count_nonzero(np.diff(self.repeated()))) >= _CHANGES_OF_A_CYCLE
+        repeated = self.repeated()
+        return int(np.count_nonzero(repeated[1:] != repeated[:-1])) >= _CHANGES_OF_A_CYCLE
 
     def merged(self, twin: int, pattern: int) -> "Order":
         """The order with `pattern` wherever `twin` stood."""
@@ -68,4 +69,5 @@ class Order:
     def then(self, pattern: int) -> "Order":
         runs = np.where(np.abs(self.patterns) == abs(pattern), np.minimum(self.runs + 1, 2**30), 0)
         kept = TUNING.longest_program
-        return Order(np.append(np.int32(pattern), self.patterns)[:kept], np.append(runs, np.int32(0))[:kept])
+        patterns = np.concatenate(([pattern], self.patterns), dtype=np.int32)
+        return Order(patterns[:kept], np.concatenate((runs, [0]), dtype=np.int32)[:kept])

@@ -6,6 +6,7 @@ import pytest
 
 from tests.wearflow.force.bands.shift import AIR, four_operations, scaled, snapped, taught, watch
 from tests.wearflow.force.streams import START
+from wearflow.force.watching import MachineWatcher
 from wearflow.records.events import ToolEvent
 from wearflow.settings.catalogue import ByToolType, WatchRules
 
@@ -92,3 +93,11 @@ def test_the_tool_types_margin_scales_the_band(margin, alarms):
         return len(watch(shift.chunks(1.0), WatchRules(ByToolType(None, {"mill10": margin}))).alarms)
 
     assert [raised(0.57), raised(0.4)] == alarms
+
+
+def test_the_newest_answer_counts_though_many_old_ones_are_heard_after_it():
+    """As at a start of `acquire`, which reads a year's events from several partitions."""
+    watcher, events = MachineWatcher(), [event("relearn", -3600.0 * hour) for hour in range(100)]
+    for answer in events:
+        watcher.push(answer)
+    assert watcher.state.bands.answers == tuple(events[:64])
