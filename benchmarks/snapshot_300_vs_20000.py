@@ -9,7 +9,7 @@ import sqlite3
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 
 import numpy as np
@@ -22,46 +22,56 @@ from wearflow_app.service.runner import state_folder
 
 AROUND, WINDOW, SETTLING = (300, 20_000), 256, 4
 _TALLY = """
-create table tally (bytes integer);
-insert into tally values (0);
+create table tally (epoch integer, bytes integer);
 create trigger counting after insert on snaps begin
-    update tally set bytes = bytes + length(new.step_id || new.state_key) + ifnull(length(new.ser_change), 0);
+    insert into tally
+    values (new.snap_epoch, length(new.step_id || new.state_key) + ifnull(length(new.ser_change), 0));
 end;
 """
 
 
-def written(database: sqlite3.Connection) -> np.ndarray:
-    """So far: in rows, and in all."""
-    [(in_rows,)] = database.execute("select bytes from tally")
-    return np.array([in_rows, psutil.Process().io_counters().write_chars])
-
-
-def paced(
-    messages: Iterable[Message], database: sqlite3.Connection, kb: list[np.ndarray]
-) -> Iterator[list[Message]]:
-    """One at a time around the two cuts, and as a backlog elsewhere. Adds each one's figures to `kb`."""
+def paced(messages: Iterable[Message]) -> Iterator[tuple[int | None, list[Message]]]:
+    """One at a time in the two windows, and as a backlog elsewhere. Each batch comes with its window."""
     messages, done = iter(messages), 0
-    for middle in AROUND:
-        yield from batched(islice(messages, middle - WINDOW // 2 - SETTLING - done))
-        yield from batched(islice(messages, SETTLING), 1)
-        before = written(database)
-        yield from batched(islice(messages, WINDOW), 1)
-        kb.append((written(database) - before) / WINDOW / 1e3)
-        done = middle + WINDOW // 2
+    for window, middle in enumerate(AROUND):
+        yield from zip(repeat(None), batched(islice(messages, middle - WINDOW // 2 - SETTLING - done)))
+        for count, within in ((SETTLING, None), (WINDOW, window), (1, None)):
+            yield from zip(repeat(within), batched(islice(messages, count), 1))
+        done = middle + WINDOW // 2 + 1
+
+
+def written_kb(flow: str, state: Path, inputs: Iterable[Message]) -> tuple[list[Message], np.ndarray]:
+    """The flow's results, and for a cut in each window what was written in rows and in all."""
+    process, windows, written, kb = psutil.Process(), [], np.zeros((2, len(AROUND))), 1e3 * WINDOW
+
+    def batches() -> Iterator[list[Message]]:
+        for window, batch in paced(inputs):
+            before = process.io_counters().write_chars
+            yield batch
+            windows.append(window)
+            if window is not None:
+                written[1, window] += process.io_counters().write_chars - before
+
+    with state_folder(state, flow) as folder:
+        path = folder / "part-0.sqlite3"
+    with closing(sqlite3.connect(path)) as database:  # never open beside Bytewax's own SQLite
+        database.executescript(_TALLY)
+    results = run(flow, state, batches())
+    with closing(sqlite3.connect(path)) as database:
+        epochs = database.execute("select sum(bytes) from tally group by epoch order by epoch").fetchall()
+    for window, (size,) in zip(windows, epochs[:-1], strict=True):  # the end of input has a snapshot too
+        if window is not None:
+            written[0, window] += size
+    sizes = f"{written[0, 0] / kb:.1f} kB a cut, then {written[0, 1] / kb:.1f} kB"
+    note(f"{flow}: {sizes}; {path.stat().st_size / 1e6:.1f} MB stored at the end")
+    return results, written / kb
 
 
 def measure() -> Iterator[Result]:
-    messages: Iterable[Message] = samples(count := AROUND[1] + WINDOW // 2)
-    kb: dict[str, list[np.ndarray]] = {"force": [], "life": []}
+    count = AROUND[1] + WINDOW // 2 + 1
     with tempfile.TemporaryDirectory() as state:
-        for flow, figures in kb.items():
-            with state_folder(Path(state), flow) as folder:
-                path = folder / "part-0.sqlite3"
-            with closing(sqlite3.connect(path)) as database:
-                database.executescript(_TALLY)
-                messages = run(flow, Path(state), paced(messages, database, figures))
-            assert len(messages) == count
-            sizes = f"{figures[0][0]:.1f} kB a cut, then {figures[1][0]:.1f} kB"
-            note(f"{flow}: {sizes}; {path.stat().st_size / 1e6:.1f} MB stored at the end")
-    for suffix, early_kb, late_kb in zip(("", "_on_disk"), *np.add(*kb.values()).tolist(), strict=True):
+        cuts, force_kb = written_kb("force", Path(state), samples(count))
+        records, life_kb = written_kb("life", Path(state), cuts)
+    assert len(cuts) == len(records) == count
+    for suffix, (early_kb, late_kb) in zip(("", "_on_disk"), (force_kb + life_kb).tolist(), strict=True):
         yield Result(f"snapshot_300_vs_20000{suffix}", early_kb / late_kb, late_kb, early_kb, "kB")
