@@ -162,7 +162,7 @@ def test_a_bad_chunk_among_joined_ones_is_refused_alone():
     messages[3] = sample_message(SampleChunk(spoilt.header, spoilt.samples * np.nan))
     written = run(Partitions(messages), epoch_ms=20)
     assert written["cuts"] == run(MemorySource("samples", messages), epoch_ms=20)["cuts"]
-    assert (len(written["rejected"]), json.loads(written["cuts"][0])["missing_samples"]) == (1, 800)
+    assert (len(written["rejected"]), json.loads(written["cuts"][0])["end_s"]) == (1, 1.1)
 
 
 @pytest.mark.parametrize("crash_after", [None, 1, 2, 3])

@@ -1,3 +1,4 @@
+import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -6,7 +7,7 @@ import bytewax.operators as op
 import pytest
 from bytewax.dataflow import Dataflow
 from bytewax.testing import cluster_main
-from confluent_kafka import Producer, TopicPartition
+from confluent_kafka import Consumer, Producer, TopicPartition
 from pydantic import SecretStr
 
 from connectors.kafka import cluster
@@ -138,6 +139,19 @@ def test_a_reader_stays_just_ahead_of_a_slow_worker(kafka):
     cluster_main(flow, [], 0, worker_count_per_proc=3)
     assert sorted(taken) == list(range(total))
     assert max(leads) <= 12 * 2 * 3 * 2  # three batches a partition, and as many again being worked on
+
+
+def test_a_record_travels_compressed_and_a_plain_consumer_reads_it(one_partition):
+    record, reports = json.dumps(list(range(100)) * 1000).encode(), []
+    TopicWriter(one_partition, "cuts").write_batch([Message("t", record)])
+    own = {"group.id": "tests", "statistics.interval.ms": 100, "stats_cb": reports.append}
+    consumer = Consumer(cluster.client_config(one_partition, own))
+    consumer.assign([TopicPartition(cluster.topic_name(one_partition, "cuts"), 0, 0)])
+    assert consumer.poll(30).value() == record
+    while not (reports and json.loads(reports[-1])["rxmsgs"]):
+        consumer.poll(0.1)
+    consumer.close()
+    assert json.loads(reports[-1])["rx_bytes"] < len(record) / 2
 
 
 def test_a_message_that_no_broker_took_is_an_error():

@@ -2,6 +2,10 @@
 
 A charge amplifier drifts, so a force is measured from its level in air. So is a channel with no known role,
 which may be a force. A drive or a vibration is taken as it is: its level in air is part of what it measures.
+
+A cut with no air before it keeps the tool's last zero. These are not air: a short or still moving stretch
+with the gate low, as the machine was not at rest; forces that show teeth, which are a lighter cut; and forces
+that stay the same into a found cut, as the tool may have been cutting already.
 """
 
 import math

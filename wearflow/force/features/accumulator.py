@@ -2,6 +2,9 @@
 
 Samples wait in a buffer of fixed size, and the kernels run only when it is full or the signal breaks off.
 They therefore see the same batches however the stream was chunked, and give the same bits.
+
+No block, tooth period or difference spans lost samples: counting starts again after them. A span is the
+smallest power of two of samples that covers 80 ms, 8 samples and, for milling features, 8 revolutions.
 """
 
 import math

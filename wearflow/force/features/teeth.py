@@ -2,6 +2,11 @@
 
 Periods are laid anew in every span, to start where the signal is weakest. Laid blindly they would split a
 tooth's pulse, and on real slots the differences would vary fortyfold with the angle at which a cut began.
+
+The list follows a public note on the family of Zhou, Pang, Lewis and Zhong (studylib.net/doc/6705460); the
+definitions are ours. No tachometer is needed. Periods are rounded to whole samples, which adds to the
+differences where a period has few. Where a control reports the speed as it changes, its median over the cut
+so far is used. Entry and exit are not trimmed.
 """
 
 import math

@@ -76,6 +76,7 @@ def test_snaps_in_a_thinly_sampled_real_cutter_are_all_seen(real_data):
     assert [alarm.cut for alarm in watch(chunks).alarms] == list(range(15, 316, 15))
 
 
+@pytest.mark.soak
 @pytest.mark.parametrize("named", [True, False])
 def test_nor_do_they_in_a_part_program(real_data, tmp_path, named):
     dealt = deal_operations(real_data / "force/phm2010_samples", tmp_path, 4, 1, named)
