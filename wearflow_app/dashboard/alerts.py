@@ -1,5 +1,7 @@
 """Which alerts are still open, and what people have answered."""
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import NamedTuple
 
 from wearflow.life.answers import answers_given
@@ -39,15 +41,29 @@ class AlertRows:
         self._alerts, self._tools, self._known = alerts, tools, known
         self._history, self._archive = history, archive
         self._rows: dict[str, list[AlertRow]] = {}
+        self._changed: set[str] = set()
 
     def changed(self, tool: str) -> None:
-        self._rows.pop(tool, None)
+        if self._alerts.has(tool):
+            self._changed.add(tool)
+        else:
+            self._rows.pop(tool, None)
+            self._changed.discard(tool)
 
-    def all(self) -> list[AlertRow]:
+    def newest(self, tool: str | None = None) -> list[AlertRow]:
         """Newest first, by when they happened."""
-        self._rows = {tool: self._rows.get(tool) or self._of(tool) for tool in self._alerts.tools()}
-        rows = (row for of_tool in self._rows.values() for row in of_tool)
-        return sorted(rows, key=lambda row: (-row.time_s, row.tool, row.kind))
+        rows = self._fresh()
+        return _newest_first(chain.from_iterable(rows.values()) if tool is None else rows.get(tool, ()))
+
+    def open(self) -> list[AlertRow]:
+        """Those that nobody has answered come first."""
+        rows = _newest_first(row for of_tool in self._fresh().values() for row in of_tool if row.open)
+        return sorted(rows, key=lambda row: row.answer is not None)
+
+    def _fresh(self) -> dict[str, list[AlertRow]]:
+        self._rows |= {tool: self._of(tool) for tool in self._changed}
+        self._changed.clear()
+        return self._rows
 
     def _of(self, tool: str) -> list[AlertRow]:
         alerts, answers = self._alerts.of(tool), answers_given(self._known.entries(tool))
@@ -77,3 +93,7 @@ class AlertRows:
         if tool.reached_s < alert.time.timestamp() and self._history.stands(alert.tool, alert.point) is None:
             return True
         return tool.in_service and alert.kind in tool.record.open_alerts
+
+
+def _newest_first(rows: Iterable[AlertRow]) -> list[AlertRow]:
+    return sorted(rows, key=lambda row: (-row.time_s, row.tool, row.kind))

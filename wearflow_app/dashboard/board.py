@@ -1,9 +1,6 @@
 """All that the page shows: the shop's tools and alerts, with their histories, signals and photos."""
 
-import base64
-import contextlib
 import time
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import chain
@@ -13,14 +10,13 @@ from pydantic_core import from_json, to_json
 from wearflow.life.savings import Period, TypeSavings, count_savings
 from wearflow.records.events import ToolEvent
 from wearflow.records.learning import TypeRecord
-from wearflow.records.results import Alert, CutRecord, InspectionRecord, WearRecord
+from wearflow.records.results import Alert, WearRecord
 from wearflow.settings import Settings
 from wearflow_app.dashboard.alerts import AlertRow, AlertRows
 from wearflow_app.dashboard.archive import Archive
 from wearflow_app.dashboard.entries import EntryLog
 from wearflow_app.dashboard.history import History, Point
-from wearflow_app.dashboard.media import Media, MediaCache
-from wearflow_app.dashboard.newest_cuts import NewestCuts
+from wearflow_app.dashboard.media import Media, ToolMedia
 from wearflow_app.dashboard.pace import Paces
 from wearflow_app.dashboard.rows import ToolRow, in_natural_order
 from wearflow_app.dashboard.shop import Machine
@@ -31,14 +27,9 @@ from wearflow_app.status.view import ShopView
 TOPICS = ("wear", "alerts", "cuts", "inspections", "events", "heartbeats", "types")
 
 MAX_RECORD_BYTES = 100_000
-PHOTOS_PER_TOOL = 12
-MAX_PHOTO_BYTES = 64_000_000
-MAX_SIGNAL_BYTES = 32_000_000
 MAX_TYPES = 5_000
 
 _LARGEST = 2**62  # SQLite's integers have 64 bits
-_OF_A_CUT = {"cut", "operation", "start_s", "end_s", "truncated", "missing_samples", "clipped", "preview"}
-_OF_A_PHOTO = {"id", "cut", "edge", "problem", "wear_class", "vb_max_um", "vb_max_px", "area_um2"}
 
 
 @dataclass(frozen=True)
@@ -49,6 +40,9 @@ class Status:
     """Every part that should be counting and is not."""
     waiting: list[ToolEvent]
     """People's entries that the life flow has not taken in yet, oldest first."""
+    open_alerts: list[AlertRow]
+    """Those that nobody has answered come first, and then the newest."""
+    retired: int
     overfull: bool
 
 
@@ -82,7 +76,7 @@ class Board(ShopView):
     def accept(self, event: ToolEvent, sure: bool = False) -> ToolEvent:
         """Checks an entry against what is known, and completes it. Raises `InputError`."""
         with self._lock:
-            self._read_cuts()
+            self._media.read_cuts()
             return self._known.accept(event, self.settings, sure)
 
     def knows(self, name: str) -> bool:
@@ -99,21 +93,18 @@ class Board(ShopView):
             judged = (trouble for of_one in self._troubles().values() for trouble in of_one)
             troubles = [*self._pipeline.supervised(), *dict.fromkeys(judged)]
             waiting = self._entries.waiting() if self.link == "live" else []
-            return Status(self.clock(), self.link, troubles, waiting, self._tools.overfull)
+            alerts, retired = self._alert_rows.open(), len(self._tools.retired())
+            return Status(self.clock(), self.link, troubles, waiting, alerts, retired, self._tools.overfull)
 
-    def machines(self) -> list[Machine]:
-        """Each that has had a tool, is in the settings or is being acquired."""
+    def machines(self, with_retired: bool = False) -> list[Machine]:
+        """Each that has a tool, and each that `acquire` runs for or is set up for."""
         with self._lock:
-            troubles, acquired, configured = (
-                self._troubles(),
-                self._pipeline.acquired(),
-                self.settings.machines,
-            )
-            rows: dict[str | None, list[ToolRow]] = defaultdict(
-                list, {name: [] for name in (*configured, *acquired)}
-            )
-            for tool in self._tools:
-                rows[tool.record.machine].append(self._row(tool, troubles))
+            troubles, acquired = self._troubles(), self._pipeline.acquired()
+            named = filter(None, (*self.settings.machines, *troubles))
+            watched = {name for name in named if self._pipeline.watches(name, self.settings.machines)}
+            rows: dict[str | None, list[ToolRow]] = {name: [] for name in watched}
+            for tool in self._tools if with_retired else self._tools.in_service():
+                rows.setdefault(tool.record.machine, []).append(self._row(tool, troubles))
             return [
                 Machine(
                     name,
@@ -121,9 +112,7 @@ class Board(ShopView):
                     in_spindle=name and self._known.tool_in(name),
                     troubles=troubles.get(name, ()),
                     heartbeat=acquired.get(name or ""),
-                    watched=name is not None
-                    and (name in configured or name in troubles)
-                    and self._pipeline.watches(name, configured),
+                    watched=name in watched,
                     last_cut_s=self._paces.last_cut_s(name),
                 )
                 for name, its_rows in rows.items()
@@ -161,10 +150,10 @@ class Board(ShopView):
             for raw, row in found
         )
 
-    def alerts(self) -> list[AlertRow]:
-        """Newest first, by when they happened."""
+    def alerts(self, tool: str | None = None) -> list[AlertRow]:
+        """Newest first, by when they happened; of one tool, or of all."""
         with self._lock:
-            return self._alert_rows.all()
+            return self._alert_rows.newest(tool)
 
     def trace(self, alert: AlertRow) -> str | None:
         """As JSON."""
@@ -179,28 +168,20 @@ class Board(ShopView):
         with self._lock:
             if (tool := self._tools.get(name)) is None or tool.record.withdrawn:
                 return None
-            self._read_cuts()
             machine = tool.record.machine
             return ToolDetail(
                 self._row(tool, self._troubles()),
                 in_spindle=machine is not None and self._known.tool_in(machine) == name,
                 points=self._history.points(name, most_cuts),
                 thinned=name in self._history.thinned or self._archive.record(name) is not None,
-                signal=next(iter(self._media(self._signals, name)), None),
-                photos=self._media(self._photos, name),
+                signal=self._media.signal(name),
+                photos=self._media.photos(name),
             )
 
     def overlay(self, name: str, photo: str) -> bytes:
         """Empty if there is none."""
         with self._lock:
-            return next((media.jpeg for media in self._media(self._photos, name) if media.id == photo), b"")
-
-    def _media(self, cache: MediaCache, name: str) -> list[Media]:
-        """Newest first. They are kept under the tool that they were stamped with, but go with their point."""
-        stands, givers = self._history.stands, self._history.givers - {name}
-        own = [media for media in cache.of(name) if stands(name, media.id) is not False]
-        moved = (media for giver in givers for media in cache.of(giver) if stands(name, media.id))
-        return sorted({media.id: media for media in (*moved, *own)}.values(), reverse=True)[:PHOTOS_PER_TOOL]
+            return next((media.jpeg for media in self._media.photos(name) if media.id == photo), b"")
 
     def _row(self, tool: Tool, troubles: dict[str | None, tuple[Trouble, ...]]) -> ToolRow:
         record = tool.record
@@ -216,21 +197,16 @@ class Board(ShopView):
         self._alert_rows = AlertRows(self._alerts, self._tools, self._known, self._history, self._archive)
         self._entries = EntryLog(self._history, self._archive)
         self._paces = Paces(self.settings.shift_hours, self._magazines.pocket)
-        self._photos = MediaCache(PHOTOS_PER_TOOL, MAX_PHOTO_BYTES, self._tools.is_gone)
-        self._signals = MediaCache(1, MAX_SIGNAL_BYTES, self._tools.is_gone)
-        self._newest_cuts = NewestCuts()
+        self._media = ToolMedia(self._known, self._history, self._tools.is_gone)
         self._saved: tuple[object, list[TypeSavings]] | None = None
         self._types: dict[str | None, TypeRecord] = {}
 
     def _take(self, topic: str, value: bytes) -> None:
         match topic:
             case "cuts":
-                if not self._newest_cuts.hold(value):
-                    self._take_cut(CutRecord.model_validate_json(value))
-                elif self._newest_cuts.is_full:
-                    self._read_cuts()
+                self._media.take_cut(value)
             case "inspections":
-                self._take_photo(InspectionRecord.model_validate_json(value))
+                self._media.take_photo(value)
             case "types":
                 self._take_type(TypeRecord.model_validate_json(value))
             case _:
@@ -255,8 +231,9 @@ class Board(ShopView):
     def _drop_tool(self, tool: Tool) -> None:
         super()._drop_tool(tool)
         self._archive.keep_record(tool)
-        for store in (self._history, self._photos, self._signals):
-            store.forget(tool.record.tool)
+        self._alert_rows.changed(tool.record.tool)
+        self._history.forget(tool.record.tool)
+        self._media.forget(tool.record.tool)
 
     def _take_alert(self, alert: Alert) -> None:
         super()._take_alert(alert)
@@ -278,19 +255,3 @@ class Board(ShopView):
             self._types[record.tool_type] = record
         if len(self._types) > MAX_TYPES:
             del self._types[min(self._types, key=lambda name: self._types[name].time)]
-
-    def _read_cuts(self) -> None:
-        for value in self._newest_cuts.release():
-            with contextlib.suppress(ValueError):
-                self._take_cut(CutRecord.model_validate_json(value))
-
-    def _take_cut(self, cut: CutRecord) -> None:
-        self._known.take(cut)
-        if cut.preview and not cut.withdrawn:  # a revised cut has none
-            facts = cut.model_dump_json(include=_OF_A_CUT).encode()
-            self._signals.put(cut.tool, Media(cut.time.timestamp(), cut.cut_id, facts))
-
-    def _take_photo(self, photo: InspectionRecord) -> None:
-        self._known.take(photo)
-        facts, jpeg = photo.model_dump_json(include=_OF_A_PHOTO), base64.b64decode(photo.overlay_jpeg or "")
-        self._photos.put(photo.tool, Media(photo.time.timestamp(), photo.id, facts.encode(), jpeg))

@@ -42,11 +42,19 @@ def due(row: ToolRow, cuts_an_hour: float | None, shift_hours: float) -> Due:
         )
     if cuts_an_hour and lowest <= needed:
         return Due("perhaps", _minutes(lowest / cuts_an_hour))
-    if row.state == "unknown":
+    if not _is_trusted(row):
         return Due("unknown")
     if not cuts_an_hour:
         return Due("next_use" if row.state == "warning" else "idle")
     return Due("later")
+
+
+def _is_trusted(row: ToolRow) -> bool:
+    """Whether its forecast can keep a tool off the list. A `warning` may hide what would make it unknown."""
+    record = row.record
+    if row.state != "warning":
+        return row.state == "ok"
+    return record.open_alerts == ("wear_warning",) and not (row.troubles or record.out_of_range)
 
 
 def _minutes(hours: float) -> int:

@@ -15,7 +15,6 @@ class Machine(NamedTuple):
     name: str | None
     """None stands for the tools that are in no machine."""
     rows: list[ToolRow]
-    """Retired tools too."""
     in_spindle: str | None
     troubles: tuple[Trouble, ...]
     heartbeat: Heartbeat | None
@@ -23,10 +22,6 @@ class Machine(NamedTuple):
     watched: bool
     """False if it is fed by a program that sends no heartbeats."""
     last_cut_s: float | None
-
-    @property
-    def in_service(self) -> list[ToolRow]:
-        return [row for row in self.rows if row.record.state != "retired"]
 
     @property
     def by_name(self) -> tuple[bool, object]:
@@ -62,23 +57,17 @@ def matcher(search: str, machines: Collection[str | None]) -> Callable[..., bool
 
 def overview(machines: Sequence[Machine]) -> list[Group]:
     """Machines with bad news come first. The others keep their places, so that a wall screen holds still."""
-    groups = [
-        Group(machine, _outline(rows, machine.in_spindle), len(rows))
-        for machine in machines
-        if (rows := machine.in_service) or machine.watched
-    ]
+    groups = (Group(one, _outline(one.rows, one.in_spindle), len(one.rows)) for one in machines)
     return sorted(groups, key=_rank)
 
 
 def found(machines: Sequence[Machine], search: str, state: str, limit: int) -> tuple[list[Group], int]:
-    """The first `limit` tools that match, and how many match in all. Retired ones are found too."""
+    """The first `limit` tools that match, and how many match in all."""
     matches = matcher(search, {machine.name for machine in machines})
     groups = []
     for machine in machines:
         rows = [
-            row
-            for row in machine.rows
-            if state in ("", row.state) and matches(machine.name, row.record.tool, row.record.tool_type)
+            row for row in machine.rows if state in ("", row.state) and matches(machine.name, *_texts(row))
         ]
         groups.append(Group(machine, sorted(rows, key=_most_wanted), len(rows)))
     groups.sort(key=_rank)
@@ -87,6 +76,10 @@ def found(machines: Sequence[Machine], search: str, state: str, limit: int) -> t
     kept = {row.record.tool for row in ranked[:limit]}
     groups = [group._replace(rows=[r for r in group.rows if r.record.tool in kept]) for group in groups]
     return [group for group in groups if group.rows], len(ranked)
+
+
+def _texts(row: ToolRow) -> tuple[str | None, ...]:
+    return row.record.tool, row.record.tool_type, row.pocket and f"T{row.pocket}"
 
 
 def _most_wanted(row: ToolRow) -> tuple[object, ...]:

@@ -40,8 +40,8 @@ class Views:
 
     def __init__(self, board: Board, query: Mapping[str, str]) -> None:
         self._board, self._query = board, query
-        self._status, self._alerts = board.status(), board.alerts()
-        self._open = sorted((a for a in self._alerts if a.open), key=lambda alert: bool(alert.answer))
+        self._status = board.status()
+        self._open = self._status.open_alerts
         pages = query.get("pages", "")
         self._limit = _A_PAGE * (min(int(pages[:4]), _MAX_PAGES) if pages.isdecimal() else 1)
 
@@ -57,20 +57,18 @@ class Views:
         }
 
     def shop(self) -> Json:
-        machines, search, state = (
-            self._board.machines(),
-            self._query.get("search", ""),
-            self._query.get("state", ""),
-        )
-        if search.strip() or state:
+        search, state = self._query.get("search", "").strip(), self._query.get("state", "")
+        machines = self._board.machines(with_retired=bool(search) or state == "retired")
+        counts = Counter(row.state for machine in machines for row in machine.rows)
+        if search or state:
             groups, tools = shop.found(machines, search, state, self._limit)
             cards, more = [_card(group, []) for group in groups], tools > self._limit
         else:
             groups = shop.overview(machines)
-            cards = [_card(group, group.machine.in_service) for group in groups[: self._limit]]
+            cards = [_card(group, group.machine.rows) for group in groups[: self._limit]]
             tools, more = sum(group.tools for group in groups), len(groups) > self._limit
         return {
-            "counts": dict.fromkeys(BY_URGENCY, 0) | Counter(row.state for m in machines for row in m.rows),
+            "counts": dict.fromkeys(BY_URGENCY, 0) | counts | {"retired": self._status.retired},
             "machines": cards,
             "tools": tools,
             "more": more,
@@ -84,7 +82,7 @@ class Views:
         machines, name = self._board.machines(), self._query.get("name") or None
         if (machine := next((one for one in machines if one.name == name), None)) is None:
             return {"machine": None}
-        rows = sorted(machine.in_service, key=lambda row: row.place)
+        rows = sorted(machine.rows, key=lambda row: row.place)
         return {
             "machine": _card(Group(machine, rows[: 2 * self._limit], len(rows)), rows),
             "more": len(rows) > 2 * self._limit,
@@ -97,7 +95,7 @@ class Views:
         counts: Counter[str] = Counter()
         for machine in sorted(self._board.machines(), key=lambda machine: machine.by_name):
             tools = []
-            for row in sorted(machine.in_service, key=lambda row: row.place):
+            for row in sorted(machine.rows, key=lambda row: row.place):
                 when, in_minutes, cutters = due(row, self._board.cuts_an_hour(row), hours)
                 counts[when] += 1
                 if when not in NOT_LISTED:
@@ -112,7 +110,7 @@ class Views:
     def types(self) -> Json:
         """Each that the settings, a tool in service or `learn` names."""
         learned, settings = self._board.types(), self._board.settings
-        in_service = Counter(row.record.tool_type for m in self._board.machines() for row in m.in_service)
+        in_service = Counter(row.record.tool_type for m in self._board.machines() for row in m.rows)
         names = {*settings.tool_types, *in_service, *learned} - {UNIDENTIFIED}
         types = [
             {"tool_type": name, "in_service": in_service[name], "record": learned.get(name)}
@@ -124,8 +122,9 @@ class Views:
         return savings_view(self._board, self._query)
 
     def alerts(self) -> Json:
-        matches = shop.matcher(self._query.get("search", ""), {alert.machine for alert in self._alerts})
-        asked = self._open if "open" in self._query else self._alerts
+        every = self._board.alerts()
+        matches = shop.matcher(self._query.get("search", ""), {alert.machine for alert in every})
+        asked = self._open if "open" in self._query else every
         found = [alert for alert in asked if matches(alert.machine, alert.tool)]
         chosen = [alert for alert in found if self._query.get("kind", "") in ("", alert.kind)]
         return {
@@ -143,7 +142,7 @@ class Views:
         entries = [_entry(event, event.id in waiting) for event in latest[:_LISTED]]
         if (found := self._board.tool(name, _CUTS_CHARTED)) is None:
             return {"tool": None, "entries": entries}
-        record, alerts = found.row.record, [alert for alert in self._alerts if alert.tool == name]
+        record, alerts = found.row.record, self._board.alerts(name)
         shown = (alert for alert in alerts if alert.open or alert.id == self._query.get("alert"))
         return {
             "tool": {
@@ -166,8 +165,9 @@ class Views:
 
     def _choices(self, machines: list[Machine]) -> Json:
         """What the mounting form suggests."""
-        names = [machine.name for machine in sorted(machines, key=lambda one: one.by_name) if machine.name]
-        return {"machines": names, "types": sorted(self._board.settings.tool_types)}
+        settings = self._board.settings
+        names = {*settings.machines, *filter(None, (machine.name for machine in machines))}
+        return {"machines": sorted(names, key=in_natural_order), "types": sorted(settings.tool_types)}
 
 
 def _card(group: Group, magazine: list[ToolRow]) -> Json:

@@ -22,8 +22,8 @@ class Alerts:
     def __iter__(self) -> Iterator[Alert]:
         return (alert for of_tool in self._alerts.values() for alert in of_tool.values())
 
-    def tools(self) -> list[str]:
-        return list(self._alerts)
+    def has(self, tool: str) -> bool:
+        return tool in self._alerts
 
     def of(self, tool: str) -> list[Alert]:
         """Of each kind, the latest comes last. Only breaks may be numbered out of their order."""

@@ -1,12 +1,15 @@
 """Each tool's latest record, in bounded memory."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from wearflow.records.results import WearRecord
 
-MAX_TOOLS = 20_000
+MAX_IN_SERVICE = 20_000
+MAX_GONE = 5_000
+"""Of tools that are retired, or of which nothing is left."""
 
 
 @dataclass(slots=True)
@@ -29,33 +32,40 @@ class Tools:
     def __init__(self) -> None:
         self.overfull = False
         """Whether a tool in service has had to give way."""
-        self._tools: dict[str, Tool] = {}
+        self._in_service: dict[str, Tool] = {}
+        self._gone: dict[str, Tool] = {}
 
     def __iter__(self) -> Iterator[Tool]:
         """Leaves out those of which nothing is left."""
-        return (tool for tool in self._tools.values() if not tool.record.withdrawn)
+        return chain(self.in_service(), self.retired())
+
+    def in_service(self) -> Iterable[Tool]:
+        return self._in_service.values()
+
+    def retired(self) -> list[Tool]:
+        return [tool for tool in self._gone.values() if not tool.record.withdrawn]
 
     def get(self, name: str) -> Tool | None:
-        return self._tools.get(name)
+        return self._in_service.get(name) or self._gone.get(name)
 
     def is_gone(self, name: str) -> bool:
-        return name in self._tools and not self._tools[name].in_service
+        return name in self._gone
 
     def take(self, record: WearRecord, raw: bytes) -> list[Tool]:
-        """Returns the tools that gave way: those out of service first, and then the longest silent."""
-        if (tool := self._tools.get(record.tool)) is None:
-            tool = self._tools[record.tool] = Tool(record, raw)
+        """Returns the tools that gave way, which are the longest silent."""
+        tool = self.get(record.tool) or Tool(record, raw)
         if record.revision >= tool.record.revision:
             tool.record, tool.raw = record, raw
         tool.sources.add(record.source)
         tool.reached_s = max(tool.reached_s, record.time.timestamp())
-        return self._make_room() if len(self._tools) > MAX_TOOLS else []
-
-    def _make_room(self) -> list[Tool]:
-        """A fiftieth goes at once, to sort seldom."""
-        by_need = sorted(self._tools.values(), key=lambda tool: (tool.in_service, tool.reached_s))
-        dropped = by_need[: 1 + MAX_TOOLS // 50]
-        for tool in dropped:
-            del self._tools[tool.record.tool]
-            self.overfull |= tool.in_service
-        return dropped
+        if tool.in_service:
+            table, other, most = self._in_service, self._gone, MAX_IN_SERVICE
+        else:
+            table, other, most = self._gone, self._in_service, MAX_GONE
+        table[record.tool] = tool
+        other.pop(record.tool, None)
+        if len(table) <= most:
+            return []
+        self.overfull |= tool.in_service
+        by_age = sorted(table, key=lambda name: table[name].reached_s)
+        return [table.pop(name) for name in by_age[: 1 + most // 50]]  # several at once, to sort seldom

@@ -121,7 +121,9 @@ def view(board, name_of_view, **query):
 
 
 def states(board):
-    return {row.record.tool: row.state for machine in board.machines() for row in machine.rows}
+    return {
+        row.record.tool: row.state for machine in board.machines(with_retired=True) for row in machine.rows
+    }
 
 
 def fill(board, *messages):

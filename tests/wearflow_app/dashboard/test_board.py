@@ -75,18 +75,20 @@ def test_after_a_very_late_reading_no_old_point_stands_among_the_new_in_any_orde
     assert [point.wear_um for point in found.points] == [10, 100, 120, 140] and found.thinned
 
 
-def test_retired_tools_are_dropped_first_and_any_other_loss_is_told(board, monkeypatch):
-    monkeypatch.setattr(tools, "MAX_TOOLS", 2)
-    fill(board, wear("silent", ago_s=900), wear("gone", state="retired"), wear("a", ago_s=5))
-    assert states(board).keys() == {"silent", "a"} and not board.status().overfull
-    assert states(fill(board, wear("b"))).keys() == {"a", "b"} and board.status().overfull
+def test_the_longest_silent_tools_give_way_and_the_loss_of_one_in_service_is_told(board, monkeypatch):
+    monkeypatch.setattr(tools, "MAX_IN_SERVICE", 2)
+    monkeypatch.setattr(tools, "MAX_GONE", 1)
+    fill(board, wear("silent", ago_s=900), wear("a", ago_s=5))
+    fill(board, wear("gone", state="retired"), wear("long gone", ago_s=9, state="retired"))
+    assert states(board).keys() == {"silent", "a", "gone"} and not board.status().overfull
+    assert states(fill(board, wear("b"))).keys() == {"a", "b", "gone"} and board.status().overfull
     assert fill(board, wear("silent", 2)).tool("silent").thinned
 
 
 def test_a_tool_that_left_memory_is_not_brought_back_to_life_by_an_old_record(board, monkeypatch):
-    monkeypatch.setattr(tools, "MAX_TOOLS", 2)
-    fill(board, alert("gone", ago_s=9), wear("gone", 5, state="retired"), wear("a"), wear("b"))
-    assert states(fill(board, wear("gone", 4))).keys() == {"a", "b"}
+    monkeypatch.setattr(tools, "MAX_GONE", 1)
+    fill(board, alert("gone", ago_s=9), wear("gone", 5, ago_s=5, state="retired"), wear("a", state="retired"))
+    assert states(fill(board, wear("gone", 4))).keys() == {"a"}
     assert [row.open for row in board.alerts()] == [False]
 
 

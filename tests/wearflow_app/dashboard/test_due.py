@@ -5,6 +5,7 @@ import pytest
 from tests.wearflow_app.dashboard.messages import Plant, called, fill, view, wear
 
 DAY_S = 86_400
+NEAR = {"state": "warning", "open_alerts": ["wear_warning"]}
 
 
 def cutting(turns, minutes, ended_s=0.0, first=1, machine="mill-1"):
@@ -44,7 +45,7 @@ def test_on_monday_morning_the_pace_is_fridays(board, minutes_today):
 
 def test_a_new_job_counts_in_full_and_the_last_jobs_tools_are_not_due(board):
     fill(board, *cutting(["old", "dull"], 60, ended_s=30_000), *cutting(["x"], 480, ended_s=1200))
-    fill(board, *cutting(["new"], 20), left("new", 105), left("old", 5), left("dull", 5, state="warning"))
+    fill(board, *cutting(["new"], 20), left("new", 105), left("old", 5), left("dull", 5, **NEAR))
     assert listed(board) == {"new": ("due", 105), "dull": ("next_use", None)}
     assert view(board, "due")["counts"]["idle"] == 1
 
@@ -79,6 +80,15 @@ def test_a_tool_whose_life_is_unknown_is_never_left_out():
     fill(plant.board, left("blind", 9000, state="unknown"), left("no pace", 9000, machine="lathe"))
     assert listed(plant.board, "when") == dict.fromkeys(["no pace", "blind", "no model"], ("unknown",))
     assert listed(plant.stop("force").board, "when", "doubt")["fine"] == ("unknown", "Force flow stopped")
+
+
+def test_a_warning_hides_no_doubt():
+    plant = Plant().run()
+    fill(plant.board, *cutting(["near", "deaf", "strange"], 60), left("near", 9000, **NEAR))
+    fill(plant.board, left("deaf", 9000, state="warning", open_alerts=["wear_warning", "sensor_fault"]))
+    fill(plant.board, left("strange", 9000, **NEAR, out_of_range=True))
+    assert listed(plant.board, "when") == {"deaf": ("unknown",), "strange": ("unknown",)}
+    assert listed(plant.stop("life").board, "when")["near"] == ("unknown",)
 
 
 def test_the_list_is_by_machine_and_pocket(board):

@@ -1,6 +1,9 @@
 """The savings are counted from all that happened, whatever the dashboard still holds in memory."""
 
-from tests.wearflow_app.dashboard.messages import Client, counting, event, fill, id_of, view, wear
+from datetime import date
+
+from tests.wearflow_app.dashboard.messages import Client, counting, event, fill, id_of, wear
+from wearflow.life.savings import Period
 from wearflow.settings import Settings
 from wearflow_app.dashboard import serve
 from wearflow_app.status import tools
@@ -9,23 +12,25 @@ SETTINGS = Settings(tool_types={"drill": {"life_parts": 100}})
 RETIRED = {"state": "retired", "tool_type": "drill", "used_parts": 150}
 
 
-def verdict(board):
-    return view(board, "savings")["verdict"]
+def counted(board):
+    rows = board.savings(Period(date(2026, 5, 1), date(2026, 5, 31)))
+    return [(row.tools_retired, row.tools_saved, row.breakages_missed) for row in rows]
 
 
 def test_tools_that_have_left_memory_still_count(monkeypatch):
-    monkeypatch.setattr(tools, "MAX_TOOLS", 3)
-    board = fill(counting(SETTINGS), *[wear(f"T{n}", **RETIRED) for n in range(10)] * 2)
-    assert "10 tools did the work for which the counter takes 15.0" in verdict(board)
+    monkeypatch.setattr(tools, "MAX_GONE", 3)
+    assert counted(fill(counting(SETTINGS), *[wear(f"T{n}", **RETIRED) for n in range(10)] * 2)) == [
+        (10, 5, 0)
+    ]
 
 
 def test_a_retirement_its_reason_and_their_undoing_each_show_at_once():
-    board = fill(counting(SETTINGS), wear())
-    assert "no tool was retired" in verdict(board)
-    assert "0.5 saved" in verdict(fill(board, wear(cut=2, **RETIRED)))
-    assert "0 of 1 broken tool" in verdict(fill(board, reason := event("retired", reason="broken")))
-    assert "broken" not in verdict(fill(board, event("undo", entry=id_of(reason))))
-    assert "no tool was retired" in verdict(fill(board, wear(cut=3)))
+    board = fill(counting(SETTINGS), wear(), event("retired", ago_s=1, by_hand=False))
+    assert counted(board) == []
+    assert counted(fill(board, wear(cut=2, **RETIRED))) == [(1, 0.5, 0)]
+    assert counted(fill(board, reason := event("retired", reason="broken"))) == [(1, 0.5, 1)]
+    assert counted(fill(board, event("undo", entry=id_of(reason)))) == [(1, 0.5, 0)]
+    assert counted(fill(board, wear(cut=3))) == []
 
 
 def test_a_bad_period_and_half_a_history_give_no_file():

@@ -58,6 +58,7 @@ def test_a_magazine_is_in_order_of_pockets_and_holds_every_tool_in_service(board
     assert mill["in_spindle"] == "c" and [pocket["pocket"] for pocket in lathe["magazine"]] == [None]
     rows = view(board, "machine", name="mill-1")["machine"]["rows"]
     assert [row["tool"] for row in rows] == ["c", "b", "a", "by hand"]
+    assert shown(board, search="t2") == {"mill-1": ["b", "old"]}
     assert view(board, "machine", name="mill-2") == {"machine": None}
 
 

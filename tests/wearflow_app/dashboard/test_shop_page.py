@@ -196,13 +196,13 @@ def test_savings_follow_the_period_and_download(page):
         fill(board, wear(tool, ago_s=days * 86_400, state="retired", tool_type="drill", used_parts=parts))
     with serve(board, print, port=0) as url:
         page.goto(f"{url}/#/savings")
-        expect(page.locator("#savings-verdict")).to_contain_text("saved 20 <i>")
+        expect(page.locator("#savings-verdict")).to_contain_text("20 <i>")
         page.get_by_label("From", exact=True).fill("2027-01-01")
         expect(page.locator("#savings-verdict")).to_contain_text("The period ends on")
         expect(page.get_by_role("link", name="Download")).to_have_count(0)
         page.get_by_label("From", exact=True).fill("2026-01-01")
         expect(page.locator("#savings td[data-column='<i> saved']")).to_have_text("100")
-        for name, words in (("report", "saved 100 &lt;i&gt;"), ("CSV", "100.0")):
+        for name, words in (("report", "100 &lt;i&gt;"), ("CSV", "100.0")):
             with page.expect_download() as download:
                 page.get_by_role("link", name=f"Download {name}").click()
             assert words in download.value.path().read_text("utf-8")

@@ -108,7 +108,7 @@ def test_flags_fall_before_the_tool_number_changes_and_rise_after():
 
 
 def test_memory_is_bounded_and_bad_messages_are_passed_over(monkeypatch):
-    monkeypatch.setattr("wearflow_app.status.tools.MAX_TOOLS", 20)
+    monkeypatch.setattr("wearflow_app.status.tools.MAX_GONE", 15)
     monkeypatch.setattr("wearflow_app.status.alerts.MAX_ALERTS", 20)
     shop = running()
     for number in range(100):

@@ -67,7 +67,7 @@ export function drawCard(element, card) {
   const facts = [
     (program || execution) && h("span", program ? h("bdi.program", program) : "Program", execution && ` ${EXECUTIONS[execution]}`),
     machine && h("span", card.lastCut),
-    machine && magazine.length > 0 && !magazine.some((pocket) => pocket.cutting) && h("span", "tool not known"),
+    machine && magazine.length > 0 && ![...magazine, ...rows].some(({ tool }) => tool === card.in_spindle) && h("span", "tool not known"),
   ];
   fill($(".facts", element), ...facts);
   fill($(".status", element), ...arriving(card));

@@ -18,7 +18,7 @@ function when({ when, in_minutes }) {
 function why(tool) {
   if (tool.state === "broken") return "Broken";
   if (tool.state === "worn_out") return "Worn out";
-  return [`${left(tool)[0].words} left`, tool.state === "unknown" && reason(tool)].filter(Boolean).join("; ");
+  return [`${left(tool)[0].words} left`, tool.doubt ?? (tool.state === "unknown" && reason(tool))].filter(Boolean).join("; ");
 }
 
 const place = (tool) => (tool.pocket ? pocketName(tool.pocket) : "–");
@@ -30,7 +30,7 @@ const listed = (nodes) => nodes.flatMap((node) => [", ", node]).slice(1);
 function sorted({ tools, ...machine }) {
   const unknown = new Map();
   for (const tool of tools.filter(({ when }) => when === "unknown")) {
-    const words = reason(tool) || (tool.remaining_cuts == null ? "No forecast" : "No pace yet");
+    const words = tool.doubt || reason(tool) || (tool.remaining_cuts == null ? "No forecast" : "No pace yet");
     unknown.set(words, [...(unknown.get(words) ?? []), { tool: tool.tool, pocket: tool.pocket }]);
   }
   return { ...machine, tools: tools.filter(({ when }) => when !== "unknown"), unknown: [...unknown] };
