@@ -71,6 +71,7 @@ class Board(ShopView):
         reasons: Mapping[str, str] | None = None,
     ) -> None:
         self.clock, self.settings = clock, settings or Settings.model_construct()
+        self._saved: tuple[object, list[TypeSavings]] | None = None
         super().__init__(Pipeline(timer, reasons))
 
     def accept(self, event: ToolEvent, sure: bool = False) -> ToolEvent:
@@ -198,7 +199,6 @@ class Board(ShopView):
         self._entries = EntryLog(self._history, self._archive)
         self._paces = Paces(self.settings.shift_hours, self._magazines.pocket)
         self._media = ToolMedia(self._known, self._history, self._tools.is_gone)
-        self._saved: tuple[object, list[TypeSavings]] | None = None
         self._types: dict[str | None, TypeRecord] = {}
 
     def _take(self, topic: str, value: bytes) -> None:

@@ -16,29 +16,30 @@ class Database:
 
     def __init__(self, schema: str) -> None:
         self._connection = sqlite3.connect("", check_same_thread=False)
-        self._connection.executescript(f"PRAGMA journal_mode = OFF; PRAGMA cache_size = -16000; {schema}")
+        self._connection.executescript(f"PRAGMA journal_mode = MEMORY; PRAGMA cache_size = -16000; {schema}")
         weakref.finalize(self, self._connection.close)
         self._unwritten: dict[str, list[Sequence[object]]] = {}
 
-    def write(self, statement: str, row: Sequence[object]) -> bool:
-        """Returns whether this row filled a batch."""
+    def write(self, statement: str, row: Sequence[object]) -> None:
         rows = self._unwritten.setdefault(statement, [])
         rows.append(row)
-        if full := len(rows) >= _ROWS_A_WRITE:
+        if len(rows) >= _ROWS_A_WRITE:
             self.run("")
-        return full
 
     def run(self, statement: str, *values: object) -> list[Any]:
+        """Raises `OSError` if the disk is full, and then keeps the rows for the next try."""
         try:
             with self._connection:
-                while self._unwritten:
-                    self._connection.executemany(*self._unwritten.popitem())
-                return self._connection.execute(statement, values).fetchall()
+                for batch in self._unwritten.items():
+                    self._connection.executemany(*batch)
+                found = self._connection.execute(statement, values).fetchall()
         except sqlite3.OperationalError as error:
             raise OSError(
                 f"the dashboard cannot use its temporary file ({error}); free some disk space, "
                 "or set SQLITE_TMPDIR to a folder that has some"
             ) from error
+        self._unwritten.clear()
+        return found
 
     @property
     def used_bytes(self) -> int:

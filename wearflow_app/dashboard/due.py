@@ -28,18 +28,15 @@ def due(row: ToolRow, cuts_an_hour: float | None, shift_hours: float) -> Due:
     elif record.remaining_cuts is None or cuts_an_hour is None:
         return Due("unknown")
     else:
-        left = record.remaining_cuts
-        lowest = left if record.remaining_low_cuts is None else record.remaining_low_cuts
+        left = max(record.remaining_cuts, 0.0)
+        lowest = left if record.remaining_low_cuts is None else max(record.remaining_low_cuts, 0.0)
     needed = (cuts_an_hour or 0.0) * shift_hours
     if left <= needed:
-        # A broken tool's short life says nothing of the next one's.
-        life = 0.0 if row.state == "broken" else record.cut + left
-        cutters = max(math.ceil((needed - left) / life), 1) if life > 0 else 1
-        return (
-            Due("due", _minutes(left / cuts_an_hour), cutters)
-            if left > 0 and cuts_an_hour
-            else Due("now", 0, cutters)
-        )
+        life = _life_in_cuts(row, left)
+        cutters = max(math.ceil((needed - left) / life), 1) if life >= 1 else 1
+        if cuts_an_hour and left:
+            return Due("due", _minutes(left / cuts_an_hour), cutters)
+        return Due("now", 0, cutters)
     if cuts_an_hour and lowest <= needed:
         return Due("perhaps", _minutes(lowest / cuts_an_hour))
     if not _is_trusted(row):
@@ -47,6 +44,16 @@ def due(row: ToolRow, cuts_an_hour: float | None, shift_hours: float) -> Due:
     if not cuts_an_hour:
         return Due("next_use" if row.state == "warning" else "idle")
     return Due("later")
+
+
+def _life_in_cuts(row: ToolRow, left: float) -> float:
+    """0 where it says nothing of the next cutter's. Only its minutes count a tool's age when first seen."""
+    record = row.record
+    if row.state == "broken" or record.age_unknown:
+        return 0.0
+    if record.used_minutes and record.remaining_minutes and left:
+        return left * (1 + record.used_minutes / record.remaining_minutes)
+    return record.cut + left
 
 
 def _is_trusted(row: ToolRow) -> bool:

@@ -11,6 +11,7 @@ MAX_BYTES = 500_000_000
 """Of the file, which then holds about two million points. Beyond it, tools' cuts are thinned."""
 
 _NEVER_THINNED = 50
+_POINTS_A_CHECK = 2_000
 
 
 class Point(NamedTuple):
@@ -68,7 +69,8 @@ class History:
         """The tools that have had a point withdrawn, which may be another's now."""
         self._outdated: dict[str, set[tuple[float, int]]] = {}
         """By tool, the time and revision of each record that outdated the cuts after it."""
-        self._database, self._is_gone, self._most_bytes = Database(_SCHEMA), is_gone, MAX_BYTES
+        self._database, self._is_gone = Database(_SCHEMA), is_gone
+        self._added, self._most_bytes = 0, MAX_BYTES
 
     def add(self, record: WearRecord) -> None:
         if record.withdrawn:
@@ -78,8 +80,9 @@ class History:
             self._outdate(record.tool, time_s, record.revision)
         if record.tool in self._outdated and self._is_outdated(record, time_s):
             return
-        row = (*_copied(record), time_s, record.held == record.point)
-        if self._database.write(_ADD, row) and self._database.used_bytes > self._most_bytes:
+        self._database.write(_ADD, (*_copied(record), time_s, record.held == record.point))
+        self._added += 1
+        if self._added % _POINTS_A_CHECK == 0 and self._database.used_bytes > self._most_bytes:
             self._make_room()
 
     def stands(self, tool: str, point: str | None) -> bool | None:
@@ -124,5 +127,5 @@ class History:
             if stride := self._stride(tool, max(cuts // 2, _NEVER_THINNED)):
                 self._database.run(f"DELETE {_CUTS} AND point NOT IN ({_EVEN_CUTS})", tool, stride)
                 self.thinned.add(tool)
-        # Readings and photos are never thinned, so a file that is full of them is not searched at each batch.
+        # Readings and photos are never thinned, so a file that is full of them is not searched at each check.
         self._most_bytes = max(MAX_BYTES, self._database.used_bytes * 4 // 3)

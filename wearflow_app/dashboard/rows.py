@@ -47,14 +47,12 @@ class ToolRow(NamedTuple):
 
     @property
     def used_share(self) -> float | None:
-        """Of its wear limit, or else of the life that is counted for it."""
+        """Of its wear limit, or else of the life that is counted for it. At most 2, which no bar shows."""
         record = self.record
-        if record.wear_um is not None:
-            return record.wear_um / record.limit_um if record.limit_um else None
         lives = (record.used_parts, record.remaining_parts), (record.used_minutes, record.remaining_minutes)
-        return next(
-            (used / (used + left) for used, left in lives if used and left is not None and left >= 0), None
-        )
+        counted = [(used, used + left) for used, left in lives if used and left is not None]
+        pairs = counted if record.wear_um is None else [(record.wear_um, record.limit_um or 0.0)]
+        return next((min(max(used / whole, 0.0), 2.0) for used, whole in pairs if whole > 0), None)
 
     def as_pocket(self) -> dict[str, object]:
         share = self.used_share

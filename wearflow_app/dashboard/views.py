@@ -72,7 +72,7 @@ class Views:
             "machines": cards,
             "tools": tools,
             "more": more,
-            "alerts": [alert._asdict() for alert in self._open[:_ALERTS_AT_THE_SIDE]],
+            "alerts": _gravest(self._open, _ALERTS_AT_THE_SIDE),
             "waiting": [_entry(event, waiting=True) for event in self._status.waiting[-_LISTED:]],
             "choices": self._choices(machines),
         }
@@ -86,7 +86,7 @@ class Views:
         return {
             "machine": _card(Group(machine, rows[: 2 * self._limit], len(rows)), rows),
             "more": len(rows) > 2 * self._limit,
-            "alerts": [alert._asdict() for alert in self._open if alert.machine == name][:_LISTED],
+            "alerts": _gravest([alert for alert in self._open if alert.machine == name], _LISTED),
             "choices": self._choices(machines),
         }
 
@@ -186,6 +186,11 @@ def _card(group: Group, magazine: list[ToolRow]) -> Json:
         "rows": [row.for_page(row.record.tool == machine.in_spindle) for row in group.rows],
         "tools": group.tools,
     }
+
+
+def _gravest(alerts: list[AlertRow], most: int) -> list[Json]:
+    """A large shop's many warnings must not push a breakage off the screen."""
+    return [alert._asdict() for alert in sorted(alerts, key=lambda alert: alert.kind != "breakage")[:most]]
 
 
 def _whole(time_s: float | None) -> int | None:

@@ -2,11 +2,12 @@ import itertools
 import json
 from unittest import mock
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.wearflow_app.dashboard.messages import alert, counting, cut, fill, photo, states, wear
-from wearflow_app.dashboard import Board, database, history, newest_cuts
+from tests.wearflow_app.dashboard.messages import alert, counting, cut, fill, photo, states, view, wear
+from wearflow_app.dashboard import Board, history, newest_cuts
 from wearflow_app.dashboard.board import TOPICS
 from wearflow_app.dashboard.media import Media, MediaCache
 from wearflow_app.status import alerts, tools
@@ -48,7 +49,7 @@ def test_a_long_life_is_charted_evenly_with_its_readings_and_kept_whole(board):
 
 def test_a_full_file_thins_retired_tools_first_and_keeps_readings(monkeypatch):
     monkeypatch.setattr(history, "MAX_BYTES", 250_000)
-    monkeypatch.setattr(database, "_ROWS_A_WRITE", 100)
+    monkeypatch.setattr(history, "_POINTS_A_CHECK", 100)
     board = fill(Board(), wear("old", 77, point="r", source="reading"))
     fill(
         board,
@@ -59,6 +60,29 @@ def test_a_full_file_thins_retired_tools_first_and_keeps_readings(monkeypatch):
     assert (len(in_use.points), in_use.thinned) == (900, False)
     assert old.thinned and len(old.points) < 1500 and (old.points[0].cut, old.points[-1].cut) == (1, 2500)
     assert [point.cut for point in old.points if point.source == "reading"] == [77]
+
+
+def test_a_full_disk_is_told_and_loses_no_point(board):
+    file = board._history._database
+    file.run("PRAGMA max_page_count = 3")
+    fill(board, *(wear(cut=n) for n in range(1, 301)))
+    with pytest.raises(OSError, match="free some disk space"):
+        board.tool("T1")
+    file._connection.execute("PRAGMA max_page_count = 1000")
+    assert len(board.tool("T1").points) == 300
+
+
+FIGURES = ("wear_um", "limit_um", "used_minutes", "remaining_minutes", "remaining_parts")
+FIGURES += ("remaining_cuts", "remaining_low_cuts")
+EXTREMES = st.sampled_from([None, 0.0, 1.0, -1.0, 5e-324, 1e308, -1e308])
+
+
+@given(st.fixed_dictionaries(dict.fromkeys(FIGURES, EXTREMES)), st.sampled_from(["ok", "worn_out"]))
+def test_no_figure_however_odd_spoils_a_view(figures, state):
+    board = fill(counting(), wear(ago_s=9), wear(cut=2, state=state, **figures))
+    for name in ("shop", "due", "tool"):
+        json.dumps(view(board, name, name="T1"), allow_nan=False)
+    assert view(board, "shop")["counts"][state] == 1
 
 
 OUTLINED = [

@@ -74,6 +74,11 @@ def test_a_short_life_takes_several_cutters_and_bad_news_is_due_now(board):
     }
 
 
+def test_the_age_of_a_tool_that_was_found_in_use_counts_towards_its_life(board):
+    fill(board, *cutting(["a"], 20), left("a", 10, cut=20, used_minutes=230, remaining_minutes=10))
+    assert listed(board, "cutters") == {"a": (2,)}
+
+
 def test_a_tool_whose_life_is_unknown_is_never_left_out():
     plant = Plant().run()
     fill(plant.board, *cutting(["fine", "no model", "blind"], 60), left("no model", None))

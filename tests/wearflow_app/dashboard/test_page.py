@@ -14,6 +14,7 @@ from tests.wearflow_app.dashboard.messages import (
     Plant,
     alert,
     called,
+    counting,
     cut,
     event,
     fill,
@@ -178,13 +179,15 @@ def test_a_held_reading_is_confirmed_or_undone(page, board, url, sent, button, s
 
 def test_a_planned_life_fills_the_bar_and_a_source_without_heartbeats_is_told(page):
     planned = {"wear_um": None, "counting": True, "used_parts": 30, "remaining_parts": 10}
-    with serve(fill(Plant(("force", "life")).run().board, wear(ago_s=7300, **planned)), print, port=0) as url:
+    with serve(board := fill(counting(), wear(ago_s=7300, **planned)), print, port=0) as url:
         page.goto(url)
         expect(page.locator(".wear")).to_have_text("By its type's life")
         expect(page.locator(".facts")).to_have_text("last cut 2 h ago")
         expect(page.locator(".status")).to_have_text("Its source sends no heartbeat")
         start, limit = (page.locator(f".bar .{part}").bounding_box() for part in ("used", "limit"))
         assert start["width"] / (limit["x"] - start["x"]) == pytest.approx(0.75, abs=0.01)
+        fill(board, wear(cut=2, state="worn_out", counting=True))
+        expect(page.locator(".standing")).to_have_text("Worn outChange the toolPast its planned life")
 
 
 def test_a_tool_of_unknown_age_asks_for_one(page, board, url, sent):

@@ -88,6 +88,11 @@ def test_every_type_is_listed_with_the_last_that_was_learned_of_it(board):
     ]
 
 
+def test_no_breakage_is_pushed_off_the_side_by_newer_warnings(board):
+    fill(board, alert("snapped", 999, "breakage"), *(alert(f"T{n}", n) for n in range(20)))
+    assert [row["tool"] for row in view(board, "shop")["alerts"]][:3] == ["snapped", "T0", "T1"]
+
+
 def test_no_bad_news_is_pushed_off_the_page_by_another_machines_tools(board):
     fill(board, *(wear(f"T{n}") for n in range(150)), wear("T0", 2, state="broken"))
     fill(board, wear("T-far", machine="lathe", state="warning"))

@@ -101,7 +101,7 @@ export function reason(tool) {
   if (tool.state === "broken") return "Check the tool now";
   if (tool.state === "worn_out") return "Change the tool";
   const kind = ["wear_warning", "load_growth"].find((open) => tool.open_alerts.includes(open));
-  if (kind === "wear_warning" && tool.wear_um == null && tool.counting) return "Near its life's end";
+  if (kind === "wear_warning" && tool.counting) return "Near its life's end";
   if (tool.state === "warning" && kind) return ALERTS[kind][0];
   if (tool.doubt) return tool.doubt;
   if (tool.open_alerts.includes("sensor_fault")) return "Sensor fault";
@@ -117,6 +117,8 @@ export function reason(tool) {
 
 export function reasons(tool) {
   const seen = tool.open_alerts.length > 0 && tool.open_alerts.every((kind) => tool.acknowledged.includes(kind));
-  const inService = tool.state === "retired" ? [] : [seen && "Acknowledged", tool.counting && "Counting only"];
+  const byItsLife = tool.state === "worn_out" && (tool.wear_um == null || !(tool.limit_um && tool.wear_um >= tool.limit_um));
+  const counted = tool.counting && (byItsLife ? "Past its planned life" : "Counting only");
+  const inService = tool.state === "retired" ? [] : [seen && "Acknowledged", counted];
   return [...new Set([reason(tool), tool.doubt, ...inService])].filter(Boolean);
 }
