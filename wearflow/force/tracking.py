@@ -1,6 +1,6 @@
 """One physical tool's filter: puts its cuts in order, numbers them, and gives a record of each."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -11,7 +11,7 @@ from wearflow.force.model import ForceModel
 from wearflow.force.numbering import bear_out, next_number
 from wearflow.force.step import USUAL, Assessment
 from wearflow.force.tool_fold import GivenAge, KeptCut, Progress, fold
-from wearflow.force.tracked import TrackedCut, read
+from wearflow.force.tracked import Span, TrackedCut, read
 from wearflow.records.base import derive_id, from_us, to_us
 from wearflow.records.events import ToolEvent
 from wearflow.records.message import Refusal
@@ -250,19 +250,20 @@ class ToolTracker:
             fields["notes"] += (_TOOK_OVER,)
         whole = self._unsent.get(entry.id)
         measured: dict[str, Any] = (
-            dict(whole)
+            vars(whole)
             if whole
             else {
-                **asdict(kept.span),
+                **{name: getattr(kept.span, name) for name in Span.__slots__},
                 **{name: getattr(kept.cut, name) for name in _MEASURED},
                 "time": from_us(entry.time_us),
-                "features": {},
             }
         )
         own = {"tool": kept.cut.tool, "tool_type": self._facts.tool_type, "age_unknown": kept.age_unknown}
-        return CutRecord(
-            **(measured | fields | own),
+        record = CutRecord(
+            **(measured | fields | own | {"features": {}}),
             id=derive_id(entry.id, kept.cut.tool, revision, bool(whole), repr(fields)),
             cut_id=entry.id,
             revision=revision,
         )
+        # The features have been checked, and checking them again would take longer than all the rest.
+        return record.model_copy(update={"features": whole.features}) if whole else record

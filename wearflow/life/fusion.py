@@ -1,6 +1,12 @@
 """One wear estimate from the signal filter, measurements and wear classes. See docs/methods.md.
 
 A Kalman filter tracks the signal filter's error, as a lasting part plus a fading part.
+
+So a correction carries on to later cuts, and the interval narrows and then regrows. A measurement far above
+the estimate is believed and lasts, as the edge may have chipped; if the signals show that chip only later, it
+counts twice until the next measurement. One before the first cut corrects the filter only if it shows more
+wear. With no signal filter, a measurement sets the wear, and counted cuts carry it on at the tool's mean rate
+so far.
 """
 
 import math

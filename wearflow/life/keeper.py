@@ -6,7 +6,7 @@ from functools import partial
 
 from wearflow.errors import InputError
 from wearflow.life.describing import wear_record
-from wearflow.life.inputs import SOURCES, LifeInput, to_entry
+from wearflow.life.inputs import SOURCES, LifeEntry, LifeInput, to_entry
 from wearflow.life.outline import left_out
 from wearflow.life.record import advance
 from wearflow.life.retirements import Retirement, UsualLives
@@ -57,7 +57,7 @@ class RecordKeeper:
         self._open(stored)
 
     def _open(self, stored: KeeperState | None) -> None:
-        self._closed = bool(stored and stored.closed)
+        self._closed, self._alarmed = bool(stored and stored.closed), False
         self._tool = stored.tool if stored else ""
         self._sender = (
             AlertSender(stored.sent, stored.raisers, stored.covered) if stored else AlertSender({}, (), {})
@@ -84,8 +84,7 @@ class RecordKeeper:
 
     def wait_s(self) -> float:
         """An alarm waits for nothing."""
-        alarmed = any(SOURCES[entry.rank] == "alarm" for entry in self._ledger.pending.values())
-        return 0.0 if alarmed else self._ledger.wait_s()
+        return 0.0 if self._alarmed else self._ledger.wait_s()
 
     def push(self, item: LifeInput | TypeRetirements) -> None:
         if isinstance(item, TypeRetirements):
@@ -95,12 +94,12 @@ class RecordKeeper:
                 f"{item.tool} was retired and its record is closed; a new cutter needs a name of its own"
             )
         else:
-            add_input(self._ledger, item)
+            self._alarmed |= SOURCES[add_input(self._ledger, item).rank] == "alarm"
         self._tool = item.tool
 
     def settle(self) -> list[WearRecord | Alert | Refusal]:
         """The record after each new input and, if one came late or was withdrawn, after those that follow."""
-        revising, before = self._ledger.revises(), self._ledger.head
+        revising, before, self._alarmed = self._ledger.revises(), self._ledger.head, False
         known = self._known_points() if revising else set()
         steps = self._ledger.settle(partial(advance, self._rules, self._lives))
         results: list[WearRecord | Alert | Refusal] = [step for step in steps if isinstance(step, Refusal)]
@@ -143,7 +142,7 @@ class RecordKeeper:
                 self._ledger.add(Entry(since_us, 0, _REFOLD, b"{}", revision=revision, withdrawn=True))
 
 
-def add_input(ledger: Ledger[RecordState, bytes], item: LifeInput) -> None:
+def add_input(ledger: Ledger[RecordState, bytes], item: LifeInput) -> LifeEntry:
     """Puts an input in a tool's ledger. An undo takes the place of the entry that it names."""
     entry = to_entry(item)
     if isinstance(item, ToolEvent) and entry.withdrawn and (undone := ledger.find(entry.id)):
@@ -151,3 +150,4 @@ def add_input(ledger: Ledger[RecordState, bytes], item: LifeInput) -> None:
             raise InputError("a cut cannot be undone; date a mounting back to move it to another tool")
         entry = replace(entry, rank=undone.rank)
     ledger.add(entry)
+    return entry

@@ -1,4 +1,9 @@
-"""Cuts left until a tool reaches its wear limit. See docs/methods.md."""
+"""Cuts left until a tool reaches its wear limit. See docs/methods.md.
+
+It is where the fused wear, plus the growth that the model expects, meets the limit. The interval is lopsided,
+because real tools chip but seldom stop wearing. With no model, the growth is the tool's wear over its cuts,
+and the interval is wider.
+"""
 
 from collections.abc import Sequence
 

@@ -86,15 +86,16 @@ Fold = Callable[[S | None, Entry[D]], tuple[S, R]]
 """A pure step from the state before an entry, None at first, to the state after it and a result."""
 
 
-def in_order(entries: Iterable[Entry[D]]) -> list[Entry[D]]:
+def in_order(entries: Iterable[Entry[D]], reached: int = 0) -> list[Entry[D]]:
     """By time, kind and id. One that follows cut N goes between that cut and the first above it.
 
     If there is no such cut yet, its time places it, so that a mistyped N does not keep it last for ever.
+    `reached` is the highest cut before these entries.
     """
     by_time = sorted(entries, key=lambda entry: entry.place)
     waiting = sorted((entry for entry in by_time if entry.follows), key=lambda entry: entry.follows)[::-1]
     ordered: dict[str, Entry[D]] = {}
-    reached, last = 0, _last_cut(by_time)
+    last = max(reached, _last_cut(by_time))
     for entry in by_time:
         reached = reached if entry.withdrawn else max(reached, entry.cut)
         while waiting and waiting[-1].follows < reached:
@@ -108,12 +109,6 @@ def _last_cut(entries: Iterable[Entry[D]]) -> int:
     return max((entry.cut for entry in entries if not entry.withdrawn), default=0)
 
 
-def _awaited_cut(entries: Sequence[Entry[D]]) -> float:
-    """The lowest cut that an entry follows and that has not come. When it does, that entry moves."""
-    last = _last_cut(entries)
-    return min((entry.follows for entry in entries if entry.follows > last), default=math.inf)
-
-
 class Ledger(Generic[S, D]):
     """An input in order costs one step of the fold. A late one costs a new fold from the last checkpoint."""
 
@@ -124,11 +119,14 @@ class Ledger(Generic[S, D]):
         self.entries = list(stored.entries)
         self.pending = {entry.id: entry for entry in stored.pending}
         self._latest = {entry.id: entry for entry in (*stored.entries, *stored.pending)}
-        self._awaited_cut = _awaited_cut(self.entries)
+        self._last_cut, self._awaited_cut = 0, math.inf
+        """The highest cut, and the lowest above it that an entry follows. When it comes, that entry moves."""
+        self._note_cuts()
         self._replacing = len(self._latest) < len(self.entries) + len(self.pending)
         self._checkpoints: dict[int, tuple[S | None, int]] = {}
         """The state and the weight after so many entries. They are not stored, and only save work."""
         self._ordered: list[Entry[D]] | None = None
+        self._wait_s = 0.0
 
     @property
     def state(self) -> LedgerState[S, D]:
@@ -154,15 +152,13 @@ class Ledger(Generic[S, D]):
         base = self._base
         self._base = Base(self.head, self.weight, max([base.place, *places]), max([base.cut, *cuts]))
         self.entries, self._latest, self._checkpoints, self._ordered = [], {}, {}, None
+        self._note_cuts()
 
     def find(self, id: str) -> Entry[D] | None:
         return self._latest.get(id)
 
-    def has(self, entry: Entry[D]) -> bool:
-        return entry.id in self._latest and self._latest[entry.id].revision >= entry.revision
-
     def add(self, entry: Entry[D]) -> None:
-        if self.has(entry):
+        if entry.id in self._latest and self._latest[entry.id].revision >= entry.revision:
             return
         if entry.follows < self._base.cut if entry.follows else entry.place <= self._base.place:
             raise InputError(f"it is older than the last {self._horizon} inputs, and comes too late")
@@ -181,8 +177,9 @@ class Ledger(Generic[S, D]):
 
     def wait_s(self) -> float:
         """How long to let more late inputs gather, so that a backlog out of order needs few new folds."""
-        gathers = len(self.pending) < _MOST_PENDING and self.revises()
-        return 0.2 + 0.001 * len(self.to_fold_again()[1]) if gathers else 0.0
+        if not self._wait_s and self.revises():
+            self._wait_s = 0.2 + 0.001 * len(self.to_fold_again()[1])
+        return self._wait_s if len(self.pending) < _MOST_PENDING else 0.0
 
     def settle(self, fold: Fold[S, D, R], afresh: bool = False) -> list[Folded[D, R] | Refusal]:
         """Takes in what is pending, and gives the result at each entry from the first that has changed.
@@ -190,11 +187,11 @@ class Ledger(Generic[S, D]):
         After a withdrawal that includes the last entry that still stands, with the whole ledger's weight.
         `afresh` folds all again, as for another model, and gives no more results for that.
         """
-        if self._appends() and not afresh:
-            kept, todo, changed = self.entries, in_order(self.pending.values()), 0
+        if appends := self._appends() and not afresh:
+            kept, todo, changed = self.entries, in_order(self.pending.values(), self._last_cut), 0
         else:
             todo = self.ordered()
-            changed, self._awaited_cut = self._unchanged(todo), _awaited_cut(todo)
+            changed = self._unchanged(todo)
             if changed == len(self.entries) and not afresh:
                 kept, todo, changed = self.entries, todo[changed:], 0
             else:
@@ -202,6 +199,7 @@ class Ledger(Generic[S, D]):
                 kept, todo, changed = todo[:start], todo[start:], changed - start
                 self._checkpoints = {at: known for at, known in self._checkpoints.items() if at <= start}
         results: list[Folded[D, R] | Refusal] = []
+        before = len(kept)
         for index, entry in enumerate(todo):
             result = None
             try:
@@ -215,16 +213,18 @@ class Ledger(Generic[S, D]):
             kept.append(entry)
             self.weight += entry.revision
             if len(kept) % _TRIM == 0 or len(kept) % _RECENT == 0:
-                recent = len(kept) - _RECENT
-                self._checkpoints = {
-                    n: k for n, k in self._checkpoints.items() if n >= recent or not n % _TRIM
-                }
-                self._checkpoints[len(kept)] = self.head, self.weight
+                self._add_checkpoint(len(kept))
             if entry.id in self.pending if entry.withdrawn else index >= changed:
                 results.append(Folded(entry, result, self.weight, self.weight))
         self.entries, self.pending, self._replacing, self._ordered = kept, {}, False, None
+        self._wait_s = 0.0
+        self._note_cuts(kept[before:] if appends else None)
         self._trim(fold)
         return self._weighed(results)
+
+    def _add_checkpoint(self, entries: int) -> None:
+        needed = (at for at in self._checkpoints if at >= entries - _RECENT or at % _TRIM == 0)
+        self._checkpoints = {at: self._checkpoints[at] for at in needed} | {entries: (self.head, self.weight)}
 
     def _checkpoint(self, entries: int) -> tuple[int, S | None, int]:
         """The last one within so many entries: how many it follows, the state and the weight."""
@@ -243,10 +243,30 @@ class Ledger(Generic[S, D]):
         if not self.entries:
             return not any(entry.follows for entry in self.pending.values())
         last = self.entries[-1]
-        return not (last.follows or self._replacing) and all(
-            e.place > last.place and e.cut < self._awaited_cut and not (e.follows or e.withdrawn)
-            for e in self.pending.values()
+        return (
+            not self._replacing
+            and self._goes_by_time(last)
+            and all(
+                entry.place > last.place
+                and entry.cut < self._awaited_cut
+                and not (entry.withdrawn or 0 < entry.follows < self._last_cut)
+                for entry in self.pending.values()
+            )
         )
+
+    def _goes_by_time(self, last: Entry[D]) -> bool:
+        """False if it may be last only because it waits for the next cut."""
+        if not last.follows or (last.time_us and last.follows > self._last_cut):
+            return True
+        timed = next((entry for entry in reversed(self.entries) if not entry.follows), None)
+        return bool(timed and last.time_us and timed.place < last.place)
+
+    def _note_cuts(self, appended: Sequence[Entry[D]] | None = None) -> None:
+        if appended is None:
+            appended, self._last_cut, self._awaited_cut = self.entries, 0, math.inf
+        self._last_cut = max(self._last_cut, _last_cut(appended))
+        awaited = (entry.follows for entry in appended if entry.follows > self._last_cut)
+        self._awaited_cut = min([self._awaited_cut, *awaited])
 
     def _unchanged(self, merged: list[Entry[D]]) -> int:
         """How many entries from the start need no new result."""
@@ -273,3 +293,4 @@ class Ledger(Generic[S, D]):
                 base.cut if entry.withdrawn else max(base.cut, entry.cut),
             )
         self._base, self.entries = base, self.entries[excess:]
+        self._note_cuts()

@@ -1,10 +1,11 @@
 import random
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wearflow.storage.ledger import Entry, Ledger
+from wearflow.storage.ledger import Entry, Ledger, in_order
 
 
 def fold(state, entry):
@@ -52,3 +53,30 @@ def test_checkpoints_save_folds_and_change_no_result(monkeypatch):
         assert ledger.state == restarted.state
         steps += len(folds)
     assert steps < 3 * 300
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_entries_that_come_nearly_in_order_are_placed_as_if_all_were_sorted_at_once(seed):
+    rng, ledger, entries, cut = random.Random(seed), Ledger(), [], 0
+    for n in range(1, 60):
+        time_us = max(10 * n + rng.choice([0] * 8 + [-25, 25, -1_000]), 0)
+        kind = rng.choice(["cut", "cut", "follows", "follows", "other"])
+        cut += (kind == "cut") * rng.choice([1, 1, 1, 0, 2])
+        named = {"cut": {"cut": cut}, "follows": {"follows": max(cut + rng.choice([0, 0, 0, 1, 3, -1]), 1)}}
+        entries.append(Entry(time_us, 0, f"{n} ", None, **named.get(kind, {})))
+        ledger.add(entries[-1])
+        if rng.random() < 0.7:
+            ledger.settle(fold)
+            assert ledger.entries == in_order(entries)
+
+
+def test_inputs_in_order_are_sorted_without_the_history_even_where_they_follow_a_cut(monkeypatch):
+    ledger, sizes = Ledger(), []
+    monkeypatch.setattr(
+        "wearflow.storage.ledger.in_order", lambda new, *more: sizes.append(len(new)) or in_order(new, *more)
+    )
+    for n in range(1, 30):
+        for entry in (Entry(2 * n, 0, f"c{n}", None, cut=n), Entry(2 * n + 1, 0, f"r{n}", None, follows=n)):
+            ledger.add(entry)
+            ledger.settle(fold)
+    assert set(sizes) == {1}
