@@ -24,6 +24,8 @@ from wearflow.storage.migrations import Plain
 
 _MOST_GATHERING = timedelta(seconds=5)
 """Each input puts the new fold off again, up to this. Else a backlog's folds would hold up its reading."""
+_IDLE = timedelta(hours=1)
+"""After so long with no input, a long history is held only in its stored form, at a quarter of the memory."""
 _LOADING = timedelta(seconds=1)
 """What is sent while a cluster still loads its state may reach a step before that step's own state does."""
 
@@ -64,7 +66,7 @@ class Keeping(Generic[S]):
 
 
 class _Gathering(StatefulBatchLogic[Traced[Any] | Block, Any, Plain]):
-    """One key. Its keeper is built at an input, and is let go where its stored form serves as well."""
+    """One key. Its keeper is built at an input, and let go at a snapshot if it is short, retired or idle."""
 
     def __init__(self, step_id: str, keeping: Keeping[Any], mailbox: Mailbox, stored: Plain | None) -> None:
         self._step_id, self._keeping, self._mailbox = step_id, keeping, mailbox
@@ -73,7 +75,7 @@ class _Gathering(StatefulBatchLogic[Traced[Any] | Block, Any, Plain]):
         self._held: list[Traced[Any]] = []
         """Inputs that have come before the key's blocks."""
         self._last: Traced[Any] = Traced(None, "", Origin())
-        self._heard_at = datetime.now(UTC)
+        self._heard_at, self._idle = datetime.now(UTC), False
         self._key, self._retired, waiting, released = (stored or {}).get("step", ("", False, False, []))
         if stored and "step" not in stored:  # version 1 said none of this
             waiting = self._awake().wait_s()
@@ -90,7 +92,7 @@ class _Gathering(StatefulBatchLogic[Traced[Any] | Block, Any, Plain]):
                 self._mailbox.release(value.key, [value.number])
         if not (self._held and self._blocks.whole):
             return [], self.RETAIN
-        inputs, self._held, keeper = self._held, [], self._awake()
+        inputs, self._held, self._idle, keeper = self._held, [], False, self._awake()
         results = [
             result
             for traced in inputs
@@ -112,16 +114,21 @@ class _Gathering(StatefulBatchLogic[Traced[Any] | Block, Any, Plain]):
             return [], self.RETAIN
         if self._settle_at:
             return self._settle(), self.RETAIN
-        cast("ToolKeeper[Any]", self._awake()).free()
-        self._note_retired()
+        if self._retired:
+            cast("ToolKeeper[Any]", self._awake()).free()
+            self._note_retired()
+        self._idle = True
         return [], self.RETAIN
 
     def on_eof(self) -> tuple[list[Any], bool]:
         return self._settle() if self._settle_at else [], self.RETAIN
 
     def notify_at(self) -> datetime | None:
-        keep = self._keeping.keep_retired
-        return self._settle_at or (self._heard_at + keep if self._retired and keep is not None else None)
+        if self._settle_at:
+            return self._settle_at
+        if self._retired and self._keeping.keep_retired is not None:
+            return self._heard_at + self._keeping.keep_retired
+        return self._heard_at + _IDLE if self._keeper and not (self._idle or self._blocks.short) else None
 
     def snapshot(self) -> Plain:
         """Only an input calls blocks back, so a key that will act without one keeps them all with it."""
@@ -136,7 +143,7 @@ class _Gathering(StatefulBatchLogic[Traced[Any] | Block, Any, Plain]):
             mailbox.sealed.pop(self._key, None)
             if self._key and (sealed := blocks.unshelved()):
                 mailbox.sealed[self._key] = sealed
-            if (blocks.short or self._retired) and not waiting:
+            if (blocks.short or self._retired or self._idle) and not waiting:
                 self._keeper = None
                 blocks.shrink()
         step = self._key, self._retired, waiting, list(mailbox.released.get(self._key, ()))

@@ -14,6 +14,7 @@ from flows.life import life_flow
 from tests.flows.test_life import ABORT, PAUSE, source
 from tests.live import recovery
 from tests.wearflow.life.test_keeper import LIMITS, cut, event, final
+from wearflow.life.keeper import RecordKeeper
 from wearflow.settings.catalogue import LifeRules
 
 CUTS = [cut(n, n / 10) for n in range(1, 601)]
@@ -61,6 +62,15 @@ def test_a_reading_far_back_is_taken_after_a_stop_and_with_other_workers(tmp_pat
     assert sorted(stored(tmp_path, "per_tool.blocks.shelf")) == ["0 t", "1 t", "2 t"]
     present = run(build([*first, *CUTS[560:]], [READING]), tmp_path, then)
     assert present == final([*CUTS, READING]).model_dump(mode="json")
+
+
+def test_an_idle_tool_is_let_go_and_goes_on_from_its_stored_form(monkeypatch):
+    built = []
+    monkeypatch.setattr("operators.gathering._IDLE", timedelta(seconds=0.1))
+    monkeypatch.setattr("operators.life.RecordKeeper", lambda *how: built.append(how) or RecordKeeper(*how))
+    present = run(build([*CUTS[:200], PAUSE(timedelta(seconds=0.5)), *CUTS[200:210]]), None)
+    assert present == final(CUTS[:210]).model_dump(mode="json")
+    assert len(built[-1][1].ledger.entries) == 200
 
 
 def test_shelves_keep_no_more_than_the_horizon(tmp_path):
