@@ -48,17 +48,17 @@ def test_a_long_life_is_charted_evenly_with_its_readings_and_kept_whole(board):
 
 
 def test_a_full_file_thins_retired_tools_first_and_keeps_readings(monkeypatch):
-    monkeypatch.setattr(history, "MAX_BYTES", 250_000)
+    monkeypatch.setattr(history, "MAX_BYTES", 340_000)
     monkeypatch.setattr(history, "_POINTS_A_CHECK", 100)
     board = fill(Board(), wear("old", 77, point="r", source="reading"))
     fill(
         board,
-        *(wear("old", n, state="retired") for n in range(1, 2501)),
-        *(wear(cut=n) for n in range(1, 901)),
+        *(wear("old", n, state="retired") for n in range(1, 1201)),
+        *(wear(cut=n) for n in range(1, 1401)),
     )
     old, in_use = board.tool("old"), board.tool("T1")
-    assert (len(in_use.points), in_use.thinned) == (900, False)
-    assert old.thinned and len(old.points) < 1500 and (old.points[0].cut, old.points[-1].cut) == (1, 2500)
+    assert (len(in_use.points), in_use.thinned) == (1400, False)
+    assert old.thinned and len(old.points) < 700 and (old.points[0].cut, old.points[-1].cut) == (1, 1200)
     assert [point.cut for point in old.points if point.source == "reading"] == [77]
 
 

@@ -40,7 +40,13 @@ def test_the_same_cuts_left_are_due_sooner_for_a_tool_that_cuts_more(board):
 @pytest.mark.parametrize("minutes_today", [0, 30])
 def test_on_monday_morning_the_pace_is_fridays(board, minutes_today):
     fill(board, *cutting(["a", "b"], 300, ended_s=3 * DAY_S), *cutting(["a", "b"], minutes_today, first=151))
-    assert listed(fill(board, left("a", 60))) == {"a": ("due", 120)}
+    assert listed(fill(board, left("a", 61), left("b", 61))) == {"a": ("due", 120), "b": ("due", 120)}
+
+
+def test_the_pace_follows_a_change_of_mix(board):
+    fill(board, *cutting(["a", "b"], 500, ended_s=30_000), left("a", 61))
+    assert listed(board) == {"a": ("due", 120)}
+    assert listed(fill(board, *cutting(["a", "b", "b", "b"], 500))) == {"a": ("due", 240)}
 
 
 def test_a_new_job_counts_in_full_and_the_last_jobs_tools_are_not_due(board):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.wearflow_app.dashboard.messages import NOW_S, event, fill, id_of, photo, wear
+from tests.wearflow_app.dashboard.messages import NOW_S, cut, event, fill, id_of, photo, wear
 
 READING = {"kind": "reading", "tool": "T1", "vb_um": 135}
 MOUNTING = {"kind": "mounted", "tool": "T2", "machine": "mill-1"}
@@ -29,6 +29,7 @@ def waiting(board):
         ({**MOUNTING, "time": "2026-03-01T14:30"}, "with its zone"),
         ({**MOUNTING, "time": "2099-03-01T14:30Z"}, "has not come yet"),
         ({"kind": "age", "tool": "T1"}, "an age needs its amount"),
+        ({"kind": "retired", "tool": "T1", "reason": "dull"}, "worn, broken or scheduled"),
         ({"kind": "undo", "tool": "T1"}, "no entry"),
         ("T1", "Send one JSON object"),
     ],
@@ -37,6 +38,11 @@ def test_a_refusal_is_in_plain_words(client, sent, fields, words):
     response = client.post("/api/events", json=fields)
     assert (response.status_code, sent) == (422, []) and words in response.json()["error"]
     assert "should" not in response.json()["error"]
+
+
+def test_a_tool_that_only_a_cut_has_named_takes_a_reading(client, board):
+    fill(board, cut("T2", 7))
+    assert client.post("/api/events", json={**READING, "tool": "T2", "cut": 7}).status_code == 202
 
 
 def test_only_a_doubt_gives_way_to_being_sure(client, sent):
