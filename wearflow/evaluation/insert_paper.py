@@ -1,4 +1,9 @@
-"""The insert paper's own experiment. Its random splits part an insert's edges, so its scores flatter."""
+"""The insert paper's own experiment. Its random splits part an insert's edges, so its scores flatter.
+
+It uses the given masks, and stratified splits with a quarter held out. Two classes are the most worn against
+the rest: the paper describes that mapping, but its class counts do not fit it. The ranking drops, in turn,
+the ShapeFeat value whose loss leaves the highest two-class AUC.
+"""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence

@@ -1,6 +1,10 @@
 """Photos and masks from the bytes of PNG, JPEG, TIFF and BMP files.
 
 Pillow decodes them: unlike OpenCV it gives the size before the pixels, and reports faults without printing.
+
+EXIF rotation is applied, alpha is ignored, and a TIFF gives its first page. A 16-bit file does not say how
+many bits the camera filled, so it is read at the least depth that holds its brightest pixel. A photo that
+stays below a quarter of its range therefore comes out brighter than it was taken.
 """
 
 import io

@@ -1,4 +1,11 @@
-"""A worn region's area, outline and flank wear (VB), in pixels."""
+"""A worn region's area, outline and flank wear (VB), in pixels.
+
+VB runs from the original edge, square to it, to the far side of the land, so it can exceed the region's
+width. The land is the largest region, with others along the same edge; the rest count as area only. A median
+filter removes hairs. The gap between the edge line and the region counts as lost material, and material stuck
+on outside the line does not. At a corner, the sharper edge is measured. Notch and corner wear are part of VB
+max. The terms follow ISO 8688, but this is no test to that standard.
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,9 @@
-"""How far a model's VB max is from the truth, learned from training photos that it had not seen."""
+"""How far a model's VB max is from the truth, learned from training photos that it had not seen.
+
+The truth is `vb_um` where `labels.csv` has it, and otherwise the width of the marks. A gross miss lies beyond
+this error. The micro-tool paper's methods leave out only the photos beyond those that calibrate them, so with
+few photos their error is too small.
+"""
 
 import math
 from collections.abc import Sequence

@@ -1,4 +1,9 @@
-"""Cuts a photo of a whole insert into its four cutting edges."""
+"""Cuts a photo of a whole insert into its four cutting edges.
+
+It takes a square or rhombic insert with a centre hole or screw, wholly in view on a plain background. Any
+other photo is a single edge. The edges go anticlockwise from the lowest, each turned to lie level at the
+bottom, and wear at a corner goes to the nearer one.
+"""
 
 from dataclasses import dataclass
 from typing import Any
