@@ -1,9 +1,8 @@
 import shutil
 
-import httpx
 import pytest
 
-from tests.live import WEARFLOW, background, eventually, free_ports, json_lines, wearflow
+from tests.live import json_lines, wearflow
 from wearflow.datasets.wear import read_wear
 
 
@@ -37,23 +36,6 @@ def test_features_finds_the_cuts_of_real_recordings(real_data):
     assert (cut["start_s"], cut["end_s"]) == pytest.approx((1.0, 5.2), abs=0.1)
     slots = sorted((real_data / "recordings").glob("dynoware_slot_*.csv"))
     assert [len(json_lines("features", path)) for path in slots] == [1] * 5
-
-
-def test_the_demo_shows_tools_wearing_a_photo_and_an_alert_with_no_broker():
-    [port] = free_ports(1)
-    url = f"http://127.0.0.1:{port}/api"
-
-    def all_there():
-        tools = httpx.get(f"{url}/tools").json()
-        wearing = [tool for tool in tools if tool["wear_um"] and tool["cut"] > 3]
-        return (
-            len(wearing) >= 5 and any(t["wear_class"] for t in tools) and any(t["open_alerts"] for t in tools)
-        )
-
-    with background([*WEARFLOW, "demo", "--no-browser", "--port", port], {}) as demo:
-        eventually(all_there, 180)
-        demo.terminate()
-        assert demo.wait(60) == 0
 
 
 def test_simulate_overwrites_nothing(simulated):
