@@ -12,6 +12,7 @@ from wearflow.datasets.recorded_cut import RecordedCut, recorded_cut
 from wearflow.errors import InputError
 from wearflow.recordings.chunking import file_digest
 from wearflow.recordings.columns import BLOCK_ROWS, Block, Columns, ReadOptions
+from wearflow.recordings.holding import held
 from wearflow.recordings.reader import read_columns
 from wearflow.records.base import MAX_CUT
 from wearflow.tables.table import column_key
@@ -34,14 +35,14 @@ class ToolTable:
         columns = read_columns(self.path, self.options)
         readable = [at for at, column in enumerate(columns.columns) if column.kind != "text"]
         parts, missing = self._parts(columns, readable), self._row_counts.copy()
-        held: dict[int, list[Block]] = defaultdict(list)
+        waiting: dict[int, list[Block]] = defaultdict(list)
         for cut in self.cuts:
             while missing[cut] > 0 and (part := next(parts, None)):
-                held[part[0]].append(part[1])
+                waiting[part[0]].append(part[1])
                 missing[part[0]] -= part[1].shape[1]
-            if not held[cut]:
+            if not waiting[cut]:
                 raise InputError(f"{self.path}: changed while it was read; try again")
-            read = partial(_rows, np.concatenate(held.pop(cut), axis=1), readable)
+            read = partial(_rows, np.concatenate(waiting.pop(cut), axis=1), readable)
             own = replace(columns, read=read, first_rows=None)
             yield recorded_cut(Path(f"{self.path}, cut {cut}"), cut, own, rate_hz, self.options)
 
@@ -60,8 +61,7 @@ class ToolTable:
         for block in columns.read([*positions, self._cut_column(columns)]):
             cuts = block[-1]
             if (empty := np.isnan(cuts)).any():
-                named_at = np.maximum.accumulate(np.where(empty, -1, np.arange(cuts.size)))
-                cuts = np.where(named_at < 0, above, cuts[named_at])
+                cuts = held(cuts, ~empty, above)
             wrong = np.flatnonzero(~(empty | ((cuts >= 1) & (cuts <= MAX_CUT) & (cuts == np.floor(cuts)))))
             if wrong.size:
                 raise InputError(
@@ -88,6 +88,6 @@ class ToolTable:
         return found[0]
 
 
-def _rows(block: Block, held: list[int], positions: Sequence[int]) -> Iterator[Block]:
-    rows = list(map(held.index, positions))
+def _rows(block: Block, kept: list[int], positions: Sequence[int]) -> Iterator[Block]:
+    rows = list(map(kept.index, positions))
     return (block[rows, start : start + BLOCK_ROWS] for start in range(0, block.shape[1], BLOCK_ROWS))

@@ -16,9 +16,8 @@ from wearflow.notebook.frames import Result, axes_for, figure_for
 from wearflow.plots.look import label
 from wearflow.plots.tables import table_of
 from wearflow.recordings.photo import list_photos
-from wearflow.records.frames import MAX_PIXEL_SIZE_UM
 from wearflow.vision.model import ImageModel, load
-from wearflow.vision.results import FIELDS, Inspection, inspect_photo
+from wearflow.vision.results import FIELDS, Inspection, check_pixel_size, inspect_photo
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -89,8 +88,7 @@ def inspect(photos: Any, model: ImageModel | AnyPath, pixel_size_um: float | Non
         model = load(Path(model))
     if not isinstance(model, ImageModel):
         raise InputError('inspect needs a model of photos; train one with kind="insert" or kind="microtool"')
-    if pixel_size_um is not None and not 0 < pixel_size_um <= MAX_PIXEL_SIZE_UM:
-        raise InputError(f"pixel_size_um is {pixel_size_um}; give one above 0 and up to {MAX_PIXEL_SIZE_UM}")
+    check_pixel_size(pixel_size_um)
     inspected, lines = _Inspected(_each_photo(photos), model, pixel_size_um), []
     for number, photo in enumerate(inspected.photos):
         line = {"photo": number, "file": str(photo) if isinstance(photo, Path) else None}

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wearflow.errors import InputError
+from wearflow.recordings.holding import held
 from wearflow.records.samples import Samples
 
 _EDGE_SAMPLES = 3
@@ -71,14 +72,14 @@ class Gating:
         line = _after(self._gate_past, new)
         self._gate_past = line[1 - _SETTLE_SAMPLES :]
         # The high level is the highest that the line has held, which a spike cannot raise.
-        held = np.maximum.accumulate(np.maximum(_lowest(line, _SETTLE_SAMPLES), self._high))
-        known = held >= _LOWEST_HIGH
-        high = np.where(known, held, np.where(new == 1, 1.0, _ASSUMED_HIGH))
+        highest = np.maximum.accumulate(np.maximum(_lowest(line, _SETTLE_SAMPLES), self._high))
+        known = highest >= _LOWEST_HIGH
+        high = np.where(known, highest, np.where(new == 1, 1.0, _ASSUMED_HIGH))
         whole = new == np.rint(new)
         rises = np.where(whole, new, _lowest(line, _EDGE_SAMPLES)) > _RISE * high
         falls = np.where(whole, new, -_lowest(-line, _EDGE_SAMPLES)) < _FALL * high
-        gate = _hold(rises.astype(np.float64), rises | falls, self._cutting)
-        self._high, self._cutting = held[-1], gate[-1]
+        gate = held(rises.astype(np.float64), rises | falls, self._cutting)
+        self._high, self._cutting = highest[-1], gate[-1]
         return gate
 
     def _read_tool(self, new: NDArray[Any]) -> _Line:
@@ -87,7 +88,7 @@ class Gating:
         line = np.rint(line)
         number = line[_SETTLE_SAMPLES - 1 :]
         settled = _lowest(line, _SETTLE_SAMPLES) == -_lowest(-line, _SETTLE_SAMPLES)
-        tool = _hold(np.maximum(number, 0), settled | (new == number), self._tool)
+        tool = held(np.maximum(number, 0), settled | (new == number), self._tool)
         self._tool = tool[-1]
         return tool
 
@@ -114,9 +115,3 @@ def _lowest(line: _Line, count: int) -> _Line:
     for back in range(1, count):
         np.minimum(lowest, line[_SETTLE_SAMPLES - 1 - back : -back], out=lowest)
     return lowest
-
-
-def _hold(values: _Line, sure: NDArray[np.bool_], before: float) -> _Line:
-    """At each sample, the last value that was sure."""
-    last = np.maximum.accumulate(np.where(sure, np.arange(len(values)), -1))
-    return np.where(last < 0, before, values[last])

@@ -12,6 +12,7 @@ from wearflow.errors import InputError
 from wearflow.recordings.block_cache import cached
 from wearflow.recordings.choice import Choice, choose_columns
 from wearflow.recordings.columns import Block, Columns, ReadOptions, matches
+from wearflow.recordings.holding import held
 from wearflow.recordings.names import seconds_per_unit
 from wearflow.recordings.timebase import Timebase, measure_timebase, sorted_by_time, with_gaps
 from wearflow.records.roles import Role, guess_role
@@ -92,10 +93,10 @@ def recording_from(path: Path, columns: Columns, rate_hz: float | None, options:
     units = {choice.names[choice.signals[row]]: columns.columns[choice.signals[row]].unit for row in kept}
     channels = tuple(choice.names[choice.signals[row]] for row in kept)
     _check_channels(path, channels)
-    held = [row for row in kept if sparse[row]]
+    slow = [row for row in kept if sparse[row]]
 
     def blocks() -> Iterator[Samples]:
-        filled = _holding(rows(), held) if held else rows()
+        filled = _holding(rows(), slow) if slow else rows()
         for block in with_gaps(path, filled, -1, timebase) if timebase and not timebase.unbroken else filled:
             if block.size:
                 samples = np.empty((len(kept), block.shape[1]), np.float32)
@@ -138,9 +139,8 @@ def _holding(blocks: Iterable[Block], rows: list[int]) -> Iterator[Block]:
     for block in blocks:
         block = block.copy()
         for row in rows:
-            values = np.concatenate([[last[row]], block[row]])
-            values = values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(values.size)))]
-            block[row], last[row] = values[1:], values[-1]
+            block[row] = held(block[row], ~np.isnan(block[row]), last[row])
+            last[row] = block[row, -1] if block.size else last[row]
         yield block
 
 

@@ -101,9 +101,13 @@ def inspect_photo(
 
         inspect_photo("T1_03.jpg", load(Path("microtool.model")), 4.0).numbers()["vb_max_um"]
     """
+    check_pixel_size(pixel_size_um)
+    pixels = read_photo(Path(photo)) if isinstance(photo, str | os.PathLike) else photo_from_array(photo)
+    return Inspection(pixels, examine(model, pixels), pixel_size_um)
+
+
+def check_pixel_size(pixel_size_um: float | None) -> None:
     if pixel_size_um is not None and not 0 < pixel_size_um <= MAX_PIXEL_SIZE_UM:
         raise InputError(
             f"the pixel size is {pixel_size_um} µm; give one above 0 and up to {MAX_PIXEL_SIZE_UM}"
         )
-    pixels = read_photo(Path(photo)) if isinstance(photo, str | os.PathLike) else photo_from_array(photo)
-    return Inspection(pixels, examine(model, pixels), pixel_size_um)

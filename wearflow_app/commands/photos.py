@@ -30,11 +30,12 @@ def inspect(
     from wearflow.errors import InputError
     from wearflow.recordings.photo import list_photos
     from wearflow.vision.model import load
-    from wearflow.vision.results import FIELDS, inspect_photo
+    from wearflow.vision.results import FIELDS, check_pixel_size, inspect_photo
     from wearflow_app.commands import inspecting
     from wearflow_app.terminal import output, tables
     from wearflow_app.terminal.inspections_table import inspections_table
 
+    check_pixel_size(pixel_size_um)
     model, photos = load(model_path), list_photos(images)
     inspecting.check_outputs(photos, masks, overlays, labelme)
     lines, unread, kept = [], 0, 0
