@@ -26,7 +26,7 @@ def measure() -> Iterator[Result]:
     yield _race("features_start_vs_imports", ["features", short], IMPORTS)
     read = ("-c", "import pandas, sys; pandas.read_csv(sys.argv[1])", long)
     yield _race("features_vs_read_csv", ["features", long], read)
-    photo = max((files.photos(1) / "images").iterdir())  # the most worn, of a tool that the model never saw
+    photo = max((files.photos(2) / "images").iterdir())  # the most worn, of a tool that the model never saw
     yield _race("inspect_start_vs_imports", ["inspect", photo, "--model", files.photo_model()], IMPORTS)
 
 

@@ -1,59 +1,84 @@
-"""A simulated 5-megapixel frame through the paper's multi-Otsu method, against plain scikit-image.
+"""From a simulated 5-megapixel frame to its worn region, against scikit-image. Every side has one thread.
 
-The default segmenter is timed against the same peer. Every side runs on one thread.
+`image_vs_skimage` is the default segmenter. Its peer is scikit-image's trainable segmentation, fitted to the
+same photos, with boosted trees like ours, at a quarter of the size. The methods differ, so both scores are
+noted. `otsu_vs_skimage` is one method on both sides: the micro-tool paper's, with the same rig.
 """
 
 import runpy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import cv2
+import numpy as np
+from skimage import feature, future, transform
+from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
-from timing import Result, race
+from timing import Result, note, race
 
 from connectors.simulator.photos import render_microtool
 from wearflow.datasets.example import Example
-from wearflow.recordings.photo import Mask
+from wearflow.recordings.photo import Mask, Photo
 from wearflow.vision import learned
 from wearflow.vision.papers import microtool
 
 REFERENCE = Path(__file__).parents[1] / "tests" / "wearflow" / "vision" / "microtool_reference.py"
-FULL_SIZE, SMALL_SIZE = (2048, 2448), (360, 480)
+SIZE = 2048, 2448
+PEER_STEP = 4
 PAPER = {"tone": "bright", "levelled": False, "fill_to_edge": False, "classes": 4}
+
+Segment = Callable[[Photo], Mask]
 
 
 def measure() -> Iterator[Result]:
-    reference_segment = runpy.run_path(str(REFERENCE))["reference_segment"]
-    calibrated = microtool.train(_examples(FULL_SIZE, (100, 220)), "otsu")
-    paper = replace(calibrated, tuning=calibrated.tuning.model_copy(update=PAPER))
-    default = learned.train(_examples(SMALL_SIZE, (60, 100, 140, 180, 220, 260)))
-    frame = render_microtool(160, seed=100, size=FULL_SIZE)
-    rig = {"method": "otsu", "layout": paper.layout.model_dump(), "tuning": paper.tuning.model_dump()}
-
-    def peer() -> Mask:
-        mask: Mask = reference_segment(frame.photo, rig)
-        return mask
-
-    assert _f_score(paper.segment(frame.photo), peer()) > 0.98
-    assert _f_score(default.segment(frame.photo), frame.mask) > 0.8
-    threads = cv2.getNumThreads()
+    examples = [_example(vb_um) for vb_um in (100, 220, 60, 160, 260)]
+    frame = _example(180)
+    photo, threads = frame.photo(), cv2.getNumThreads()
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        results = [
-            race("image_vs_skimage", lambda: paper.segment(frame.photo), peer, rounds=5),
-            race("learned_vs_skimage", lambda: default.segment(frame.photo), peer, rounds=3),
-        ]
+        ours, peer = learned.train(examples).segment, _trainable_segmentation(examples)
+        scores = [_f_score(segment(photo), frame.mask()) for segment in (ours, peer)]
+        note("F of the region, simulated: ours {:.2f}, peer {:.2f}".format(*scores))
+        assert scores[0] > 0.8
+        results = [race("image_vs_skimage", partial(ours, photo), partial(peer, photo), rounds=3)]
+
+        ours, peer = _otsu_twice(examples[:2])
+        assert _f_score(ours(photo), peer(photo)) > 0.98
+        results.append(race("otsu_vs_skimage", partial(ours, photo), partial(peer, photo), rounds=3))
     cv2.setNumThreads(threads)
     yield from results
 
 
-def _examples(size: tuple[int, int], widths_um: tuple[int, ...]) -> list[Example]:
-    def example(vb_um: int) -> Example:
-        render = render_microtool(vb_um, seed=vb_um, size=size)
-        return Example(f"{vb_um}.png", f"tool {vb_um}", lambda: render.photo, lambda: render.mask)
+def _trainable_segmentation(examples: list[Example]) -> Segment:
+    def features(photo: Photo) -> np.ndarray:
+        small = transform.downscale_local_mean(photo.astype(np.float32), PEER_STEP)
+        return feature.multiscale_basic_features(small, sigma_min=1, sigma_max=8, workers=1)
 
-    return [example(vb_um) for vb_um in widths_um]
+    cells = np.s_[::3, ::3]  # enough to learn from
+    rows = np.vstack([features(example.photo())[cells] for example in examples])
+    worn = np.vstack([example.mask()[::PEER_STEP, ::PEER_STEP][cells] for example in examples])
+    trees = HistGradientBoostingClassifier(max_iter=50, max_depth=6, early_stopping=False, random_state=0)
+    future.fit_segmenter(worn + 1, rows, trees)
+
+    def segment(photo: Photo) -> Mask:
+        small = future.predict_segmenter(features(photo), trees) == 2
+        return small.repeat(PEER_STEP, 0).repeat(PEER_STEP, 1)
+
+    return segment
+
+
+def _otsu_twice(examples: list[Example]) -> tuple[Segment, Segment]:
+    calibrated = microtool.train(examples, "otsu")
+    paper = replace(calibrated, tuning=calibrated.tuning.model_copy(update=PAPER), unworn=None)
+    rig = {"layout": paper.layout.model_dump(), "tuning": paper.tuning.model_dump()}
+    return paper.segment, partial(runpy.run_path(str(REFERENCE))["reference_segment"], rig=rig)
+
+
+def _example(vb_um: int) -> Example:
+    render = render_microtool(vb_um, seed=vb_um, size=SIZE)
+    return Example(f"{vb_um}.png", f"tool {vb_um}", lambda: render.photo, lambda: render.mask)
 
 
 def _f_score(one: Mask, other: Mask) -> float:

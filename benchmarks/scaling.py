@@ -5,6 +5,8 @@ where it grows twelvefold. `python benchmarks/scaling.py replay` runs only the c
 """
 
 import multiprocessing
+import re
+import shutil
 import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
@@ -82,13 +84,33 @@ def _export(folder: Path, cuts: int) -> Work:
     copies = (cut.model_copy(update={"tool": f"T{n}"}) for n in range(10) for cut in whole)
     messages = (Message(cut.tool, cut.model_dump_json().encode()) for cut in copies)
     open_topics(Settings(log=folder / "log.db")).send("cuts", *messages)
-    (config := folder / "wearflow.toml").write_text(f"log = '{folder / 'log.db'}'\n")
-    return _command("export", folder / "{new}", "--config", config)
+    return _command("export", folder / "{new}", "--config", _settings_with_log(folder))
+
+
+def _publish(folder: Path, cuts: int) -> Work:
+    files.recording(cuts).to_parquet(path := folder / "recording.parquet")
+    return _command("publish", path, "--config", _settings_with_log(folder))
+
+
+def _settings_with_log(folder: Path) -> Path:
+    (path := folder / "wearflow.toml").write_text(f"log = '{folder / 'log.db'}'\n")
+    return path
 
 
 def _train_photos(folder: Path, tools: int) -> Work:
-    out = files.scratch() / "microtool.model" if tools == 2 else folder / "model"
+    out = files.scratch() / "microtool.model" if tools == 1 else folder / "model"
     return _command("train", "microtool", files.photos(tools), "--out", out)
+
+
+def _evaluate_photos(folder: Path, tools: int) -> Work:
+    """As the photos of one tool, which takes one training where several take four."""
+    labels = shutil.copytree(files.photos(tools), folder / "photos") / "labels.csv"
+    labels.write_text(re.sub(r",sim-\d+,", ",sim,", labels.read_text()))
+    return _command("evaluate", "microtool", labels.parent, "--method", "default")
+
+
+def _marks(form: str, folder: Path, photos: int) -> Work:
+    return partial(scaling_runs.read_marks, files.write_marks(folder, photos, form))
 
 
 def _inspect(folder: Path, tools: int) -> Work:
@@ -100,7 +122,7 @@ def _image_flow(folder: Path, tools: int) -> Work:
 
 
 CASES = (
-    *(Case(f"features of .{x}", 1 if x == "xlsx" else 16, partial(_features, x)) for x in files.WRITERS),
+    *(Case(f"features of .{x}", 1 if x == "xlsx" else 10, partial(_features, x)) for x in files.WRITERS),
     Case("replay of a recording", 40, _replay_recording),
     Case("replay of a file a cut", 50, partial(_replay_signals, True)),
     Case("replay of a file a tool", 50, partial(_replay_signals, False)),
@@ -111,7 +133,10 @@ CASES = (
     Case("evaluate force, by tools", 3, partial(_on_features, "evaluate", "tools")),
     Case("evaluate force, by cuts", 40, partial(_on_features, "evaluate", "cuts")),
     Case("export", 100, _export),
-    Case("train on photos", 2, _train_photos, small_runs=1),
+    Case("publish", 10, _publish),
+    *(Case(f"marks in {form}", 100, partial(_marks, form)) for form in ("masks", "Labelme", "COCO", "CVAT")),
+    Case("train on photos", 1, _train_photos, small_runs=1),
+    Case("evaluate on photos", 1, _evaluate_photos, small_runs=1),
     Case("inspect", 1, _inspect),
     Case("image flow", 1, _image_flow),
 )

@@ -38,6 +38,12 @@ def command(*arguments: object) -> None:
         main(words, standalone_mode=False)
 
 
+def read_marks(folder: Path) -> None:
+    from wearflow.datasets.images import open_image_dataset
+
+    assert all(example.mask().any() for example in open_image_dataset(folder))
+
+
 def image_flow(folder: Path, model_path: Path) -> None:
     from bytewax.testing import run_main
 

@@ -1,6 +1,7 @@
 """Simulated files of any size, in each form that the commands read."""
 
 import atexit
+import json
 import shutil
 import tempfile
 from collections.abc import Callable
@@ -8,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 from pathlib import Path
 
+import cv2
 import h5py
 import nptdms
 import numpy as np
@@ -146,10 +148,39 @@ def photos(tools: int) -> Path:
     return folder
 
 
+def write_marks(folder: Path, photos: int, form: str) -> Path:
+    """Small blank photos, each with one triangle marked in `masks`, `Labelme`, `COCO` or `CVAT`."""
+    blank, corners = np.zeros((120, 160), np.uint8), [[20, 20], [90, 25], [50, 60]]
+    mask = cv2.fillPoly(blank.copy(), [np.array(corners)], [255])
+    names, size = [f"{n}.png" for n in range(photos)], {"height": 120, "width": 160}
+    (images := folder / "images").mkdir()
+    (folder / "masks").mkdir()
+    for name in names:
+        cv2.imwrite(str(images / name), blank)
+        if form == "masks":
+            cv2.imwrite(str(folder / "masks" / name), mask)
+        elif form == "Labelme":
+            shape = {"label": "wear", "shape_type": "polygon", "points": corners}
+            (images / name).with_suffix(".json").write_text(json.dumps({"shapes": [shape]}))
+    if form == "COCO":
+        region = {"category_id": 1, "segmentation": [np.ravel(corners).tolist()]}
+        coco = {
+            "images": [{"id": n, "file_name": name, **size} for n, name in enumerate(names)],
+            "annotations": [{"image_id": n, **region} for n in range(photos)],
+            "categories": [{"id": 1, "name": "wear"}],
+        }
+        (folder / "coco.json").write_text(json.dumps(coco))
+    elif form == "CVAT":
+        polygon = '<polygon label="wear" points="20,20;90,25;50,60"/>'
+        marked = "".join(f'<image name="{name}" width="160" height="120">{polygon}</image>' for name in names)
+        (folder / "cvat.xml").write_text(f"<annotations>{marked}</annotations>")
+    return folder
+
+
 def photo_model() -> Path:
-    """The default, trained on `photos(2)`."""
+    """The default, trained on `photos(1)`."""
     if not (path := scratch() / "microtool.model").exists():
         import wearflow
 
-        wearflow.train(photos(2), "microtool").save(path)
+        wearflow.train(photos(1), "microtool").save(path)
     return path
