@@ -7,7 +7,7 @@ import numpy as np
 
 from wearflow.records.samples import ChunkHeader, SampleChunk
 
-_MOST_BYTES = 1_200_000
+_MOST_BYTES = 600_000  # larger ones no longer fit a core's own cache
 _ROUNDING_S = 1.5e-6
 _ENDS = ("end_of_cut", "end_of_stream")
 _said = attrgetter(*ChunkHeader.model_fields.keys() - {"first_sample", "time", *_ENDS})

@@ -1,5 +1,8 @@
 import math
+import os
 import pickle
+import subprocess
+import sys
 from itertools import pairwise
 from pathlib import Path
 
@@ -76,6 +79,19 @@ def test_chunking_and_restarts_change_no_bit(setup, lengths, data):
         accumulator.gap(1)
         accumulator.gap(2)
     assert accumulator.finish() == measure(runs, *setup, zero)
+
+
+@pytest.mark.soak
+def test_the_process_that_compiles_the_kernels_gets_the_bits_of_those_that_load_them(tmp_path):
+    script = (
+        "from tests.wearflow.force.test_features import SETUPS, measure, noise\n"
+        "print([measure([noise(count)], *setup) for setup in SETUPS for count in (37, 1003, 20_011)])"
+    )
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    command, root = [sys.executable, "-c", script], Path(__file__).parents[3]
+    compiling, loading = (subprocess.check_output(command, env=env, cwd=root) for _ in range(2))
+    assert list(tmp_path.rglob("*.nbc"))
+    assert compiling.split() == loading.split()
 
 
 def test_a_state_does_not_change_as_accumulators_go_on():

@@ -38,7 +38,7 @@ def test_joined_chunks_give_the_same_cuts(changes):
     assert list(measure_cuts(fewer)) == list(measure_cuts(sent))
 
 
-@pytest.mark.parametrize(("length", "counts"), [(100_000, [3, 2]), (200_000, [1] * 5), (0, [1] * 5)])
+@pytest.mark.parametrize(("length", "counts"), [(50_000, [3, 2]), (100_000, [1] * 5), (0, [1] * 5)])
 def test_a_joined_chunk_stays_small(length, counts):
     sent = [chunk(np.zeros(length), index * length) for index in range(5)]
     assert [count for count, _ in joined(sent)] == counts

@@ -179,16 +179,13 @@ class FeatureAccumulator:
         if not count:
             return
         rpm = median_rpm(totals.count + count) if median_rpm and self._flutes else self._spindle_rpm
-        turn, flutes, size = (
-            _samples_per_turn(self._rate_hz, rpm, self._flutes),
-            self._flutes or 1,
-            self._block,
-        )
+        turn = _samples_per_turn(self._rate_hz, rpm, self._flutes)
         if not totals.count:
             for name in ("pivot", "low", "high"):
                 totals.moments[name] = samples[:, start]
         totals.count += count
-        period, zero = turn / flutes, self._zero
+        flutes, size, zero = self._flutes or 1, self._block, self._zero
+        period = turn / flutes
         wave = teeth.tooth_wave(self._span, period)
         while count:  # the whole blocks, then the rest
             blocks, length = (count // size, size) if count >= size else (1, count)

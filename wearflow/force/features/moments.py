@@ -5,15 +5,14 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.force.features.vectors import VECTOR_MATH, greater, lesser
-from wearflow.kernels import kernel
+from wearflow.force.features.vectors import greater, inner_loop, lesser
 from wearflow.records.samples import Samples
 
 MOMENTS = np.dtype([(name, "f8") for name in ("pivot", "s1", "s2", "s3", "s4", "magnitude", "low", "high")])
 """A channel's sums. Powers are taken about a pivot, its first sample, so that an offset costs no digits."""
 
 
-@kernel(fastmath=VECTOR_MATH)
+@inner_loop
 def add_span(
     values: Samples, zero: float, wave: NDArray[np.float64], sums: np.void
 ) -> tuple[float, float, float, float]:

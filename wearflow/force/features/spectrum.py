@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.force.features.vectors import VECTOR_MATH, aligned
+from wearflow.force.features.vectors import VECTOR_MATH, aligned, inner_loop
 from wearflow.kernels import kernel
 from wearflow.records.samples import Samples
 
@@ -100,7 +100,7 @@ def _read(power: NDArray[np.float64], top: int, count: int, rate_hz: float) -> t
     return low, mid_low, mid_high, high, moment / bands.sum() * bin_hz, lobe_moment / lobe * bin_hz
 
 
-@kernel(fastmath=VECTOR_MATH)
+@inner_loop
 def _sum_and_moment(power: NDArray[np.float64], start: int, stop: int) -> tuple[float, float]:
     """Of these bins' power: its sum, and its sum weighted by each bin's number."""
     bins, total, moment = power[start:stop], 0.0, 0.0

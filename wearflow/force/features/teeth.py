@@ -15,7 +15,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from wearflow.force.features.vectors import VECTOR_MATH, aligned, greater, lesser
+from wearflow.force.features.vectors import aligned, greater, inner_loop, lesser
 from wearflow.kernels import kernel
 from wearflow.records.samples import Samples
 
@@ -44,7 +44,7 @@ def weakest_phase(count: int, energy: float, cosine: float, sine: float, wave: N
     return 0.5 + angle / (2 * math.pi)
 
 
-@kernel(fastmath=VECTOR_MATH)
+@inner_loop
 def _reduce(values: Samples, start: int, end: int, pivot: float) -> tuple[float, float, float, float]:
     s1 = s2 = 0.0
     low = high = values[start]
@@ -57,7 +57,7 @@ def _reduce(values: Samples, start: int, end: int, pivot: float) -> tuple[float,
     return s1, s2, np.float64(low), np.float64(high)
 
 
-@kernel(error_model="numpy")
+@kernel(error_model="numpy", forceinline=True)  # as it holds an `inner_loop`
 def add_periods(
     values: Samples, first: float, period: float, flutes: int, zero: float, sums: np.void
 ) -> None:

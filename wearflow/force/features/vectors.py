@@ -8,8 +8,13 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from wearflow.kernels import kernel
+
 VECTOR_MATH = {"reassoc", "contract", "nsz"}
 """Lets sums run in lanes. Their order then depends on a loop's length, which chunking never changes."""
+inner_loop = kernel(fastmath=VECTOR_MATH, forceinline=True)
+"""For such sums in a kernel that another calls. As a call, it would run its own code in the process that
+compiled it and the caller's copy in those that load it, and the two add in different orders."""
 _CACHE_LINE_BYTES = 64
 
 
