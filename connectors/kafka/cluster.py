@@ -119,7 +119,8 @@ def _list_topics(kafka: KafkaSettings, timeout_s: float) -> dict[str, Any]:
         if left_s <= 0:
             raise TopicsError(
                 f"no answer from Kafka at {kafka.bootstrap_servers} ({cause}); "
-                "start one with `make kafka`, or set kafka.bootstrap_servers"
+                "start one with `make kafka`, or set kafka.bootstrap_servers. If your data is in a log, "
+                "run this in the folder of wearflow.toml, or give --config"
             )
 
 
