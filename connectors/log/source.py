@@ -41,7 +41,7 @@ class _Reader(PartitionReader):
 
     def snapshot(self) -> Plain:
         if len(self._snapped) == 1:
-            note_log(self.source.state_folder)
+            note_log(self.source.state_folder, self._file.id)
         self._snapped.append(self._position.offset)
         self._tell_log()
         return super().snapshot()

@@ -8,11 +8,17 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from connectors.acquire.spool import Spool
-from connectors.log.file import LogFile, exists
+from connectors.log.file import exists
 from connectors.log.forwarder import LogForwarder
 from connectors.log.history import LogBackwardReader, LogFollower
 from connectors.log.retention import Retention, usage
-from connectors.log.writer import TRANSACTION_BYTES, LogWriter, require_open
+from connectors.log.writer import (
+    TRANSACTION_BYTES,
+    LogWriter,
+    open_for_writing,
+    require_open,
+    require_own_state,
+)
 from connectors.topics import Topics, TopicsError
 from connectors.topics.catalogue import RAW, FlowName
 from wearflow.settings import Settings
@@ -49,7 +55,7 @@ class LogTopics(Topics):
         """A file is never out of reach. One that cannot be used says so when it is opened."""
 
     def require_flow_access(self, flow: str) -> None:
-        with closing(LogFile(self._path, create=True)) as file, file.writing() as db:
+        with closing(open_for_writing(self._settings)) as file, file.writing() as db:
             require_open(db, self._path)
 
     def checks(self) -> dict[str, Callable[[], str]]:
@@ -57,11 +63,12 @@ class LogTopics(Topics):
 
     def _check(self) -> str:
         if not exists(self._path):
+            require_own_state(self._settings, None)
             folder = next(parent for parent in self._path.absolute().parents if parent.exists())
             if not (folder.is_dir() and os.access(folder, os.W_OK)):
                 raise TopicsError(f"cannot make the log {self._path}: {folder} is no folder to write in")
             return f"{self._path} will be made at the first start"
-        with closing(LogFile(self._path)) as file, file.writing() as db:
+        with closing(open_for_writing(self._settings)) as file, file.writing() as db:
             require_open(db, self._path)
             retention, now = Retention(file, self._settings), usage(db)
             retention.trim(db, RAW[0], TRANSACTION_BYTES)

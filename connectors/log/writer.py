@@ -2,15 +2,17 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing
 from pathlib import Path
 from sqlite3 import Connection
 
 from connectors.log import messages
-from connectors.log.file import WAL_BYTES, LogFile, LogFull, now_ms
+from connectors.log.file import WAL_BYTES, LogFile, LogFull, exists, now_ms
 from connectors.log.readers import being_worked_off
 from connectors.log.retention import Retention
 from connectors.topics import TopicsRefusal
 from connectors.topics.catalogue import RAW, topic_name
+from connectors.topics.whereabouts import flows_of_other_logs
 from wearflow import metrics
 from wearflow.records.message import Message
 from wearflow.settings import Settings
@@ -30,8 +32,7 @@ class Appender:
     """Writes any topic, and keeps the log within its retention and its limit."""
 
     def __init__(self, settings: Settings) -> None:
-        assert settings.log
-        self.file, self._kafka = LogFile(settings.log, create=True), settings.kafka
+        self.file, self._kafka = open_for_writing(settings), settings.kafka
         self._retention = Retention(self.file, settings)
 
     def close(self) -> None:
@@ -54,6 +55,27 @@ class Appender:
             if not freed:
                 raise refusal
         metrics.WRITTEN.labels(topic_name(self._kafka, topic)).inc(len(batch))
+
+
+def open_for_writing(settings: Settings) -> LogFile:
+    """It makes the log if there is none, unless the flows' state shows that there was one."""
+    assert settings.log
+    if not exists(settings.log):
+        require_own_state(settings, None)
+    with ExitStack() as on_refusal:
+        file = on_refusal.enter_context(closing(LogFile(settings.log, create=True)))
+        require_own_state(settings, file.id)
+        on_refusal.pop_all()
+    return file
+
+
+def require_own_state(settings: Settings, log_id: str | None) -> None:
+    if flows := flows_of_other_logs(settings.state, log_id):
+        fault = "was made on another log than" if log_id else "was made on a log, but there is no"
+        raise TopicsRefusal(
+            f"the flows' state {fault} {settings.log}. Put the log back that has the tools' history; or, to "
+            f"go on without it, remove {', '.join(str(settings.state / flow) for flow in flows)}"
+        )
 
 
 def require_open(db: Connection, path: Path) -> None:

@@ -2,7 +2,7 @@
 
 from connectors.topics.errors import AccessDenied, TopicsError, TopicsRefusal
 from connectors.topics.interface import STOPPING, Topics
-from connectors.topics.whereabouts import require_no_log
+from connectors.topics.whereabouts import flows_of_other_logs, made_on_a_log
 from wearflow.settings import Settings
 
 __all__ = ["STOPPING", "AccessDenied", "Topics", "TopicsError", "TopicsRefusal", "open_topics"]
@@ -16,5 +16,6 @@ def open_topics(settings: Settings) -> Topics:
         return LogTopics(settings)
     from connectors.kafka.topics import KafkaTopics
 
-    require_no_log(settings.state)
+    if flows := flows_of_other_logs(settings.state, None):
+        raise made_on_a_log(flows[0])
     return KafkaTopics(settings.kafka)

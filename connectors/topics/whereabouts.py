@@ -1,7 +1,7 @@
-"""A note in a flow's state folder that its history is in a log.
+"""A note in a flow's state folder of the log that has its history.
 
 A flow tells that from its snapshots. The note stops all other commands too, which would begin a second
-history on Kafka when the `log` line is removed too early. Two cannot be merged.
+history when the log is lost, or the `log` line is removed too early. Two cannot be merged.
 """
 
 from pathlib import Path
@@ -11,18 +11,19 @@ from connectors.topics.errors import TopicsRefusal
 _NOTE = "made-on-a-log"
 
 
-def note_log(folder: Path) -> None:
+def note_log(folder: Path, log_id: str) -> None:
     if folder.is_dir():  # `python -m bytewax.run` may keep no state
-        (folder / _NOTE).touch()
+        (folder / _NOTE).write_text(log_id, "ascii")
 
 
 def forget_log(folder: Path) -> None:
     (folder / _NOTE).unlink(missing_ok=True)
 
 
-def require_no_log(state: Path) -> None:
-    for note in state.glob(f"*/{_NOTE}"):
-        raise made_on_a_log(note.parent.name)
+def flows_of_other_logs(state: Path, log_id: str | None) -> list[str]:
+    """A note that is being written is empty, and says nothing."""
+    notes = sorted(state.glob(f"*/{_NOTE}"))
+    return [note.parent.name for note in notes if note.read_text("ascii", "replace") not in ("", log_id)]
 
 
 def made_on_a_log(flow: str) -> TopicsRefusal:

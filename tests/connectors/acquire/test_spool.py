@@ -1,5 +1,6 @@
 import errno
 import os
+import stat
 import subprocess
 import sys
 import time
@@ -154,3 +155,15 @@ def test_a_later_format_is_refused(tmp_path):
     (tmp_path / "queue-v2").mkdir()
     with pytest.raises(InputError, match="a later wearflow"):
         Spool(tmp_path, 10**6)
+
+
+def test_all_but_live_samples_are_on_the_disk_with_their_names_when_put_returns(tmp_path, monkeypatch):
+    synced = []
+    monkeypatch.setattr(os, "fsync", lambda file: synced.append(stat.S_ISDIR(os.fstat(file).st_mode)))
+    with closing(Spool(tmp_path, 10**6)) as spool:
+        spool.put("samples", [Message("k", b"live")])
+        assert synced == []
+        spool.put("samples", [Message("k", b"of a watched folder")], sync=True)
+        spool.put("frames", [Message("k", b"x")])
+        spool.put("events", [Message("k", b"x")])
+    assert synced == [False, True] * 3

@@ -36,6 +36,28 @@ def test_a_log_that_was_deleted_and_made_again(settings):
     assert "made on another log" in refusal(settings, saved)
 
 
+@pytest.mark.parametrize("fate", ["deleted", "replaced"])
+def test_no_command_begins_a_second_history_while_the_state_is_of_a_log_that_is_away(
+    settings, tmp_path, fate
+):
+    (settings.state / "life").mkdir(parents=True)
+    saved_after_reading(settings)
+    settings.log.rename(tmp_path / "away")
+    if fate == "replaced":
+        write(settings.model_copy(update={"state": tmp_path / "other"}), "cuts", b"x")
+    topics = open_topics(settings)
+    for use in (
+        lambda: topics.writer("events"),
+        lambda: topics.require_flow_access("life"),
+        topics.checks()["log"],
+    ):
+        with pytest.raises(TopicsRefusal, match="Put the log back"):
+            use()
+    assert settings.log.exists() == (fate == "replaced")
+    shutil.rmtree(settings.state / "life")
+    write(settings, "events", b"anew")
+
+
 @pytest.mark.parametrize("written_since", [0, 5])
 def test_a_backup_from_before_the_state_even_if_it_has_all_the_input(settings, tmp_path, written_since):
     """It lacks the results, which the state would never send again."""
