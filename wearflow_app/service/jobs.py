@@ -34,8 +34,7 @@ def do_job(job: Job) -> tuple[str, bool] | None:
     start_logging(job.log_level)
     try:
         settings = load_settings(Path(job.config) if job.config else None)
-        models = tuple(map(Path, job.models)) or settings.models
-        settings = settings.model_copy(update={"models": models, "metrics_port": job.metrics_port})
+        settings = settings.model_copy(update={"metrics_port": job.metrics_port})
         if job.part in _SERVICES:
             pkgutil.resolve_name(_SERVICES[job.part])(settings, STOPPING)
         else:
@@ -57,6 +56,8 @@ def _run_flow(job: Job, settings: Settings) -> None:
     from bytewax.recovery import RecoveryConfig
     from bytewax.run import cli_main
 
+    models = tuple(map(Path, job.models)) or settings.models
+    settings = settings.model_copy(update={"models": models, "state": Path(job.state).parent})
     flow = importlib.import_module(f"flows.{job.part}").flow(settings)
     log.info("the %s flow is running on %s", job.part, open_topics(settings).where)
     gc.freeze()  # modules and models stay for good, so the collector need not walk them

@@ -50,10 +50,10 @@ def test_the_demo_learns_saves_and_takes_every_kind_of_entry(tmp_path):
         def record(name, test):
             return tools(lambda tool: tool["tool"] == name and test(tool))
 
-        [broken, *_] = tools(lambda tool: tool["state"] == "broken" and tool["tool"] == "mill-2-T1-4")
-        [alert] = shop.get("alerts", kind="breakage", search=broken["tool"])["alerts"]
-        shop.enter(kind="acknowledge", tool=broken["tool"], entry=alert["id"])
-        record(broken["tool"], lambda tool: tool["acknowledged"] or tool["state"] == "retired")
+        shop.until(lambda: shop.get("alerts", kind="breakage", search="mill-2-T1-4")["alerts"], 600)
+        [alert, *_] = shop.until(lambda: shop.get("alerts", open=1)["alerts"])
+        shop.enter(kind="acknowledge", tool=alert["tool"], entry=alert["id"])
+        record(alert["tool"], lambda tool: tool["acknowledged"] or tool["state"] == "retired")
 
         tools(lambda tool: tool["wear_class"])
         tools(lambda tool: tool["tool_type"] == "rougher" and tool["cut"] and not tool["counting"])
