@@ -128,7 +128,7 @@ class _Gathering(StatefulBatchLogic[Traced[Any] | Block, Any, Plain]):
             return self._settle_at
         if self._retired and self._keeping.keep_retired is not None:
             return self._heard_at + self._keeping.keep_retired
-        return self._heard_at + _IDLE if self._keeper and not (self._idle or self._blocks.short) else None
+        return self._heard_at + _IDLE if self._keeper and not self._idle else None
 
     def snapshot(self) -> Plain:
         """Only an input calls blocks back, so a key that will act without one keeps them all with it."""

@@ -65,7 +65,7 @@ class Mailbox(DynamicSink[Any], StatelessSinkPartition[Any]):
         """Any key's courier takes these, as a retired tool has no more inputs."""
 
     def release(self, key: str, numbers: list[int]) -> None:
-        if numbers:
+        if key and numbers:  # state of version 1 has no key, and no shelf, until its first input
             self.released[key] = (*self.released.get(key, ()), *numbers)
 
     def build(self, step_id: str, worker_index: int, worker_count: int) -> "Mailbox":

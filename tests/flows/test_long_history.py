@@ -68,7 +68,8 @@ def test_an_idle_tool_is_let_go_and_goes_on_from_its_stored_form(monkeypatch):
     built = []
     monkeypatch.setattr("operators.gathering._IDLE", timedelta(seconds=0.1))
     monkeypatch.setattr("operators.life.RecordKeeper", lambda *how: built.append(how) or RecordKeeper(*how))
-    present = run(build([*CUTS[:200], PAUSE(timedelta(seconds=0.5)), *CUTS[200:210]]), None)
+    pauses = [PAUSE(timedelta(seconds=0.1))] * 4  # snapshots are taken between them
+    present = run(build([*CUTS[:200], *pauses, *CUTS[200:210]]), None)
     assert present == final(CUTS[:210]).model_dump(mode="json")
     assert len(built[-1][1].ledger.entries) == 200
 

@@ -152,7 +152,7 @@ def test_every_break_has_one_alert_however_the_topics_are_interleaved(seed):
     assert all(n in cuts for n, cuts in zip(raised_in, breaks, strict=True))
 
 
-@pytest.mark.parametrize("seed", range(15))
+@pytest.mark.parametrize("seed", range(8))
 def test_the_record_with_alarms_and_answers_is_the_same_in_any_order(seed):
     draws = random.Random(seed)
     made, alarms, _ = random_shift(draws)

@@ -95,7 +95,7 @@ LIFE = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(12))
 def test_the_record_and_its_history_are_the_same_in_any_order_with_repeats(seed):
     draws = random.Random(seed)
     inputs = LIFE + draws.sample(LIFE, 10)

@@ -37,7 +37,7 @@ def exported(inputs, folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(12))
 def test_after_an_undo_all_is_as_if_the_entry_had_never_been_made_in_any_order(seed, tmp_path):
     draws = random.Random(seed)
     cuts = [

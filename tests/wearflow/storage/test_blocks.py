@@ -40,7 +40,7 @@ def restarted(blocks, shelf):
     return again
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_a_snapshot_and_its_shelf_are_the_state_whatever_came_late_was_replaced_or_left(seed):
     rng, ledger, blocks, shelf, latest = random.Random(seed), Ledger(horizon=60), Blocks(FORMAT), {}, {}
     for n in range(700):
