@@ -89,6 +89,8 @@ def test_the_learner_goes_on_where_it_stopped_and_passes_over_bad_messages(
     assert learn(settings, topics, stop).model == next(topics.read_records("models", ModelRecord)).model
     shown = wearflow("models", env={"COLUMNS": "200"}).stdout
     assert "3 tools: 3 measured (9 readings)" in shown and "in force" in shown
+    assert "There was no earlier one" in wearflow("models", "back").stdout
+    assert "reads wear" in shown and "reads wear" not in wearflow("models", env={"COLUMNS": "200"}).stdout
 
 
 def test_a_type_that_cannot_be_reviewed_keeps_no_other_from_its_turn(topics, stop, monkeypatch):

@@ -17,6 +17,7 @@ from wearflow.settings.catalogue import LifeRules
 _MOST_REMARKS = 2
 _HOW = "about three times in a life, the last when it comes out"
 _NO_MODEL = {
+    "fitting": "Its latest tools are being looked at.",
     "no_trend": "Its signals do not yet follow a tool's life beyond doubt, so no model reads them.",
     "no_lead": "The latest fit was not clearly better than counting, so it is not used: {fit}.",
     "adopted": "A new fit is ready: {fit}.",

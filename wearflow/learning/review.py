@@ -2,7 +2,7 @@
 
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
@@ -33,6 +33,9 @@ _SAME_CUT = 0.1
 _SAME_LIMIT = 0.1
 _VERDICT = TypeAdapter(Verdict)
 
+_Decided = tuple[Verdict, ModelRecord | None]
+"""With the record that would carry it out."""
+
 log = logging.getLogger("wearflow.learn")
 
 
@@ -47,8 +50,8 @@ class Review:
     progress: Callable[[int, int], None] | None = None
     """Called during a fit. It may raise to break that off."""
 
-    def run(self, send_model: Callable[[ModelRecord], None]) -> TypeRecord:
-        """Fits again if anything has changed that the last verdict rested on.
+    def run(self, send_model: Callable[[ModelRecord], None]) -> Iterator[TypeRecord]:
+        """Fits again if anything has changed that the last verdict rested on. A record precedes a fit too.
 
         The verdict is stored only after its model is sent, so a kill in between costs no more than a fit.
         """
@@ -59,14 +62,16 @@ class Review:
         if stored := self.store.verdict(name, self._digest(tools, chosen)):
             verdict = _VERDICT.validate_json(stored)
         else:
-            verdict, record = self._decide(tools, chosen)
+            if not (decided := self._without_a_fit(tools, chosen)):
+                yield type_record(self.setup, tools, chosen, Verdict("fitting"), self.kept, self.clock())
+            verdict, record = decided or self._try_fit(tools, chosen)
             if record and not self._pinned:
                 send_model(record)
                 self.kept.take(record)
                 if verdict.outcome == "adopted":
                     verdict = replace(verdict, since=None)  # it was the old model's
             self.store.put_verdict(name, self._digest(tools, chosen), _VERDICT.dump_json(verdict).decode())
-        return type_record(self.setup, tools, chosen, verdict, self.kept, self.clock())
+        yield type_record(self.setup, tools, chosen, verdict, self.kept, self.clock())
 
     @property
     def _in_force(self) -> ModelRecord | None:
@@ -92,9 +97,7 @@ class Review:
         in_force = self._in_force and self._in_force.rank
         return derive_id(repr((seen, in_force, self.setup.named, self._mixed(tools), self._outdated(tools))))
 
-    def _decide(
-        self, tools: Sequence[ToolSummary], chosen: Sequence[ToolSummary]
-    ) -> tuple[Verdict, ModelRecord | None]:
+    def _without_a_fit(self, tools: Sequence[ToolSummary], chosen: Sequence[ToolSummary]) -> _Decided | None:
         has_model = bool(self._in_force and self._in_force.model)
         if self.setup.named:
             return Verdict("named"), None
@@ -102,6 +105,9 @@ class Review:
             return Verdict("mixed", withdraws=has_model), self._withdrawal() if has_model else None
         if not has_model and sum(tool.measured for tool in chosen) < LEAST_TOOLS:
             return Verdict("too_few"), None
+        return None
+
+    def _try_fit(self, tools: Sequence[ToolSummary], chosen: Sequence[ToolSummary]) -> _Decided:
         try:
             return self._fit(tools, chosen)
         except Exception as error:  # the other types go on, and this one is tried again when it changes
@@ -114,9 +120,7 @@ class Review:
             )
             return Verdict("failed", problem=problem[:500]), None
 
-    def _fit(
-        self, tools: Sequence[ToolSummary], chosen: Sequence[ToolSummary]
-    ) -> tuple[Verdict, ModelRecord | None]:
+    def _fit(self, tools: Sequence[ToolSummary], chosen: Sequence[ToolSummary]) -> _Decided:
         from wearflow.learning.decision import InUse, decide  # slow to import, and few days need it
 
         in_force, in_use = self._in_force, None
@@ -137,10 +141,11 @@ class Review:
                 score=verdict.fit,
                 limit_um=model.life.limit_um,
             )
+            taught = {life.tool for life in lives if len(life.reading_cuts)}
             readings = {
                 tool.name: dict([*tool.readings.items()][-_READINGS_TOLD:])
                 for tool in chosen
-                if tool.measured
+                if tool.name in taught
             }
             return verdict, self.kept.adoption(self.setup.name, model, told, readings)
         if in_force and in_use:

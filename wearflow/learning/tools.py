@@ -11,6 +11,7 @@ from pydantic import TypeAdapter
 from wearflow.force.cut import Cut
 from wearflow.force.recorded import RecordedTool
 from wearflow.learning.store import MOST_WHOLE_CUTS, Store, StoredTool
+from wearflow.learning.verdict import LEAST_TOOLS
 from wearflow.life.gathering import GatheredTool, gather, sound_features
 from wearflow.life.inputs import LifeInput
 from wearflow.life.known import ShopFacts
@@ -25,6 +26,8 @@ MEASURED_TOOLS = 12
 UNMEASURED_TOOLS = 4
 """And on so many retired ones with no reading, which show what is usual."""
 _FAR_ENOUGH = 0.75
+_MOST_VALUES = 1_200_000
+"""Cuts times features, over all tools of a fit. Each takes about 400 bytes while it runs."""
 
 
 @dataclass(frozen=True)
@@ -83,14 +86,19 @@ def trained_on(tools: Sequence[ToolSummary]) -> list[ToolSummary]:
 
 
 def histories(store: Store, tools: Iterable[ToolSummary], rules: LifeRules) -> list[RecordedTool]:
-    """With the features of the first tool. One that has none of them had other sensors, and is left out."""
+    """With the features of the first tool. One that has none of them had other sensors, and is left out.
+
+    So are the last tools, where long lives with many channels would take too much memory.
+    """
     names: tuple[str, ...] = ()
-    found = []
+    found: list[RecordedTool] = []
     for tool in filter(None, (_gathered(store, summary.name, rules) for summary in tools)):
         cuts = _taught(tool)
         rows = list(map(sound_features, cuts.values()))
         names = names or tuple(sorted({name for row in rows for name in row}))
         features = np.array([[row.get(name, np.nan) for name in names] for row in rows], np.float64)
+        if len(found) > LEAST_TOOLS and features.size + sum(h.features.size for h in found) > _MOST_VALUES:
+            break
         if np.isfinite(features).any():
             found.append(
                 RecordedTool(

@@ -14,7 +14,7 @@ LEAST_LEAD = 0.1
 """As a share of the counter's error."""
 
 Outcome = Literal[
-    "named", "mixed", "failed", "too_few", "no_trend", "no_lead", "waiting", "no_gain", "adopted"
+    "fitting", "named", "mixed", "failed", "too_few", "no_trend", "no_lead", "waiting", "no_gain", "adopted"
 ]
 
 

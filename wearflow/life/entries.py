@@ -47,7 +47,8 @@ class KnownTools(ShopFacts):
             # A reason that is given later must not make the life longer.
             return event.model_copy(update={"time": retired_at + timedelta(microseconds=1)})
         if retired_at and event.kind in ("retired", "age"):
-            raise InputError(f"{event.tool} is retired already, since {local_time(retired_at)}.")
+            why = f" as {reason}" if (reason := self.reason(event.tool)) else ""
+            raise InputError(f"{event.tool} is retired already{why}, since {local_time(retired_at)}.")
         self._check_reach(event.tool, event)
         if event.kind == "confirm":
             if not record or not record.held or event.entry not in (None, record.held):

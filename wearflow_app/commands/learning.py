@@ -80,7 +80,8 @@ def back(tool_type: str | None, to: str | None, config: Path | None, as_json: bo
     """Go back to an earlier model, or to none. It stays in force until `wearflow models resume`."""
     topics, kept, name = _kept(config, tool_type)
     chosen = kept.before(name) if to is None else None if to == "none" else kept.find(name, to)
-    then = "No new one takes over until `wearflow models resume`."
+    then = "There was no earlier one. " if to is None and not chosen else ""
+    then += "No new one takes over until `wearflow models resume`."
     _choose(topics, kept.choice(name, chosen, datetime.now(UTC), pinned=True), as_json, then)
 
 

@@ -61,7 +61,9 @@ def run_learning(settings: Settings, stop: threading.Event) -> None:
 
 
 def _learn(settings: Settings, named: ByToolType[str], store: Store, stop: threading.Event) -> None:
-    with closing(Learner(settings, named, store, open_topics(settings), stop)) as learner:
+    topics = open_topics(settings)
+    with closing(Learner(settings, named, store, topics, stop)) as learner:
+        log.info("learning from %s", topics.where)
         while not stop.is_set():
             learner.step()
 
@@ -147,7 +149,8 @@ class Learner:
         setup = TypeSetup(name, self._rules, bool(self._named.pick(name)), self._settings.own_features)
         review = Review(self._store, self._models.kept, setup, partial(datetime.now, UTC), self._go_on)
         try:
-            self._topics.send("types", type_message(review.run(self._send_model)))
+            for record in review.run(self._send_model):
+                self._topics.send("types", type_message(record))
         except (TopicsError, sqlite3.Error):
             raise
         except Exception:  # first in line at every start, it would keep all other types from their turn

@@ -21,6 +21,15 @@ class Listing(NamedTuple):
     def names(self) -> list[str]:
         return sorted({*self.types, *self.kept.tool_types})
 
+    def words(self, name: str) -> str:
+        """What the learner last said, unless another model has been put in force since."""
+        if not (told := self.types.get(name)):
+            return "`wearflow learn` has not looked at it yet."
+        record, has = self.kept.in_force(name), f"{told.has} (As of {local_time(told.time)}.)"
+        if record and told.basis != "named" and (record.model, record.pinned) != (told.model, told.pinned):
+            return f"{has}\nIts model has changed since, and `wearflow learn` has yet to look at it again."
+        return f"{has}\n{told.quality}\nNext: {told.needs}"
+
     def standing(self, name: str, id: str) -> str:
         record, told = self.kept.in_force(name), self.types.get(name)
         if not (record and record.model and record.model.id == id) or (told and told.basis == "named"):
@@ -51,8 +60,7 @@ def print_listing(console: Console, listing: Listing) -> None:
         console.print("Nothing has been gathered yet. `wearflow up` or `wearflow learn` does that.")
     for name in listing.names:
         console.print(plain(title(name), "bold"))
-        if told := listing.types.get(name):
-            console.print(plain(f"{told.has}\n{told.quality}\nNext: {told.needs}"))
+        console.print(plain(listing.words(name)))
         numbers = ["tools", "error\nµm", "counter\nµm", "limit\nµm"]
         table = make_table("", ["model", "adopted", ""], numbers)
         for model in listing.kept.models(name):

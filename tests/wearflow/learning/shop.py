@@ -109,7 +109,7 @@ class Shop:
         return event
 
     def review(self):
-        self.told = Review(self.store, self.kept, self.setup, self.tick).run(self.sent.append)
+        *_, self.told = Review(self.store, self.kept, self.setup, self.tick).run(self.sent.append)
         model = model_in(self.kept.in_force(self.setup.name))
         self.models.by_type = {self.setup.name: model} if model else {}
         return self.told

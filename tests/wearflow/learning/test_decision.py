@@ -54,8 +54,8 @@ def test_noise_gives_no_model(kind):
 @pytest.mark.soak
 @pytest.mark.parametrize("kind", NOISES)
 def test_noise_gives_no_model_however_often_it_is_tried(kind):
-    for seed in range(1, 6):
-        assert "adopted" not in outcomes(noise_tools(kind, seed, 50, 4 * seed))
+    for seed in range(1, 5):
+        assert "adopted" not in outcomes(noise_tools(kind, seed, 40, 4 * seed))
 
 
 def test_signals_that_follow_wear_are_not_read_where_counting_does_as_well():

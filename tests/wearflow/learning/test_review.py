@@ -147,7 +147,7 @@ def test_a_kill_while_the_model_is_sent_leaves_one_model(arrived):
     assert shop.play(*LIVES[:3]).basis == "named" and not shop.sent
     shop.setup = replace(shop.setup, named=False)
     with pytest.raises(KeyboardInterrupt):
-        Review(shop.store, shop.kept, shop.setup, shop.tick).run(killed)
+        list(Review(shop.store, shop.kept, shop.setup, shop.tick).run(killed))
     assert shop.review().basis == "learned" and shop.kept.in_force(TYPE).revision == 1
 
 

@@ -126,3 +126,17 @@ def test_old_tools_lose_their_cuts_and_are_then_forgotten_but_not_those_that_are
         ("t4", True, 5, "scheduled"),
         ("t0", False, 5, None),
     ]
+
+
+def test_a_fit_takes_fewer_tools_where_they_are_large_but_always_enough(monkeypatch):
+    store = Store()
+    for n in range(7):
+        store.take(
+            [
+                *cuts(range(1, 6), f"t{n}", 10 * n),
+                ToolEvent(kind="retired", tool=f"t{n}", time=at(10 * n + 6)),
+            ]
+        )
+    for most_values, tools in ((25, ["t2", "t3", "t4", "t5", "t6"]), (1, ["t3", "t4", "t5", "t6"])):
+        monkeypatch.setattr("wearflow.learning.tools._MOST_VALUES", most_values)
+        assert list(seen(store)) == tools
