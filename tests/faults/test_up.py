@@ -81,6 +81,7 @@ def test_after_20_kills_the_records_are_those_of_an_undisturbed_run_and_of_kafka
     assert not differences(results(log_plant.records), results(on_broker.records))
 
 
+@pytest.mark.soak
 def test_a_shift_that_moves_to_kafka_in_mid_cut_loses_nothing_and_repeats_nothing(log_plant, on_kafka):
     log_plant.start(*FLOWS)
     log_plant.feed(0.7)

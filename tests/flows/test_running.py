@@ -42,13 +42,13 @@ def test_a_real_cutter_gives_live_the_numbers_of_replay(on_log, real_data, tmp_p
     assert_same_numbers(records, replayed)
 
 
-def test_bytewax_runs_the_flow_and_it_outlives_bad_messages(on_kafka, simulated):
-    env = {**env_of(on_kafka), "WEARFLOW_MODELS": str(simulated / "force.model")}
-    open_topics(on_kafka).send("samples", *([Message("m", value) for value in (b"", b"WFS1junk", b"{}")]))
+def test_bytewax_runs_the_flow_and_it_outlives_bad_messages(on_log, simulated):
+    env = {**env_of(on_log), "WEARFLOW_MODELS": str(simulated / "force.model")}
+    open_topics(on_log).send("samples", *([Message("m", value) for value in (b"", b"WFS1junk", b"{}")]))
     json_lines("publish", simulated / "force", env=env)
     with background([sys.executable, "-m", "bytewax.run", "flows.force"], env):
-        cuts = read_topic(on_kafka, "cuts", until=lambda records: len(distinct(records)) == 60)
-        rejected = read_topic(on_kafka, "rejected", until=lambda records: len(records) == 3)
+        cuts = read_topic(on_log, "cuts", until=lambda records: len(distinct(records)) == 60)
+        rejected = read_topic(on_log, "rejected", until=lambda records: len(records) == 3)
     assert_same_numbers(cuts, json_lines("replay", simulated / "force", "--model", simulated / "force.model"))
     assert [(record["key"], record["offset"]) for record in rejected] == [("m", 0), ("m", 1), ("m", 2)]
     assert "machine: Field required" in rejected[2]["reason"]

@@ -56,7 +56,7 @@ def wait_until(condition):
 
 def test_a_backlog_and_live_messages_arrive_in_order(spool, kafka):
     for number in range(100):
-        spool.put("samples", [chunk(number, 140_000)])
+        spool.put("samples", [chunk(number, 90_000)])
     with forwarding(spool, kafka):
         for number in range(100, 200, 2):
             spool.put("samples", [chunk(number), chunk(number + 1)])

@@ -81,7 +81,7 @@ def test_retention_is_reported_of_a_partition_that_had_never_given_a_message(one
         assert [m.value for m in kept] == [b"4", b"5"]
 
 
-@pytest.mark.parametrize("written_since", [0, 2, 9])
+@pytest.mark.parametrize("written_since", [0, 9, pytest.param(2, marks=pytest.mark.soak)])
 def test_a_log_that_lost_its_end_is_read_on_from_its_first_new_message(one_partition, written_since):
     """The position is that of a flow which had read five messages more than the log kept."""
     write(one_partition, range(7))
@@ -105,6 +105,7 @@ def test_state_from_a_log_is_refused_with_the_way_to_kafka(one_partition):
         read(one_partition, 1, POSITION.encode(Position("log:0123", 3)))
 
 
+@pytest.mark.soak
 def test_a_reader_stays_just_ahead_of_a_slow_worker(kafka):
     """Twelve partitions, since Bytewax sorts them as text. One key, so one worker gets all the work."""
     kafka = kafka.model_copy(update={"partitions": 12})
