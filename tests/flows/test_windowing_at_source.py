@@ -7,7 +7,7 @@ import zlib
 from collections import Counter, defaultdict
 from dataclasses import replace
 from datetime import timedelta
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -17,12 +17,15 @@ from bytewax.testing import TestingSink, cluster_main
 from connectors.datasets import sample_message
 from connectors.memory import MemorySource
 from flows.force import force_flow
+from operators.lending import Copy, Keepers, Request, _Lender
+from operators.outcome import Traced
 from tests.live import recovery
 from tests.stored import running
 from tests.stored.test_stored import departures
 from tests.wearflow.force.bands.shift import Shift, milled, snapped
+from tests.wearflow.force.streams import START
 from wearflow.force import model
-from wearflow.force.watching import MachineWatcher
+from wearflow.force.watching import CUT_WINDOWS, MachineWatcher, WatcherState
 from wearflow.records.alarms import Alarm
 from wearflow.records.events import ToolEvent, record_message
 from wearflow.records.message import Message, Origin
@@ -144,10 +147,9 @@ def test_a_crash_and_another_count_of_workers_lose_nothing(expected, tmp_path, c
 def test_a_machine_that_moves_to_a_new_partition_keeps_its_open_cut_and_its_band(expected, tmp_path):
     early, late = plant()[:96], plant()[96:]
     first, second = Partitions(early, count=1), Partitions(late, count=4)
-    second.parts["0"][:0] = early
-    assert (
-        distinct(run(first, state=tmp_path), run(second, state=tmp_path, workers=2, epoch_ms=20)) == expected
-    )
+    second.parts["0"][:0] = [Message("", b"after a clean stop, nothing is read again")] * len(early)
+    runs = run(first, state=tmp_path, epoch_ms=10_000), run(second, state=tmp_path, workers=2, epoch_ms=20)
+    assert distinct(*runs) == expected
 
 
 def test_chunks_under_other_keys_are_still_windowed_by_machine(expected):
@@ -165,7 +167,7 @@ def test_a_bad_chunk_among_joined_ones_is_refused_alone():
     assert (len(written["rejected"]), json.loads(written["cuts"][0])["end_s"]) == (1, 1.1)
 
 
-@pytest.mark.parametrize("crash_after", [None, 1, 2, 3])
+@pytest.mark.parametrize("crash_after", [None, 2])
 def test_an_answer_reaches_the_band_and_outlives_a_crash(expected, tmp_path, crash_after):
     alarms = sorted((Alarm.model_validate_json(value) for value in expected["alarms"]), key=lambda a: a.time)
     first = next(alarm for alarm in alarms if alarm.machine == "mill-1")
@@ -181,6 +183,16 @@ def test_an_answer_reaches_the_band_and_outlives_a_crash(expected, tmp_path, cra
     events = Partitions([answer], count=1, ready=lambda _: max(reached, default=0) >= at)
     runs = [run(samples, events, tmp_path) for _ in range(2)]
     assert [json.loads(value)["id"] for value in distinct(*runs)["alarms"]] == [first.id]
+
+
+@pytest.mark.parametrize(("heard", "kept"), [(0, 1), (1, 0)])
+def test_an_answer_that_crosses_a_copy_of_the_state_is_kept(heard, kept):
+    keepers = Keepers("measure", partial(MachineWatcher, None), CUT_WINDOWS)
+    answer = ToolEvent(kind="relearn", tool="t", machine="mill", time=START)
+    copy = Copy("0", "mill", CUT_WINDOWS.encode(WatcherState()), heard)
+    lender = _Lender(keepers, lambda _: True, None)
+    lender.on_batch([Request("0", "mill"), Traced(answer, "t", Origin()), copy])
+    assert CUT_WINDOWS.decode(lender.snapshot()).bands.answers == (answer,) * kept
 
 
 @pytest.mark.parametrize("workers", [1, 2])

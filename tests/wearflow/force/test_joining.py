@@ -38,6 +38,11 @@ def test_joined_chunks_give_the_same_cuts(changes):
     assert list(measure_cuts(fewer)) == list(measure_cuts(sent))
 
 
+def test_a_clock_that_was_set_parts_two_chunks():
+    later = chunk(SIGNAL, 2400, time=START + timedelta(seconds=1.201))
+    assert [count for count, _ in joined([chunk(SIGNAL), later])] == [1, 1]
+
+
 @pytest.mark.parametrize(("length", "counts"), [(50_000, [3, 2]), (100_000, [1] * 5), (0, [1] * 5)])
 def test_a_joined_chunk_stays_small(length, counts):
     sent = [chunk(np.zeros(length), index * length) for index in range(5)]
