@@ -18,6 +18,7 @@ from wearflow.force import model
 from wearflow.learning.kept import KeptModels
 from wearflow.learning.store import Store
 from wearflow.records.events import ToolEvent, record_message
+from wearflow.records.heartbeats import Heartbeat, heartbeat_message
 from wearflow.records.learning import ModelRecord, TypeRecord, model_message
 from wearflow.records.message import Message
 from wearflow.records.results import CutRecord
@@ -99,6 +100,20 @@ def test_a_type_that_cannot_be_reviewed_keeps_no_other_from_its_turn(topics, sto
         service.Review, "run", lambda one, send: run(one, send) if one.setup.name != "a" else 1 / 0
     )
     assert learn(Settings(tool_types={"a": {}, "b": {}}), topics, stop).tool_type == "b"
+
+
+def test_no_type_has_its_turn_while_the_force_flow_is_behind(topics, stop):
+    def told_after(behind_s):
+        beat = Heartbeat(part="force", source="samples/0", time=at(0), behind_s=behind_s)
+        topics.send("heartbeats", heartbeat_message(beat))
+        for _ in range(3):
+            learner.step()
+        return [record.tool_type for record in topics.read_records("types", TypeRecord)]
+
+    with closing(
+        service.Learner(Settings(tool_types={"a": {}}), ByToolType(), Store(), topics, stop)
+    ) as learner:
+        assert (told_after(300), told_after(0)) == ([], ["a"])
 
 
 def test_a_flow_starts_with_the_model_in_force_and_follows_it_but_for_a_named_one(topics, stop):

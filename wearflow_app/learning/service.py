@@ -24,13 +24,19 @@ from wearflow.learning.describing import TypeSetup
 from wearflow.learning.review import Review
 from wearflow.learning.store import Input, Store
 from wearflow.records.events import ToolEvent
+from wearflow.records.heartbeats import Heartbeat
 from wearflow.records.learning import ModelRecord, model_message, type_message
 from wearflow.records.results import CutRecord, InspectionRecord
 from wearflow.settings import Settings
 from wearflow.settings.catalogue import ByToolType, life_rules, load_models
 from wearflow_app.service.process import only_one, wait_for
 
-INPUTS: dict[str, type[Input]] = {"cuts": CutRecord, "inspections": InspectionRecord, "events": ToolEvent}
+INPUTS: dict[str, type[Input | Heartbeat]] = {
+    "cuts": CutRecord,
+    "inspections": InspectionRecord,
+    "events": ToolEvent,
+    "heartbeats": Heartbeat,
+}
 
 QUIET_S = 2.0
 """A type waits until it has not changed for this long, as a reading and a retirement come together."""
@@ -96,6 +102,8 @@ class Learner:
         self._due: dict[str, tuple[float, float]] = {}
         """By type, when it first and last changed since its turn. At the start, the settings may have."""
         self._make_due({*settings.tool_types, *store.tool_types()})
+        self._behind_s: dict[str, float] = {}
+        """Of the force flow, by its inputs."""
         self._unthinned, self._forget_at_s = 0, 0.0
 
     def close(self) -> None:
@@ -116,9 +124,11 @@ class Learner:
             metrics.mark_up("learn", _STALLED_S)
         if not (self._inputs.caught_up and self._models.follower.caught_up):
             return
-        now_s = time.monotonic()
+        # Until the force flow has got to a reading's time, the reading would be put at too early a cut.
+        now_s, lag_s = time.monotonic(), 2 * max(self._behind_s.values(), default=0.0)
         for name, (first_s, last_s) in self._due.items():
-            if (not read and now_s - last_s >= QUIET_S) or now_s - first_s > _LONGEST_WAIT_S:
+            quiet = not read and now_s - last_s >= QUIET_S + lag_s
+            if quiet or now_s - first_s > _LONGEST_WAIT_S + lag_s:
                 with suppress(_BrokenOff):
                     self._review(name)
                 return
@@ -135,8 +145,11 @@ class Learner:
         """For a second at the most. Whether more may be waiting."""
         until_s = time.monotonic() + 1.0
         while messages := self._inputs.poll_messages():
-            records = (accepted(message, INPUTS[topic]) for topic, message in messages)
-            self._make_due(self._store.take(filter(None, records), self._inputs.position))
+            records = [accepted(message, INPUTS[topic]) for topic, message in messages]
+            beats = (record for record in records if isinstance(record, Heartbeat))
+            self._behind_s |= {beat.source: beat.behind_s for beat in beats if beat.part == "force"}
+            inputs = (record for record in records if record and not isinstance(record, Heartbeat))
+            self._make_due(self._store.take(inputs, self._inputs.position))
             self._unthinned += len(messages)
             if self._unthinned >= _THIN_EVERY_INPUTS:
                 self._store.thin()

@@ -136,8 +136,7 @@ def test_nothing_is_fitted_again_until_something_has_changed(monkeypatch):
     assert "The latest fit failed" in shop.review().quality and shop.told.basis == "learned"
 
 
-@pytest.mark.parametrize("arrived", [False, True])
-def test_a_kill_while_the_model_is_sent_leaves_one_model(arrived):
+def test_a_kill_before_or_after_the_model_is_sent_leaves_one_model():
     def killed(record):
         if arrived:
             shop.kept.take(record)
@@ -146,8 +145,9 @@ def test_a_kill_while_the_model_is_sent_leaves_one_model(arrived):
     shop = Shop(named=True)
     assert shop.play(*LIVES[:3]).basis == "named" and not shop.sent
     shop.setup = replace(shop.setup, named=False)
-    with pytest.raises(KeyboardInterrupt):
-        list(Review(shop.store, shop.kept, shop.setup, shop.tick).run(killed))
+    for arrived in (False, True):  # noqa: B007 (killed reads it)
+        with pytest.raises(KeyboardInterrupt):
+            list(Review(shop.store, shop.kept, shop.setup, shop.tick).run(killed))
     assert shop.review().basis == "learned" and shop.kept.in_force(TYPE).revision == 1
 
 

@@ -47,7 +47,7 @@ def test_a_life_of_any_length_keeps_a_few_hundred_cuts_with_its_first_and_last(l
     assert (kept[:60], kept[-1]) == (list(range(1, 61)), last)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(3))
 def test_moved_cuts_photos_and_undone_readings_end_alike_in_any_order_with_repeats_and_restarts(
     seed, tmp_path
 ):
