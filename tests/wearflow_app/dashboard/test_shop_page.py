@@ -185,6 +185,7 @@ def test_a_type_says_what_it_has_how_good_it_is_and_what_it_needs(page, board, u
         "Needs nextRetire a tool.",
     ):
         expect(drill).to_contain_text(words)
+    expect(drill.locator(".as-of")).to_contain_text("2026")
     expect(tap).to_contain_text("Nothing has been learned")
     tap.get_by_role("link", name="1 tool in use").click()
     expect(page.locator("#tools .name")).to_have_text(["T2"])

@@ -1,7 +1,7 @@
 // Each type of tool: what it has, how good its model is, and what it needs next.
 
 import { $, fill, h, sync } from "./dom.js";
-import { count, day, whole } from "./words.js";
+import { count, day, moment, whole } from "./words.js";
 
 const BASES = {
   nothing: "Nothing to judge by yet",
@@ -37,7 +37,7 @@ function drawType(element, { tool_type, in_service, record }) {
     model && ["Adopted", told(model)],
     earlier.length > 0 && ["Earlier", ...earlier.map((one) => h("span", `${told(one)}: ${whole(one.score.error_um)} µm`)), h("small", "To go back, run ", h("code", "wearflow models back"), " with this type's name.")],
   ];
-  fill(element, head, h("dl", ...terms.filter(Boolean).flatMap(([term, ...said]) => [h("dt", term), h("dd", ...said)])));
+  fill(element, head, h("dl", ...terms.filter(Boolean).flatMap(([term, ...said]) => [h("dt", term), h("dd", ...said)])), h("small.as-of", `As of ${moment(Date.parse(record.time) / 1000)}`));
 }
 
 export const types = {
