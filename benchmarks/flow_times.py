@@ -41,10 +41,11 @@ def long_tools(machines: int, cuts: int) -> Result:
     """The earlier cuts come as features. The time includes the snapshot that follows the later ones."""
     shop = [Machine(f"mill-{n}", 1.0, numbered=True, wearing_cuts=1) for n in range(machines)]
     with scratch_topics() as kafka:
-        earlier = (cut for machine in shop for cut in machine.measured_cuts(EARLIER_CUTS))
+        earlier = (cut for machine in shop for cut in machine.earlier_cuts(EARLIER_CUTS))
         TopicWriter(kafka, "samples").write_batch(map(sample_message, earlier))
-        send_cuts(kafka, shop, TAUGHT_CUTS)
-        with force_flows(kafka, machines * (EARLIER_CUTS + TAUGHT_CUTS), 1) as (flow,):
+        with force_flows(kafka, machines * EARLIER_CUTS, 1) as (flow,):
+            send_cuts(kafka, shop, TAUGHT_CUTS)
+            flow.work_off(machines * TAUGHT_CUTS)
             send_cuts(kafka, shop, cuts)
             before_s = flow.cpu_s()
             flow.work_off(machines * cuts, Settings().snapshot_interval_s, in_band=True)

@@ -91,17 +91,13 @@ class Machine:
         self._sent += length
         return chunks
 
-    def measured_cuts(self, count: int) -> Iterator[MeasuredCut]:
-        """So many numbered cuts as features, all alike, and with no preview."""
-        (cut,) = measure_cuts(self.next_cut())
-        length, self.cuts = self._sent - cut.first_sample, self.cuts - 1
-        self._sent = cut.first_sample
-        for _ in range(count):
-            start_s, self.cuts = self._sent / RATE_HZ, self.cuts + 1
-            place = {"first_sample": self._sent, "start_s": start_s, "end_s": start_s + self.cut_s}
-            time = START + timedelta(seconds=start_s)
-            yield cut.model_copy(update={"cut": self.cuts, "time": time, "preview": None, **place})
-            self._sent += length
+    def earlier_cuts(self, count: int) -> Iterator[MeasuredCut]:
+        """So many numbered cuts from before its stream, as features, all alike and with no preview."""
+        (cut,) = measure_cuts(Machine(self.name, self.cut_s, numbered=True).next_cut())
+        self.cuts = count
+        for number in range(1, count + 1):
+            time = START - timedelta(seconds=(count + 1 - number) * self.cut_s)
+            yield cut.model_copy(update={"stream": "earlier", "cut": number, "time": time, "preview": None})
 
 
 def message(chunk: SampleChunk) -> Message:

@@ -146,8 +146,9 @@ def _measure(
     for channel in range(len(drives)):
         for i in range(len(row)):
             row[i] = values[columns[i, channel]] if columns[i, channel] >= 0 else math.nan
-        size, mean, ripple, skew, kurtosis, unevenness = row
-        size, mean = abs(size) if named or size > 0 else math.nan, abs(mean) if mean == mean else 0.0
+        given, signed, ripple, skew, kurtosis, unevenness = row
+        size = math.fabs(given) if named or given > 0 else math.nan
+        mean = math.fabs(signed) if signed == signed else 0.0
         if squared[channel]:
             size = math.sqrt(size)
         if holds_mean[channel]:

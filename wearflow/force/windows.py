@@ -160,7 +160,7 @@ def _in_range(samples: Samples) -> bool:
     for channel in range(len(samples)):
         for i in range(samples.shape[1]):
             most = max(most, np.int32(np.float32(samples[channel, i]).view(np.int32) & 0x7FFFFFFF))
-    return most <= np.float32(MAX_SAMPLE_VALUE).view(np.int32)
+    return bool(most <= np.float32(MAX_SAMPLE_VALUE).view(np.int32))
 
 
 def _delimit(delimiter: Delimiter | None, piece: Piece) -> tuple[Delimiter, list[Event]]:
