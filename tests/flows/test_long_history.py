@@ -5,16 +5,22 @@ import pickle
 import sqlite3
 from contextlib import closing
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from bytewax.errors import BytewaxRuntimeError
 from bytewax.testing import TestingSink, cluster_main, run_main
 
 from flows.life import life_flow
+from operators.gathering import Keeping, _Gathering
+from operators.life import TOOL_RECORD
+from operators.outcome import Traced
+from operators.shelves import Mailbox
 from tests.flows.test_life import ABORT, PAUSE, source
 from tests.live import recovery
 from tests.wearflow.life.test_keeper import LIMITS, cut, event, final
 from wearflow.life.keeper import RecordKeeper
+from wearflow.records.message import Origin
 from wearflow.settings.catalogue import LifeRules
 
 CUTS = [cut(n, n / 10) for n in range(1, 601)]
@@ -38,7 +44,8 @@ def run(built, state, workers=1):
         else:
             cluster_main(flow, [], 0, worker_count_per_proc=workers, **options)
     assert rejected == []
-    return max((json.loads(message.value) for message in wear), key=lambda record: record["revision"])
+    records = [json.loads(message.value) for message in wear]
+    return max(records, key=lambda record: record["revision"], default=None)
 
 
 def query(state, sql):
@@ -82,16 +89,31 @@ def test_shelves_keep_no_more_than_the_horizon(tmp_path):
     assert 0 < sum(len(shelf["value"]) for shelf in shelves) <= 8
 
 
-def test_a_closed_record_leaves_no_shelf_although_the_flow_stops_before_any_other_input(tmp_path):
+def test_a_retired_tool_is_closed_after_a_restart_and_leaves_no_shelf_after_the_next(tmp_path):
     rules = LifeRules(LIMITS, keep_retired=timedelta(seconds=0.1), keep_readings=timedelta(0))
-    cuts = [*CUTS[:200], event("retired", 300)]
-    run(build(cuts[:-1], rules=rules), tmp_path)
-    events = [cuts[-1], PAUSE(timedelta(seconds=0.4)), PAUSE(timedelta(0))]
-    assert run(build(cuts[:-1], events, rules), tmp_path)["state"] == "retired"
-    assert stored(tmp_path, "per_tool.blocks.shelf")
-    other = CUTS[0].model_copy(update={"tool": "other"})
-    run(build([*cuts[:-1], other], events, rules), tmp_path)
+    cuts, events = CUTS[:200], [event("retired", 300)]
+    run(build(cuts), tmp_path)
+    assert run(build(cuts, events), tmp_path)["state"] == "retired"
+    events += [PAUSE(timedelta(seconds=0.3)), PAUSE(timedelta(0))]
+    assert run(build(cuts, events, rules), tmp_path) is None
+    assert stored(tmp_path, "per_tool.blocks.shelf")  # no input has come to take the news there
+    run(build([*cuts, CUTS[0].model_copy(update={"tool": "other"})], events), tmp_path)
     assert not stored(tmp_path, "per_tool.blocks.shelf")
+
+
+def test_each_late_input_puts_the_new_fold_off_again_but_only_for_so_long(monkeypatch):
+    keeping = Keeping(lambda item: item.tool, partial(RecordKeeper, RULES), TOOL_RECORD)
+    logic = _Gathering("step", keeping, Mailbox(), None)
+
+    def due_after(*items):
+        logic.on_batch([Traced(item, "t", Origin()) for item in items])
+        return logic.notify_at()
+
+    due_after(*CUTS[10:20])
+    assert due_after(CUTS[0]) < due_after(CUTS[1])
+    logic.on_eof()
+    monkeypatch.setattr("operators.gathering._MOST_GATHERING", timedelta(0))
+    assert due_after(CUTS[2]) == due_after(CUTS[3])
 
 
 def test_a_lost_shelf_stops_the_flow_and_says_what_to_do(tmp_path):

@@ -120,11 +120,11 @@ class RecordKeeper:
         return results
 
     def _known_points(self) -> set[str]:
-        """Those that have had a record, and raised no alert. A replay has no horizon, and wants all."""
+        """Those that have had their input's record, and raised no alert. A replay wants them all again."""
         if math.isinf(self._rules.horizon):
             return set()
         raisers = {point for point, _ in self._sender.raisers}
-        return {entry.id for entry in self._ledger.entries if not entry.withdrawn} - raisers
+        return {entry.id for entry in self._ledger.entries} - raisers - self._ledger.pending.keys()
 
     def _learn(self, news: TypeRetirements) -> None:
         """Inputs from after a retirement that is new, changed or gone are folded again."""

@@ -57,6 +57,11 @@ def test_cuts_that_come_with_the_late_input_each_get_their_record():
     assert {item.cut_id for item in CUTS[700:]} < history(after).keys() and len(after) < 360
 
 
+def test_cuts_that_are_themselves_revised_each_get_their_record():
+    revised = [item.model_copy(update={"revision": 2_000 + item.cut}) for item in CUTS[:500]]
+    assert {item.cut_id for item in revised} < history(sent(CUTS, revised)[1]).keys()
+
+
 @pytest.mark.parametrize(("cuts", "rules"), [(500, {}), (1_000, {"horizon": math.inf})])
 def test_all_is_sent_again_up_to_400_cuts_and_in_a_replay(cuts, rules):
     _, after = sent(CUTS[:cuts], [READING], **rules)
