@@ -10,7 +10,7 @@ from wearflow.records.results import WearRecord
 from wearflow.settings.catalogue import LifeRules
 
 NOISE = random.Random(0)
-CUTS = [cut(n, 20 + n / 7 + 30 * (n > 613) + NOISE.random() / 2) for n in range(1, 1_001)]
+CUTS = [cut(n, 20 + n / 6.9 + 30 * (n > 613) + NOISE.random() / 2) for n in range(1, 1_001)]
 PHOTO = photo(800.5, 1, problem="it is blurred")
 READING = event("reading", 5_000, cut=100, vb_um=50)
 
