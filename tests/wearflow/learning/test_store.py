@@ -62,10 +62,11 @@ def test_moved_cuts_photos_and_undone_readings_end_alike_in_any_order_with_repea
     slip = event("reading", 2.5, vb_um=30)
     inputs = [
         *(*stamped, *withdrawn, *moved, mounting, slip, event("undo", 9, entry=slip.id)),
+        event("retired", 21),
         *(event("reading", 20, cut=5, vb_um=90), photo(7.5, 1, machine="m", vb_max_um=25)),
     ] * 2
     random.Random(seed).shuffle(inputs)
-    for n, item in enumerate(inputs):
+    for n, item in enumerate([*inputs, stamped[-1]]):
         store = Store(tmp_path / "store")
         assert store.position == (str(n - 1) if n else None)
         store.take([item], str(n))
