@@ -90,6 +90,9 @@ def image_models(simulated):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("wearflow.vision.learned.unet_training._STEPS", 120)  # enough for drawn photos
+        patch.setattr("wearflow.vision.learned.training._CELLS", (10_000,) * 4)
+        patch.setattr("wearflow.vision.learned.training._VIEWS", (30,) * 4)
+        patch.setattr("wearflow.vision.learned.training._TREES", (20,) * 4)
         for kind in model.KINDS:
             photos = open_image_dataset(simulated / kind)[:10]
             model.save(model.train(photos, kind), simulated / f"{kind}.model")

@@ -62,12 +62,12 @@ def test_a_dataset_names_code_that_runs_only_when_the_user_asks(simulated, mine,
     assert wearflow.train(folder, features=[FEATURE], own_features="dataset.toml").own_features == (OWN,)
 
 
-def test_the_live_flow_gives_the_numbers_of_replay(simulated, mine, needy, kafka):
+def test_the_live_flow_gives_the_numbers_of_replay(simulated, mine, needy, on_log):
     (mine.parent / "wearflow.toml").write_text(f'models = ["m"]\nown_features = ["{OWN}"]\n')
-    env = live.kafka_env(kafka) | {"PYTHONPATH": force.__file__.rpartition("flows")[0]}
+    env = live.env_of(on_log) | {"PYTHONPATH": force.__file__.rpartition("flows")[0]}
     live.json_lines("publish", simulated / "force", "--tool", "sim-1", env=env)
     with live.background([*live.WEARFLOW, "run", "force"], env):
-        cuts = live.read_topic(kafka, "cuts", lambda records: len(records) >= 20)
+        cuts = live.read_topic(on_log, "cuts", lambda records: len(records) >= 20)
     wear = wearflow.replay(simulated / "force", needy, own_features=OWN)
     assert all(FEATURE in cut["features"] for cut in cuts)
     assert [cut["wear_um"] for cut in cuts] == pytest.approx(wear["wear_um"][:20].tolist())
