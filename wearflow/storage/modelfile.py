@@ -102,6 +102,9 @@ def write_model(path: Path, model: ModelFile) -> None:
     try:
         draft.write_bytes(model.to_bytes())
         draft.replace(path)
+    except OSError as error:
+        error.filename = str(path)  # nobody asked for the draft
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -35,3 +35,10 @@ def test_a_truncated_file_is_refused(tmp_path):
         (tmp_path / "m").write_bytes(whole[:length])
         with pytest.raises(InputError, match="damaged"):
             read_model(tmp_path / "m")
+
+
+def test_a_model_that_cannot_be_written_is_named_as_the_user_did(tmp_path):
+    (taken := tmp_path / "taken").mkdir()
+    with pytest.raises(OSError) as raised:
+        write_model(taken, ModelFile("force", {}, {}))
+    assert raised.value.filename == str(taken)
