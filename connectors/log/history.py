@@ -63,9 +63,8 @@ class LogFollower(Follower):
     def _holds(self, topic: str, offset: int, stamp_ms: int) -> bool:
         if topic not in self._ends() or not self._file:
             return False
-        return [row.stamped_ms for row in messages.read(self._file, topic, range(offset, offset + 1), 1)] == [
-            stamp_ms
-        ]
+        rows = messages.read(self._file, topic, range(offset, offset + 1), 1)
+        return bool(rows) and rows[0].stamped_ms == stamp_ms
 
     def _ends(self) -> dict[str, int]:
         if self._file:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from connectors.log import messages
 from connectors.log.file import LogFile, LogFull
 from connectors.log.readers import first_needed
-from connectors.topics.catalogue import ACCESS, COMPACTED, RAW, retention_ms
+from connectors.topics.catalogue import COMPACTED, RAW, retention_ms
 from wearflow.settings import Settings
 
 # Shares of the limit. The tenth that no topic gets is for the write-ahead file and a last transaction.
@@ -16,6 +16,7 @@ _READ_RAW_SHARE = 0.05
 _REFUSED_FROM = {"frames": 0.7, "samples": 0.8}  # so unread photos cannot stop the samples...
 _RECORDS_REFUSED_FROM = 0.9  # ...nor unread samples the results by which a flow works them off
 _WARNED_FROM = 0.6
+_READER = {"samples": "force", "frames": "image"}
 
 _SPARE_DISK_BYTES = 1_000_000_000  # for the flows' state, the spool and the computer's other work
 # In one transaction, which the other writers wait for.
@@ -47,18 +48,12 @@ def usage(db: Connection) -> Usage:
     return Usage(pages * page_bytes, (pages - free) * page_bytes, raw)
 
 
-def reader_of(raw_topic: str) -> str:
-    """The flow that works it off."""
-    return next(
-        c.split()[1] for c, access in ACCESS.items() if c.startswith("run ") and raw_topic in access.reads
-    )
-
-
 class Retention:
     """Writers apply it as they write, so no process has to be running for its sake."""
 
     def __init__(self, file: LogFile, settings: Settings) -> None:
         self._path, self._kafka, self._limit = file.path, settings.kafka, settings.log_limit_mb * 1e6
+        self._spare_bytes = min(_SPARE_DISK_BYTES, shutil.disk_usage(file.path).total / 10)
 
     def trim(self, db: Connection, topic: str, size: int) -> int:
         """Deletes raw messages that have been read, for `size` bytes of `topic`. Returns the bytes freed."""
@@ -96,17 +91,18 @@ class Retention:
             log.warning("%s", warning)
 
     def warning(self, now: Usage) -> str | None:
-        """Well before the tools' history leaves no room for samples."""
-        if now.history < _WARNED_FROM * self._limit:
-            return None
-        return f"the log {self._path} is filling up: {self._history_advice(now)}"
+        """Well before the limit or the disk leaves no room for samples."""
+        if now.history >= _WARNED_FROM * self._limit:
+            return f"the log {self._path} is filling up: {self._history_advice(now)}"
+        if (free := shutil.disk_usage(self._path).free) < 2 * self._spare_bytes:
+            return f"the disk of the log {self._path} has only {free / 1e6:,.0f} MB free; make room on it"
+        return None
 
     def _share(self, topic: str) -> float:
         return _REFUSED_FROM.get(topic, _RECORDS_REFUSED_FROM) * self._limit
 
     def _disk_allows(self, now: Usage) -> float:
-        disk = shutil.disk_usage(self._path)
-        return now.file + max(disk.free - min(_SPARE_DISK_BYTES, disk.total / 10), 0)
+        return now.file + max(shutil.disk_usage(self._path).free - self._spare_bytes, 0)
 
     def _delete_old(self, db: Connection, topic: str, now_ms: int) -> bool:
         """Returns whether that was all. Only the oldest go, so a message stays while an earlier one does."""
@@ -140,7 +136,7 @@ class Retention:
         topic = max(RAW, key=lambda topic: messages.span_of(db, topic).bytes)
         return (
             f"{messages.span_of(db, topic).bytes / 1e6:,.0f} MB of {topic} wait for the "
-            f"{reader_of(topic)} flow. See that it runs, or raise log_limit_mb"
+            f"{_READER[topic]} flow. See that it runs, or raise log_limit_mb"
         )
 
     def _history_advice(self, now: Usage) -> str:

@@ -8,7 +8,7 @@ from contextlib import closing
 from typing import TYPE_CHECKING
 
 from connectors.acquire.spool import Spool
-from connectors.log.file import exists
+from connectors.log.file import LogFile, exists
 from connectors.log.forwarder import LogForwarder
 from connectors.log.history import LogBackwardReader, LogFollower
 from connectors.log.retention import Retention, usage
@@ -57,6 +57,12 @@ class LogTopics(Topics):
     def require_flow_access(self, flow: str) -> None:
         with closing(open_for_writing(self._settings)) as file, file.writing() as db:
             require_open(db, self._path)
+
+    def warning(self) -> str | None:
+        if not exists(self._path):
+            return None
+        with closing(LogFile(self._path)) as file, file.reading() as db:
+            return Retention(file, self._settings).warning(usage(db))
 
     def checks(self) -> dict[str, Callable[[], str]]:
         return {"log": self._check}

@@ -60,7 +60,7 @@ ACCESS = {
     "dashboard": Access(
         ("cuts", "inspections", "events", "wear", "alerts", "heartbeats", "types"), ("events",)
     ),
-    "learn": Access(("cuts", "inspections", "events", "models"), ("models", "types")),
+    "learn": Access(("cuts", "inspections", "events", "models", "heartbeats"), ("models", "types")),
     "models": Access(("models", "types"), ("models",)),
     "outputs": Access(("events", "wear", "alerts", "heartbeats")),
     "record, mount, retire, age, confirm, undo": Access(("events",), ("events",)),

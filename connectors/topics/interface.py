@@ -123,6 +123,10 @@ class Topics(ABC):
     def checks(self) -> dict[str, Callable[[], str]]:
         """Trials by subject. Each returns what it found, or raises. If the first fails, so would the rest."""
 
+    def warning(self) -> str | None:
+        """What a person should see to before it stops the monitoring. A broker has its own watchers."""
+        return None
+
     def send(self, topic: str, *messages: Message, patience_s: float | None = None) -> None:
         with closing(self.writer(topic, patience_s)) as writer:
             writer.write_batch(messages)

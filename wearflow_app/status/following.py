@@ -2,8 +2,10 @@
 
 import contextlib
 import logging
+import math
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from connectors.topics import Topics
@@ -12,6 +14,7 @@ from wearflow_app.status.pipeline import Link
 
 log = logging.getLogger("wearflow")
 
+_WARN_EVERY_S = 30.0
 _SAID: dict[Link, tuple[int, str]] = {
     "no_broker": (logging.WARNING, "no answer from %s; waiting for it"),
     "denied": (logging.ERROR, "%s does not let this login read all that it needs"),
@@ -30,11 +33,20 @@ class View(Protocol):
     def take(self, topic: str, value: bytes) -> None: ...
 
 
-def follow(view: View, topics: Topics, names: Sequence[str], stop: threading.Event) -> None:
-    """Reads the named topics from their beginning until stopped."""
-    restarts = 0
+def follow(
+    view: View,
+    topics: Topics,
+    names: Sequence[str],
+    stop: threading.Event,
+    warn: Callable[[str | None], object] | None = None,
+) -> None:
+    """Reads the named topics from their beginning until stopped. `warn` is kept told of `topics.warning`."""
+    restarts, warned_s = 0, -math.inf
     with contextlib.closing(topics.follower(names)) as follower:
         while not stop.is_set():
+            if warn and time.monotonic() - warned_s > _WARN_EVERY_S:
+                warn(topics.warning())
+                warned_s = time.monotonic()
             values = follower.poll()
             if follower.restarts > restarts:  # or the old revisions would outrank the new
                 log.warning("a topic was deleted; starting again from what the topics hold now")

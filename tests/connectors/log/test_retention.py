@@ -19,6 +19,7 @@ from tests.connectors.log.logs import log_settings, noise, numbers, read_all, re
 from tests.live import eventually
 from wearflow import metrics
 from wearflow.records.message import Message
+from wearflow_app.status.following import follow
 
 HOUR_S, DAY_S = 3600, 86_400
 
@@ -100,7 +101,12 @@ def test_history_is_never_dropped_for_room_and_check_warns_well_before(small):
     check = open_topics(small).checks()["log"]
     write(small, "cuts", *map(noise, range(40)))
     assert "holds 4 MB of history and 0 MB of samples" in check()
+    assert open_topics(small).warning() is None
     write(small, "cuts", *map(noise, range(40, 62)))
+    warnings, stop = [], threading.Event()
+    view = SimpleNamespace(link="live")
+    follow(view, open_topics(small), ["alerts"], stop, lambda words: warnings.append(words) or stop.set())
+    assert ["is filling up: the tools' history takes 6 of its 10 MB" in words for words in warnings] == [True]
     with pytest.raises(TopicsError, match="Raise log_limit_mb"):
         check()
     count, refusal = fill(small, "cuts", 62)
@@ -120,6 +126,7 @@ def test_raw_messages_leave_a_part_of_the_disk_free_for_the_flows_state(tmp_path
     count, refusal = fill(settings, "samples")
     assert "the disk of the log" in refusal
     assert 0 < count <= 40
+    assert "MB free; make room" in open_topics(settings).warning()
     write(settings, "cuts", noise(0))
 
 
