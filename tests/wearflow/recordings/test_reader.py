@@ -246,3 +246,9 @@ def test_a_slip_far_down_is_reported_at_its_line(tmp_path, monkeypatch):
     (path := tmp_path / "long.csv").write_text("\n".join(lines))
     with pytest.raises(InputError, match="line 701, column 'Fx'"):
         open_recording(path, 1000)
+
+
+def test_empty_rows_are_no_gap_where_the_times_run_on(tmp_path):
+    rows = [f"{n / 1000},{n % 7}" for n in range(60)]
+    (path := tmp_path / "spaced.csv").write_text("\n".join(["time_s,Fx", *rows[:30], *[","] * 5, *rows[30:]]))
+    assert np.hstack(list(open_recording(path).blocks())).tolist() == [[n % 7 for n in range(60)]]

@@ -78,3 +78,9 @@ def test_index_repeated_header_and_total_are_not_data(tmp_path):
     table = table_of(tmp_path, ",tool,x,\n0,a,1,\n,tool,x,\n1,b\n,Total,1,\n")
     assert table.other_columns("tool") == [2]
     np.testing.assert_array_equal(table.numbers([2]), [[1], [np.nan]])
+
+
+def test_a_column_of_points_among_decimal_commas_is_not_taken_at_its_word(tmp_path):
+    (path := tmp_path / "t.csv").write_text("tool;depth;rpm\nT1;0,5;6.400\nT2;1,5;7.200\n")
+    with pytest.raises(InputError, match=r"line 2, column 'rpm'.*thousands"):
+        read_table(path, ["tool"]).numbers([1, 2])
