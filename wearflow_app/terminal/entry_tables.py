@@ -48,7 +48,9 @@ def receipt(event: ToolEvent, known: KnownTools) -> str:
     if event.kind == "undo":
         undone = (_named(entry) for entry in known.entries(tool) if entry.id == event.entry)
         return f"Undone for {tool}: {next(undone, 'the held photo')}."
-    return f"{tool} is retired." if event.kind == "retired" else f"Recorded for {tool}: {_named(event)}."
+    if event.kind == "retired":
+        return f"{tool} is retired{_reason(event)}."
+    return f"Recorded for {tool}: {_named(event)}."
 
 
 def _named(entry: ToolEvent) -> str:
@@ -65,7 +67,13 @@ def _named(entry: ToolEvent) -> str:
         return "an age of " + ", ".join(
             f"{used:g} {unit}" for unit, used in given.items() if used is not None
         )
-    return "the retirement" if entry.kind == "retired" else "a confirmation of the held measurement"
+    if entry.kind == "retired":
+        return f"the retirement{_reason(entry)}"
+    return "a confirmation of the held measurement"
+
+
+def _reason(retirement: ToolEvent) -> str:
+    return f" as {retirement.reason}" if retirement.reason else ""
 
 
 def _alert(answer: ToolEvent) -> str:
