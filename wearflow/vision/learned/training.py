@@ -32,8 +32,8 @@ from wearflow.vision.learned.unet_training import fit_unet
 from wearflow.vision.learned.windows import MAX_LONG_SIDE_PX, Belief, Framing, Window, redraw, regions, whole
 
 # For each stage, over all the photos together. They bound the time and the memory.
-_VIEWS = (80, 80, 240, 240)
-_CELLS = (30_000, 30_000, 60_000, 60_000)
+_VIEWS = (80, 80, 160, 160)
+_CELLS = (24_000, 24_000, 30_000, 30_000)
 _TREES = (30, 30, 50, 50)
 
 
