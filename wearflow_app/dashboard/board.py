@@ -106,10 +106,15 @@ class Board(ShopView):
             rows: dict[str | None, list[ToolRow]] = {name: [] for name in watched}
             for tool in self._tools if with_retired else self._tools.in_service():
                 rows.setdefault(tool.record.machine, []).append(self._row(tool, troubles))
+            emptied: dict[str | None, list[ToolRow]] = {}
+            for tool in filter(None, map(self._tools.get, self._magazines.last_tools())):
+                if tool.record.state == "retired":
+                    emptied.setdefault(tool.record.machine, []).append(self._row(tool, troubles))
             return [
                 Machine(
                     name,
                     its_rows,
+                    emptied.get(name, []),
                     in_spindle=name and self._known.tool_in(name),
                     troubles=troubles.get(name, ()),
                     heartbeat=acquired.get(name or ""),

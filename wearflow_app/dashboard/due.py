@@ -25,7 +25,7 @@ def due(row: ToolRow, cuts_an_hour: float | None, shift_hours: float) -> Due:
     record = row.record
     if row.state in ("broken", "worn_out"):
         left, lowest = 0.0, 0.0
-    elif record.remaining_cuts is None or cuts_an_hour is None:
+    elif row.state == "retired" or record.remaining_cuts is None or cuts_an_hour is None:
         return Due("unknown")
     else:
         left = max(record.remaining_cuts, 0.0)

@@ -15,6 +15,8 @@ class Machine(NamedTuple):
     name: str | None
     """None stands for the tools that are in no machine."""
     rows: list[ToolRow]
+    emptied: list[ToolRow]
+    """Retired tools in whose pockets no other has been seen yet."""
     in_spindle: str | None
     troubles: tuple[Trouble, ...]
     heartbeat: Heartbeat | None

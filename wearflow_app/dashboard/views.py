@@ -12,7 +12,7 @@ from wearflow_app.dashboard.alerts import AlertRow
 from wearflow_app.dashboard.board import Board
 from wearflow_app.dashboard.due import NOT_LISTED, due
 from wearflow_app.dashboard.media import Media
-from wearflow_app.dashboard.rows import BY_URGENCY, ToolRow, in_natural_order
+from wearflow_app.dashboard.rows import BY_URGENCY, in_natural_order
 from wearflow_app.dashboard.savings import savings_view
 from wearflow_app.dashboard.shop import Group, Machine
 
@@ -62,10 +62,10 @@ class Views:
         counts = Counter(row.state for machine in machines for row in machine.rows)
         if search or state:
             groups, tools = shop.found(machines, search, state, self._limit)
-            cards, more = [_card(group, []) for group in groups], tools > self._limit
+            cards, more = [_card(group, with_magazine=False) for group in groups], tools > self._limit
         else:
             groups = shop.overview(machines)
-            cards = [_card(group, group.machine.rows) for group in groups[: self._limit]]
+            cards = [_card(group) for group in groups[: self._limit]]
             tools, more = sum(group.tools for group in groups), len(groups) > self._limit
         return {
             "counts": dict.fromkeys(BY_URGENCY, 0) | counts | {"retired": self._status.retired},
@@ -84,7 +84,7 @@ class Views:
             return {"machine": None}
         rows = sorted(machine.rows, key=lambda row: row.place)
         return {
-            "machine": _card(Group(machine, rows[: 2 * self._limit], len(rows)), rows),
+            "machine": _card(Group(machine, rows[: 2 * self._limit], len(rows))),
             "more": len(rows) > 2 * self._limit,
             "alerts": _gravest([alert for alert in self._open if alert.machine == name], _LISTED),
             "choices": self._choices(machines),
@@ -94,8 +94,9 @@ class Views:
         hours, lists = self._board.settings.shift_hours, []
         counts: Counter[str] = Counter()
         for machine in sorted(self._board.machines(), key=lambda machine: machine.by_name):
-            tools = []
-            for row in sorted(machine.rows, key=lambda row: row.place):
+            # The cutter that followed a retired one has no record until its control calls it.
+            refilled, tools = filter(self._board.cuts_an_hour, machine.emptied), []
+            for row in sorted([*machine.rows, *refilled], key=lambda row: row.place):
                 when, in_minutes, cutters = due(row, self._board.cuts_an_hour(row), hours)
                 counts[when] += 1
                 if when not in NOT_LISTED:
@@ -170,8 +171,9 @@ class Views:
         return {"machines": sorted(names, key=in_natural_order), "types": sorted(settings.tool_types)}
 
 
-def _card(group: Group, magazine: list[ToolRow]) -> Json:
+def _card(group: Group, with_magazine: bool = True) -> Json:
     machine, heartbeat = group.machine, group.machine.heartbeat
+    magazine = [*machine.rows, *machine.emptied] if with_magazine else []
     if len(magazine) > _POCKETS:
         magazine = sorted(magazine, key=lambda row: row.urgency)[:_POCKETS]
     return {

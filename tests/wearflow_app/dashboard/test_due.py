@@ -63,6 +63,12 @@ def test_a_new_cutter_takes_the_pace_of_its_pocket(board):
     assert listed(board) == {"fresh": ("due", 240)}
 
 
+def test_a_busy_pocket_whose_new_cutter_has_not_been_seen_is_unknown(board):
+    fill(board, called("worn", 1, ago_s=9), called("unused", 2), *cutting(["worn"], 10))
+    fill(board, left("worn", 0, state="retired"), left("unused", 0, state="retired"))
+    assert listed(board, "pocket", "when") == {"worn": ("1", "unknown")}
+
+
 def test_cuts_that_come_twice_or_move_to_another_tool_count_once(board):
     fill(board, *cutting(["a"], 100), *cutting(["a"], 100), left("a", 60))
     assert listed(board) == {"a": ("due", 60)}

@@ -286,7 +286,7 @@ def test_nothing_is_cut_short_or_overprinted_on_any_screen(page, board, url):
 def test_the_alerts_can_be_filtered(page, board, url):
     fill(board, alert("a", kind="breakage"), alert("b"), alert("c"))
     page.goto(f"{url}/#/alerts")
-    page.get_by_label("Kind of alert").select_option(label="Near its wear limit (2)")
+    page.get_by_label("Kind of alert").select_option(label="Near its limit (2)")
     expect(page.locator("#all-alerts .who b")).to_have_text(["b", "c"])
     page.get_by_label("Find a tool or machine").fill("c")
     expect(page.locator("#all-alerts .who b")).to_have_text(["c"])

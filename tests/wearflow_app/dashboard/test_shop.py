@@ -44,7 +44,7 @@ def test_a_machine_shows_its_bad_news_its_spindle_and_what_is_due_next(board):
 
 
 def test_a_magazine_is_in_order_of_pockets_and_holds_every_tool_in_service(board):
-    numbers = {"a": 10, "b": 2, "old": 2, "moved": 7, "c": 1}
+    numbers = {"a": 10, "old": 2, "b": 2, "moved": 7, "c": 1}
     fill(board, *(called(tool, number, ago_s=9 - at) for at, (tool, number) in enumerate(numbers.items())))
     fill(board, wear("a", state="broken"), wear("b", wear_um=150), wear("c", wear_um=None), wear("by hand"))
     fill(board, wear("old", state="retired"), wear("moved", machine="lathe"), called("a", 3, ago_s=99))
@@ -60,6 +60,24 @@ def test_a_magazine_is_in_order_of_pockets_and_holds_every_tool_in_service(board
     assert [row["tool"] for row in rows] == ["c", "b", "a", "by hand"]
     assert shown(board, search="t2") == {"mill-1": ["b", "old"]}
     assert view(board, "machine", name="mill-2") == {"machine": None}
+
+
+def test_a_pocket_stays_in_the_magazine_until_the_cutter_after_a_retired_one_is_seen(board):
+    def magazine():
+        return [
+            (pocket["tool"], pocket["state"]) for pocket in view(board, "shop")["machines"][0]["magazine"]
+        ]
+
+    fill(
+        board,
+        called("old", 1, ago_s=9),
+        called("other", 2, ago_s=5),
+        wear("old", state="retired"),
+        wear("other"),
+    )
+    assert magazine() == [("old", "retired"), ("other", "ok")]
+    fill(board, called("new", 1), wear("new"))
+    assert magazine() == [("new", "ok"), ("other", "ok")]
 
 
 def test_a_machine_shows_its_program_only_while_its_data_arrives_and_before_its_first_tool():

@@ -30,7 +30,7 @@ const listed = (nodes) => nodes.flatMap((node) => [", ", node]).slice(1);
 function sorted({ tools, ...machine }) {
   const unknown = new Map();
   for (const tool of tools.filter(({ when }) => when === "unknown")) {
-    const words = tool.doubt || reason(tool) || (tool.remaining_cuts == null ? "No forecast" : "No pace yet");
+    const words = (tool.state === "retired" && "New cutter not seen yet") || tool.doubt || reason(tool) || (tool.remaining_cuts == null ? "No forecast" : "No pace yet");
     unknown.set(words, [...(unknown.get(words) ?? []), { tool: tool.tool, pocket: tool.pocket }]);
   }
   return { ...machine, tools: tools.filter(({ when }) => when !== "unknown"), unknown: [...unknown] };

@@ -11,6 +11,8 @@ const BASES = {
   named: "Model from the settings",
 };
 
+const hasModel = (record) => ["learned", "named"].includes(record?.basis);
+
 /** The model's error beside the counter's, on tools that it did not train on. */
 function errors({ error_um, counter_error_um, tools }) {
   function line(name, um, kind) {
@@ -25,7 +27,7 @@ function errors({ error_um, counter_error_um, tools }) {
 function drawType(element, { tool_type, in_service, record }) {
   const tools = count(in_service, "tool") + " in use";
   const found = tool_type && in_service ? Object.assign(h("a.link", tools), { href: `#/?${new URLSearchParams({ search: tool_type })}` }) : h("small", tools);
-  const basis = record && h(["learned", "named"].includes(record.basis) ? "span.tag.spindle" : "span.tag", BASES[record.basis]);
+  const basis = record && h(hasModel(record) ? "span.tag.spindle" : "span.tag", BASES[record.basis]);
   const head = h("div.named", h("h2", h("bdi", tool_type ?? "No type")), basis, record?.pinned && h("span.tag.notice", "Pinned"), found);
   if (!record) return fill(element, head, h("p.soft", "Nothing has been learned of this type yet."));
   const { has, quality, needs, model, earlier } = record;
@@ -46,6 +48,7 @@ export const types = {
 
   show(data) {
     $("#not-learning").hidden = data.learning;
-    sync($("#type-cards"), data.types, "section.card.type", (type) => type.tool_type, drawType);
+    const modelsFirst = [...data.types].sort((a, b) => hasModel(b.record) - hasModel(a.record));
+    sync($("#type-cards"), modelsFirst, "section.card.type", (type) => type.tool_type, drawType);
   },
 };

@@ -16,8 +16,8 @@ export const REASONS = { worn: "worn", broken: "broken", scheduled: "changed on 
 
 export const ALERTS = {
   breakage: ["Breakage", "broken"],
-  wear_limit: ["At its wear limit", "worn_out"],
-  wear_warning: ["Near its wear limit", "warning"],
+  wear_limit: ["At its limit", "worn_out"],
+  wear_warning: ["Near its limit", "warning"],
   load_growth: ["Load has grown", "warning"],
   sensor_fault: ["Sensor fault", "unknown"],
 };
@@ -118,7 +118,7 @@ export function reason(tool) {
 export function reasons(tool) {
   const seen = tool.open_alerts.length > 0 && tool.open_alerts.every((kind) => tool.acknowledged.includes(kind));
   const byItsLife = tool.state === "worn_out" && (tool.wear_um == null || !(tool.limit_um && tool.wear_um >= tool.limit_um));
-  const counted = tool.counting && (byItsLife ? "Past its planned life" : "Counting only");
+  const counted = tool.counting && tool.state !== "broken" && (byItsLife ? "Past its planned life" : "Counting only");
   const inService = tool.state === "retired" ? [] : [seen && "Acknowledged", counted];
   return [...new Set([reason(tool), tool.doubt, ...inService])].filter(Boolean);
 }
