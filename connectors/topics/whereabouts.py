@@ -4,6 +4,7 @@ A flow tells that from its snapshots. The note stops all other commands too, whi
 history when the log is lost, or the `log` line is removed too early. Two cannot be merged.
 """
 
+from contextlib import suppress
 from pathlib import Path
 
 from connectors.topics.errors import TopicsRefusal
@@ -12,7 +13,8 @@ _NOTE = "made-on-a-log"
 
 
 def note_log(folder: Path, log_id: str) -> None:
-    if folder.is_dir():  # `python -m bytewax.run` may keep no state
+    """`python -m bytewax.run` may have no such folder, and a full disk is the snapshot's to report."""
+    with suppress(OSError):
         (folder / _NOTE).write_text(log_id, "ascii")
 
 

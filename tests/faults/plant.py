@@ -112,7 +112,8 @@ class Plant:
         """Until the flows have read all that there is."""
 
         def behind(flow):
-            self.workers("up" if "up" in self.supervisors else flow)
+            for supervised in self.supervisors:  # it fails if one has given up
+                self.workers(supervised)
             return self._behind(flow)
 
         for flow in flows:
