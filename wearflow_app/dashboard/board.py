@@ -71,6 +71,8 @@ class Board(ShopView):
         reasons: Mapping[str, str] | None = None,
     ) -> None:
         self.clock, self.settings = clock, settings or Settings.model_construct()
+        self.warning: str | None = None
+        """Set by its feeder, such as when the log is filling up. It makes no tool unknown."""
         self._saved: tuple[object, list[TypeSavings]] | None = None
         super().__init__(Pipeline(timer, reasons))
 

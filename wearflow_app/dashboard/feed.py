@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from functools import partial
 
 from connectors.topics import Topics, TopicsError, TopicsRefusal
 from connectors.topics.errors import Unconfirmed
@@ -15,7 +16,7 @@ log = logging.getLogger("wearflow")
 
 def follow(board: Board, topics: Topics, stop: threading.Event) -> None:
     """Reads the dashboard's topics from their beginning until stopped."""
-    following.follow(board, topics, TOPICS, stop)
+    following.follow(board, topics, TOPICS, stop, partial(setattr, board, "warning"))
 
 
 def send_event(topics: Topics, event: ToolEvent) -> None:

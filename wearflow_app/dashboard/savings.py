@@ -11,6 +11,7 @@ from wearflow.errors import InputError
 from wearflow.life.savings import Period, TypeSavings
 from wearflow_app.dashboard.board import Board
 from wearflow_app.dashboard.downloads import download
+from wearflow_app.dashboard.wording import as_sentence
 from wearflow_app.report.savings import savings_csv, savings_html
 from wearflow_app.terminal.savings_tables import savings_blocks, savings_verdict
 
@@ -19,8 +20,7 @@ def savings_view(board: Board, query: Mapping[str, str]) -> dict[str, object]:
     try:
         rows, period = _counted(board, query)
     except InputError as error:
-        words = str(error)
-        return {"refusal": f"{words[0].upper()}{words[1:].rstrip('.')}."}
+        return {"refusal": as_sentence(str(error))}
     return {
         "period": {"from": period.first, "to": period.last},
         "verdict": savings_verdict(rows, period, board.settings.currency),

@@ -15,6 +15,7 @@ from wearflow_app.dashboard.media import Media
 from wearflow_app.dashboard.rows import BY_URGENCY, in_natural_order
 from wearflow_app.dashboard.savings import savings_view
 from wearflow_app.dashboard.shop import Group, Machine
+from wearflow_app.dashboard.wording import as_sentence
 
 Json = dict[str, object]
 
@@ -51,6 +52,7 @@ class Views:
             "now_s": status.now_s,
             "link": status.link,
             "overfull": status.overfull,
+            "warning": (warning := self._board.warning) and as_sentence(warning),
             "troubles": status.troubles,
             "open_alerts": len(self._open),
             "newest_alerts_s": [a.time_s for a in self._open[:_ALERTS_AT_THE_SIDE] if not a.answer],

@@ -64,7 +64,7 @@ def test_a_new_cutter_takes_the_pace_of_its_pocket(board):
 
 
 def test_a_busy_pocket_whose_new_cutter_has_not_been_seen_is_unknown(board):
-    fill(board, called("worn", 1, ago_s=9), called("unused", 2), *cutting(["worn"], 10))
+    fill(board, called("worn", 1, ago_s=9), called("unused", 2), *cutting(["worn", "other"], 10))
     fill(board, left("worn", 0, state="retired"), left("unused", 0, state="retired"))
     assert listed(board, "pocket", "when") == {"worn": ("1", "unknown")}
 

@@ -105,6 +105,8 @@ def test_the_header_and_the_tool_name_the_part_that_has_stopped(page):
     with serve(plant.board, print, port=0) as url:
         page.goto(url)
         expect(page.locator(".standing")).to_have_text(["Worn outChange the tool", "OK"])
+        plant.board.warning = "the log is filling up"
+        expect(page.locator("#trouble")).to_have_text("The log is filling up.")
         expect(page.locator("#link")).to_have_text("Live")
         plant.stop("force").stop("mill-1")
         doubted = ["Worn outChange the toolacquire stopped", "Unknownacquire stopped"]

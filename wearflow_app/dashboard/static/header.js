@@ -34,6 +34,7 @@ export function showHeader(data, { offline, locked, now_s }) {
     offline && data && `This is the shop as it was at ${moment(data.now_s)}.`,
     ...all.slice(0, SENTENCES),
     all.length > SENTENCES && "Each machine shows its own further troubles.",
+    data?.warning,
     data?.overfull && "There are more tools than the dashboard holds, so the longest silent are left out. Retire those that are gone.",
   ].filter(Boolean);
   $("#trouble").hidden = !said.length;
