@@ -90,7 +90,11 @@ def review(
 def answered(before: Episodes, answer: EventFacts, false: bool) -> Episodes:
     """An answer to an earlier alert leaves a later one of its kind alone."""
     kind, meant_us = answer.alert_kind, answer.alert_time and to_us(answer.alert_time)
-    if kind is None or kind not in before.open or (meant_us and before.raised_us.get(kind, 0) > meant_us):
+    if kind is None or kind not in before.open:
+        return before
+    # A new model or a late reading moves a wear alert to another cut, and it is not sent again.
+    the_only_one = kind not in SIGNAL_ALERTS and before.counts.get(kind) == 1
+    if meant_us and before.raised_us.get(kind, 0) > meant_us and not the_only_one:
         return before
     others = tuple(other for other in before.acknowledged if other != kind)
     if not (false and kind in SIGNAL_ALERTS):  # only a measurement shows that a wear alert is wrong

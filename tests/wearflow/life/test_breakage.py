@@ -199,6 +199,22 @@ def test_a_worn_tool_cannot_be_talked_out_of_its_wear():
     assert (record.state, record.acknowledged) == ("worn_out", ("wear_limit",))
 
 
+@pytest.mark.parametrize("answered_first", [True, False])
+def test_a_wear_alert_is_acknowledged_though_another_model_moves_it_to_a_later_cut(answered_first):
+    old = [cut(1, 150), cut(2, 205), cut(3, 230)]
+    new = [cut(n, um, revision=9 + n) for n, um in ((1, 140), (2, 150), (3, 210))]
+    seen = answer("acknowledge", 4, run(old)[1][-1])
+    inputs = [*old, seen, *new] if answered_first else [*old, *new, seen]
+    assert [alert.kind for alert in run(inputs)[1]] == ["wear_limit"]
+    assert (final(inputs).state, final(inputs).acknowledged) == ("worn_out", ("wear_limit",))
+
+
+def test_an_answer_to_an_earlier_wear_alert_leaves_the_next_alone():
+    shift = [cut(1, 205), cut(2, 100), cut(3, 210)]
+    first, _ = run(shift)[1]
+    assert final([*shift, answer("acknowledge", 4, first)]).acknowledged == ()
+
+
 def test_the_warning_comes_at_the_share_that_the_tool_type_sets():
     early = ByToolType(None, {"early": 0.5})
     [alert] = run([cut(1, 99, tool_type="early"), cut(2, 101, operation="face")], warning_shares=early)[1]
