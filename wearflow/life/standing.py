@@ -35,7 +35,8 @@ def standing_of(state: RecordState, rules: LifeRules, usual: UsualLife | None = 
     life = rules.lives.pick(state.tool_type) if state.last_cut.wear_um is None or not limit_um else None
     wear = fusion.current(state.evidence.belief)
     count, last = usage.count(state.usage, used, life), state.continuity.last
-    if usual and not count and last.estimate is None:
+    unlimited = state.last_cut.wear_um is not None and not limit_um
+    if usual and not count and (last.estimate is None or unlimited):
         count = retirements.count(usual, used, last.cut, state.last_cut.health.load_growth)
     return Standing(wear, limit_um, used, count)
 

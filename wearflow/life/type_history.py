@@ -31,14 +31,14 @@ class Membership:
 
 @dataclass(frozen=True)
 class MemberState:
-    """A tool's inputs, until a model has estimated one of its cuts."""
+    """A tool's inputs, until one of its cuts has a model's estimate and a limit."""
 
     ledger: LedgerState[RecordState, bytes] | None = None
     told: Membership | None = None
 
 
 class Member:
-    """Follows a tool that has no model, by the record's own steps, to tell its type how it ended.
+    """Follows a tool with no model or no limit, by the record's own steps, to tell its type how it ended.
 
     The record cannot tell that itself, because it reads what the type has learned, and a flow has no loops.
     """
@@ -67,7 +67,7 @@ class Member:
 
     def push(self, item: LifeInput) -> None:
         self._tool = item.tool
-        if self._ledger and _has_estimate(item):
+        if self._ledger and _has_estimate_and_limit(item, self._rules):
             self._ledger = None
         elif self._ledger:
             add_input(self._ledger, item)
@@ -106,9 +106,11 @@ def retirement_of(tool: str, state: RecordState, rules: LifeRules) -> Retirement
     )
 
 
-def _has_estimate(item: LifeInput) -> bool:
+def _has_estimate_and_limit(item: LifeInput, rules: LifeRules) -> bool:
     facts = read_entry(item.entry) if isinstance(item, ToolEntry) else item
-    return isinstance(facts, CutFacts | CutRecord) and facts.wear_um is not None
+    if not isinstance(facts, CutFacts | CutRecord) or facts.wear_um is None:
+        return False
+    return bool(rules.limits_um.pick(facts.tool_type) or (facts.outlook and facts.outlook.limit_um))
 
 
 @dataclass(frozen=True)

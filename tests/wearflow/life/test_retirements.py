@@ -11,7 +11,7 @@ from bytewax.testing import TestingSink, run_main
 from connectors.memory import MemorySource
 from flows.life import life_flow
 from operators.life import TOOL_RECORD, TYPE_HISTORY, TYPE_MEMBER
-from tests.wearflow.life.test_keeper import at, cut, event, final, history, unmodelled
+from tests.wearflow.life.test_keeper import OUTLOOK, at, cut, event, final, history, unmodelled
 from wearflow.datasets.force import open_force_dataset
 from wearflow.life.keeper import RecordKeeper
 from wearflow.life.retirements import Retirement, usual_life
@@ -132,6 +132,17 @@ def test_only_an_earlier_retirement_that_stands_and_tells_a_whole_life_counts(ea
     assert now([*life("a", 0, 4), *new]).state == "warning"
     for inputs in ([*earlier, *new], [*new, *earlier]):
         assert (now(inputs).state, now(inputs).remaining_minutes) == ("unknown", None)
+
+
+@pytest.mark.parametrize(
+    ("learned_um", "set_um", "state"), [(None, None, "warning"), (250, None, "ok"), (None, 250, "ok")]
+)
+def test_the_usual_life_still_warns_under_a_model_that_has_no_limit_yet(learned_um, set_um, state):
+    outlook = OUTLOOK.model_copy(update={"limit_um": learned_um})
+    said = {"wear_um": 50.0, "wear_low_um": 40.0, "wear_high_um": 60.0, "outlook": outlook}
+    new = [one.model_copy(update=said) for one in life("new", 300, 19, retired=False)]
+    record = now([*EARLIER, *new], rules=LifeRules(ByToolType(set_um)))
+    assert (record.state, record.wear_um) == (state, pytest.approx(50))
 
 
 @pytest.mark.parametrize("seed", range(12))
