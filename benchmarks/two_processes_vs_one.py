@@ -3,6 +3,8 @@
 Fifty machines send two kinds of work. With numbered cuts of 0.2 s, the work of ending each cut is the limit.
 With cuts of one second found between seconds of air, there are ten times the bytes for each cut, so the
 broker takes a large share of the cores too. `_cpu` sets the CPU time of one process over that of both.
+
+A flow takes a snapshot as it wakes, so each backlog lasts about as long as a plant waits between two.
 """
 
 from collections.abc import Iterator
@@ -12,12 +14,12 @@ from service import force_flows
 from shop import TAUGHT_CUTS, Machine, send_cuts
 from timing import Result
 
-MACHINES, ROUNDS = 50, 4
+MACHINES, ROUNDS = 50, 2
 
 
 def measure() -> Iterator[Result]:
-    yield from race("two_processes_vs_one", cuts=24, cut_s=0.2, numbered=True)
-    yield from race("two_processes_vs_one_found_cuts", cuts=4, cut_s=1.0, numbered=False)
+    yield from race("two_processes_vs_one", cuts=32, cut_s=0.2, numbered=True)
+    yield from race("two_processes_vs_one_found_cuts", cuts=12, cut_s=1.0, numbered=False)
 
 
 def race(name: str, cuts: int, cut_s: float, numbered: bool) -> Iterator[Result]:
