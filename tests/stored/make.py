@@ -141,7 +141,7 @@ def crash(out, name, before, last, after):
         early, late = ([Message("key", value) for value in part.get(topic, ())] for part in (before, last))
         pauses = [TestingSource.PAUSE(timedelta(seconds=seconds)) for seconds in (2, 0.05)]
         ending = [pauses[0], *late, pauses[1], TestingSource.ABORT()] if topic in last else []
-        return TestingSource([*early, *ending])
+        return TestingSource([*early, *ending], 64 if topic == "cuts" else 1)  # all before the pause
 
     state, sources = out / "state", map(source, INPUTS[name])
     running.run(out, name, STATES[name], sources, state, timedelta(seconds=0.2), epoch_interval=timedelta(0))
@@ -170,14 +170,25 @@ def crash_force(out):
     crash(out, "force", before, {"samples": [second]}, {"samples": [*rest, fourth, renamed(first, "gone")]})
 
 
+def long_life(cut, count):
+    """One cut again and again, as a tool with enough of them to have a shelf."""
+    for n in range(1, count + 1):
+        own = {"tool": "long", "id": f"long-{n}", "cut_id": f"long-{n}", "cut": n, "revision": n}
+        time = (START + timedelta(seconds=n)).isoformat()
+        yield json.dumps({**json.loads(cut), **own, "machine": "long-mill", "time": time}).encode()
+
+
 def crash_life(out, cuts, inspections):
+    *long, next_cut = long_life(cuts[0], 41)
     before = {
-        "cuts": cuts[:-1],
+        "cuts": [*cuts[:-2], *long],
         "inspections": inspections[:1],
         "events": [event("mounted", "seen", 0, machine="seen-mill"), event("retired", "gone", 60)],
     }
-    last = {"events": [event("reading", "seen", 60, cut=3, vb_um=75)]}
-    crash(out, "life", before, last, {"cuts": [*cuts[-2:], renamed(cuts[0], "gone")]})
+    last = {
+        "events": [event("reading", "long", 40.5, vb_um=30), event("reading", "seen", 60, cut=3, vb_um=75)]
+    }
+    crash(out, "life", before, last, {"cuts": [*cuts[-3:], renamed(cuts[0], "gone"), next_cut]})
 
 
 def write_acquired(spool, records):

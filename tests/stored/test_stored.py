@@ -16,6 +16,7 @@ from click.testing import CliRunner
 from connectors.acquire.spool import Spool
 from connectors.notify.outbox import open_outbox
 from operators.life import TOOL_RECORD
+from operators.shelves import SHELF
 from operators.tracking import TOOL_FILTER
 from tests.stored import make, running
 from tests.stored.running import MODELS, START, STATES, VERSIONS
@@ -126,6 +127,17 @@ def test_stored_state_is_plain_and_was_caught_in_mid_work(version):
     seen = Blocks(TOOL_RECORD, state["life.records.per_tool.state", "seen"]).decode()
     assert late.ledger.entries and seen.ledger.entries and seen.ledger.pending
     assert Blocks(TOOL_RECORD, state["life.records.per_tool.state", "gone"]).decode().closed
+
+
+def test_a_stored_long_tool_needs_its_shelf():
+    for version in VERSIONS[1:]:
+        state = plain_state(version, "life")
+        blocks = Blocks(TOOL_RECORD, state["life.records.per_tool.state", "long"])
+        assert not blocks.whole
+        for number, data in SHELF.decode(state["life.records.per_tool.blocks.shelf", "0 long"]).items():
+            PlainOnly(io.BytesIO(zlib.decompress(data))).load()
+            blocks.shelved(number, data)
+        assert len(blocks.decode().ledger.entries) == 41
 
 
 def test_a_stored_record_of_each_topic_keeps_its_values(version):
