@@ -10,6 +10,7 @@ A type is tried again and again, so the first two ask for more with every measur
 by tools and not by readings, as one more reading of a tool leaves the others' scores nearly as they were.
 """
 
+import math
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -39,6 +40,8 @@ from wearflow.records.learning import LeftOutScore
 
 _TREND_ODDS = 1_000
 """Times the square of the measured tools. Over all tries, luck then gives such odds once in 2,500 types."""
+_LUCKY_LEAD = 0.4
+"""Over the root of the tools: the lead that luck can give a signal which only drifts, as a counter does."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,8 @@ def decide(
         raise InputError(found.failures[0].problem)
     ours, *counters = found.results
     said = replace(said, outcome="no_lead" if trending else "no_trend", fit=_score(ours, counters))
-    better = trending and all(_clear_lead(compare(ours, counter), tries) for counter in counters)
+    lead = max(LEAST_LEAD, _LUCKY_LEAD / math.sqrt(len(ours.tools)))
+    better = trending and all(_clear_lead(compare(ours, counter), tries, lead) for counter in counters)
     if in_use:
         theirs = _result("in use", {name: _followed(in_use.model, measured[name]) for name in new})
         ours, *counters = (
@@ -113,10 +117,10 @@ def _signals_trend(tools: Sequence[ToolHistory], tries: int) -> bool:
     return chance > (1 - chance) * _TREND_ODDS * tries**2
 
 
-def _clear_lead(found: Comparison, tries: int) -> bool:
+def _clear_lead(found: Comparison, tries: int, lead: float = LEAST_LEAD) -> bool:
     """By a margin, on most tools, and so steadily that luck would do it in under one of `tries` cases."""
     steady = found.p is None or found.p / 2 < 1 / tries
-    return steady and 2 * found.wins > found.tools and found.rmse_um <= (1 - LEAST_LEAD) * found.rival_rmse_um
+    return steady and 2 * found.wins > found.tools and found.rmse_um <= (1 - lead) * found.rival_rmse_um
 
 
 def _followed(model: ForceModel, tool: ToolHistory) -> Score:

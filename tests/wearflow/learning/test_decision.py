@@ -64,6 +64,18 @@ def test_signals_that_follow_wear_are_not_read_where_counting_does_as_well():
     assert verdict.fit.counter_error_um == pytest.approx(0, abs=1e-6)
 
 
+def test_a_small_lead_on_three_tools_does_not_adopt_a_sensor_that_only_drifts():
+    rng = np.random.default_rng(6)
+
+    def drift(*_):
+        return 100 + np.arange(24)[:, None] * [2.0, 1.0] + rng.normal(0, 2, (24, 2))
+
+    lives = [made_up(f"t{n}", 24, drift, final_um=200 * rng.lognormal(0, 0.25)) for n in range(3)]
+    verdict, model = decide([life.history() for life in lives])
+    assert (verdict.outcome, model) == ("no_lead", None)
+    assert verdict.fit.wins == 3 and verdict.fit.error_um < 0.9 * verdict.fit.counter_error_um
+
+
 def test_a_lead_that_does_at_first_is_too_little_after_many_tries():
     assert decide(TOOLS[:3], None, 100)[0].outcome == "no_lead"
 
