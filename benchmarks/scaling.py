@@ -134,7 +134,7 @@ CASES = (
     Case("evaluate force, by cuts", 40, partial(_on_features, "evaluate", "cuts")),
     Case("export", 100, _export),
     Case("publish", 10, _publish),
-    *(Case(f"marks in {form}", 100, partial(_marks, form)) for form in ("masks", "Labelme", "COCO", "CVAT")),
+    *(Case(f"marks in {form}", 250, partial(_marks, form)) for form in ("masks", "Labelme", "COCO", "CVAT")),
     Case("train on photos", 1, _train_photos, small_runs=1),
     Case("evaluate on photos", 1, _evaluate_photos, small_runs=1),
     Case("inspect", 1, _inspect),
