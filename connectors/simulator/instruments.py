@@ -58,7 +58,7 @@ class SimulatedControl(_Simulated):
         self._next = next(self._states)
 
     def read(self) -> list[ControlState]:
-        now, due = datetime.now(UTC), []
+        now, due = datetime.now(UTC), list[ControlState]()
         while self._next.time <= now and len(due) < _MOST_STATES:
             due.append(self._next)
             self._next = next(self._states)

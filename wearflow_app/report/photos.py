@@ -9,7 +9,7 @@ from wearflow_app.report.page import render, short_name
 from wearflow_app.terminal import image_tables, insert_tables
 
 _OVERLAYS = 6
-_SUBJECTS = {"insert": "inserts", "microtool": "end mills and micro tools"}
+_TOOL_KINDS = {"insert": "inserts", "microtool": "end mills and micro tools"}
 
 
 def photos_page(scores: ImageEvaluation, paper: PaperScores | None, dataset: Path, kind: str) -> str:
@@ -22,7 +22,7 @@ def photos_page(scores: ImageEvaluation, paper: PaperScores | None, dataset: Pat
     return render(
         "photos.html",
         short_name(dataset),
-        subject=_SUBJECTS[kind],
+        tool_kind=_TOOL_KINDS[kind],
         verdict=image_tables.verdict(scores),
         failures=image_tables.failure_notes(scores),
         scores=scores,

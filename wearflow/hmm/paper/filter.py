@@ -67,7 +67,8 @@ def _full(method: Method, bank: Bank, run: Run, state: BankState) -> tuple[BankS
     entered = np.concatenate((state.entered, np.empty(run.log_emissions.shape)))
     best_entered = np.concatenate((state.best_entered, np.empty(run.log_emissions.shape, bool)))
     found, log_prior, log_best = run_full(bank, run, state.log_prior, state.log_best, entered, best_entered)
-    recent, entered, best_entered = (x[-method.hindsight_cuts :] for x in (run.rows, entered, best_entered))
+    last = slice(-method.hindsight_cuts, None)
+    recent, entered, best_entered = run.rows[last], entered[last], best_entered[last]
     return BankState(log_prior, recent, state.log_emissions, log_best, entered, best_entered), found
 
 
