@@ -14,12 +14,11 @@ from numpy.typing import NDArray
 
 from wearflow.datasets.tool_names import spelt_alike
 from wearflow.errors import InputError
-from wearflow.records.samples import MAX_FEATURES
+from wearflow.records.samples import MAX_CUTTING_S, MAX_FEATURES
 from wearflow.tables.table import Table, read_table
 from wearflow.tables.wear_names import tells_wear
 
 MAX_NAME_LENGTH = 300
-MAX_CUTTING_S = 1e7
 PLACE_IN_RECORDING = ("start_s", "end_s", "missing_samples", "truncated")
 """What `wearflow.features` gives beside the features. A model that read them would only tell the time."""
 

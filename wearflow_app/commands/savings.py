@@ -10,7 +10,7 @@ from wearflow_app.commands import options
 _DAY = click.DateTime(["%Y-%m-%d"])
 
 
-@click.command(epilog=options.example("wearflow savings --from 2026-07-01 --to 2026-09-30 --out autumn.html"))
+@click.command(epilog=options.example("wearflow savings --from 2026-07-01 --to 2026-09-30 --out summer.html"))
 @click.option("--from", "first", type=_DAY, metavar="YYYY-MM-DD", help="[default: 30 days up to --to]")
 @click.option("--to", "last", type=_DAY, metavar="YYYY-MM-DD", help="The last day.  [default: today]")
 @click.option("--out", type=options.NEW_FILE, help="Also write it to this .html or .csv file.")
