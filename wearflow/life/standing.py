@@ -52,7 +52,7 @@ def left_of(state: RecordState, standing: Standing) -> Left:
         left = count.left if _whole_count(state) and not any(left) else left
     elif count and (_whole_count(state) or count.share >= 1):
         running_in = wear and limit_um and wear.wear_um < _RUN_IN_SHARE * limit_um
-        left = count.left if running_in else usage.least(left, count.left)
+        left = count.left if running_in else usage.least(state.usage, left, count.left)
     if "breakage" in state.episodes.open:
         return Left(*(interval and (0.0, 0.0, 0.0) for interval in left))
     return Left() if state.age_unknown and "wear_limit" not in state.episodes.open else left

@@ -72,8 +72,6 @@ class Used(NamedTuple):
         return None if self.parts is None else math.ceil(round(self.parts, 6))
 
     def left(self, cuts: Interval | None) -> Left:
-        if cuts is None:
-            return Left()
         return Left(cuts, _times(cuts, self.minutes_a_cut), _times(cuts, self.parts_a_cut))
 
 
@@ -136,10 +134,10 @@ def count(usage: Usage, use: Used, life: PlannedLife | None) -> Count | None:
         counts.append(Count(use.parts / life.parts, in_units, words))
     if not counts:
         return None
-    return max(counts, key=lambda one: one.share)._replace(left=least(*(one.left for one in counts)))
+    return max(counts, key=lambda one: one.share)._replace(left=least(usage, *(one.left for one in counts)))
 
 
-def least(*lefts: Left) -> Left:
+def least(usage: Usage, *lefts: Left) -> Left:
     """Whichever ends first, in each unit."""
 
     def lowest(intervals: tuple[Interval | None, ...]) -> Interval | None:
@@ -147,11 +145,16 @@ def least(*lefts: Left) -> Left:
         estimate, low, high = (min((interval[at] for interval in known), default=0.0) for at in range(3))
         return (estimate, low, high) if known else None
 
-    return Left(*map(lowest, zip(*lefts, strict=True)))
+    left = Left(*map(lowest, zip(*lefts, strict=True)))
+    if left.parts and not usage.recent_parts:  # no part is finished, but one takes at least the cuts so far
+        return left._replace(parts=lowest((left.parts, _times(left.cuts, 1 / usage.this_part.cuts))))
+    return left
 
 
-def _times(interval: Interval, factor: float | None) -> Interval | None:
-    return None if factor is None else (interval[0] * factor, interval[1] * factor, interval[2] * factor)
+def _times(interval: Interval | None, factor: float | None) -> Interval | None:
+    if interval is None or factor is None:
+        return None
+    return interval[0] * factor, interval[1] * factor, interval[2] * factor
 
 
 def _exactly(left: float, a_cut: float | None) -> Interval | None:

@@ -92,3 +92,12 @@ def test_a_tool_that_wears_faster_than_expected_has_less_left_than_its_wear_alon
 def test_running_in_is_not_taken_for_the_rate_at_which_a_planned_life_is_used_up(vb_um, left_parts):
     record = final([*parts(3, unmodelled), event("reading", 9.5, vb_um=vb_um)], **planned(parts=600))
     assert record.remaining_parts == pytest.approx(left_parts)
+
+
+def test_in_the_first_part_no_more_parts_are_left_than_the_wear_or_the_minutes_allow():
+    two_cuts = parts(1, unmodelled)[:2]  # of 59 s each, on average
+    worn = final([*two_cuts, event("reading", 2.5, vb_um=150)], **planned(parts=600))
+    assert worn.remaining_cuts < 2 and worn.remaining_parts == pytest.approx(worn.remaining_cuts / 2)
+    short = final(two_cuts, **planned(parts=600, minutes=10))
+    assert short.remaining_parts == pytest.approx((600 - 118) / 118)
+    assert final(two_cuts, **planned(parts=600)).remaining_parts == 599
