@@ -41,7 +41,7 @@ function drawTool(row, tool) {
     h("span.standing", badge(tool.state), ...reasons(tool).map((words) => h("small", words))),
     h("span.which", name, h("small", tool.tool_type && h("bdi", tool.tool_type), tool.tool_type && " · ", `${work.join(", ")} used`)),
     h("span.wear", ...gauge(tool)),
-    h("span.left", h("b", first?.value ?? "–"), first && ` ${first.name} left`, h("small", more)),
+    h("span.left", h(String(first?.value ?? "").length > 3 ? "b.long" : "b", first?.value ?? "–"), first && ` ${first.name} left`, h("small", more)),
   );
 }
 

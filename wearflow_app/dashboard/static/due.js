@@ -31,7 +31,7 @@ function sorted({ tools, ...machine }) {
   const unknown = new Map();
   for (const tool of tools.filter(({ when }) => when === "unknown")) {
     const words = (tool.state === "retired" && "New cutter not seen yet") || tool.doubt || reason(tool) || (tool.remaining_cuts == null ? "No forecast" : "No pace yet");
-    unknown.set(words, [...(unknown.get(words) ?? []), { tool: tool.tool, pocket: tool.pocket }]);
+    unknown.set(words, [...(unknown.get(words) ?? []), { tool: tool.tool, pocket: tool.pocket, state: tool.state }]);
   }
   return { ...machine, tools: tools.filter(({ when }) => when !== "unknown"), unknown: [...unknown] };
 }
@@ -51,7 +51,9 @@ function drawTool(row, tool) {
 function drawUnknown(row, [words, tools]) {
   const link = (tool) => Object.assign(h("a.pocket-name", h("bdi", shortName(tool))), { href: toolLink(tool.tool), title: tool.tool });
   row.dataset.state = "unknown";
-  fill(row, h("span.named", ...tools.map(link)), h("span.due-when", h("span.state", icon("unknown"), "Life unknown"), h("small", words)));
+  const [only, another] = tools;
+  const name = !another && only.pocket && only.state !== "retired" && h("b", h("bdi", only.tool));
+  fill(row, h("span.named", ...tools.map(link), name), h("span.due-when", h("span.state", icon("unknown"), "Life unknown"), h("small", words)));
 }
 
 function drawMachine(element, { machine, tools, unknown, lastCut }) {
