@@ -25,6 +25,7 @@ def kernel(function: Callable[..., Any] | None = None, /, **options: Any) -> Any
     """`numba.njit`, cached on disk and free of the GIL. Write `@kernel`, or `@kernel(fastmath=...)`.
 
     A kernel may not use dicts or sets: the symbols for hashing are defined only by the compiler's import.
+    Loading one that uses an array's `sum`, `max` and the like imports scipy.linalg, so use `sum` and `max`.
     """
     if function is None:
         return partial(kernel, **options)

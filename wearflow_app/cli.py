@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 from typing import Any
 
 import click
@@ -93,6 +94,8 @@ def main() -> None:
     """How worn each milling tool is, from its cutting signals and photos."""
     options.show_columns()
     _spare_collections()
+    # Each OpenBLAS that is loaded would have its idle threads spin for 2**26 cycles, a tenth of a command.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
 
 
 def _spare_collections() -> None:

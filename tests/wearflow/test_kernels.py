@@ -20,3 +20,12 @@ def test_a_cached_kernel_runs_without_the_compiler(tmp_path):
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")}
     said = [subprocess.check_output([sys.executable, program], env=environment, text=True) for _ in range(2)]
     assert said == ["[2.0, 6.0] True\n", "[2.0, 6.0] False\n"]
+
+
+def test_no_kernel_of_a_replay_brings_in_scipys_linear_algebra(simulated):
+    words = ["replay", simulated / "recording.csv", "--model", simulated / "force.model"]
+    command = [sys.executable, "-X", "importtime", "-m", "wearflow_app", *words]
+    imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    if "scipy.linalg" in imported:  # it has compiled a kernel, and so cached it
+        imported = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "numba.core" in imported and "scipy.linalg" not in imported

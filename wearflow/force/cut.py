@@ -155,8 +155,8 @@ def _mean_sizes(envelope: Floats) -> Floats:
     for channel in range(channels):
         for step in range(steps):
             sizes[step] = max(abs(envelope[0, channel, step]), abs(envelope[1, channel, step]))
-        scale = max(sizes.sum() / steps, 1e-30) * channels
+        scale = max(sum(sizes) / steps, 1e-30) * channels
         for part in range(PROFILE_STEPS):
             some = sizes[part * steps // PROFILE_STEPS : (part + 1) * steps // PROFILE_STEPS]
-            parts[part] += some.sum() / len(some) / scale
+            parts[part] += sum(some) / len(some) / scale
     return parts

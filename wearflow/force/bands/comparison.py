@@ -79,7 +79,7 @@ class Tracks:
 
     def likeliest(self, points: int) -> int:
         """The band that fits best after so many points."""
-        return int(_misfits(self.bands, points).argmin())
+        return int(_likeliest(self.bands, points))
 
     def alike(self, points: int) -> list[int]:
         """The bands that fit about as well as the due one, or better."""
@@ -199,7 +199,7 @@ def _verdict(at: int, lengths: Floats, band: Floats, counts: Floats, is_due: boo
 @kernel
 def _departure(at: int, lengths: Floats, bands: Floats, counts: Floats, trusts_due: bool) -> tuple[int, int]:
     """Its kind and its band, unless any band that the cut may be explains it."""
-    likeliest, kind, best = _misfits(bands, at + 1).argmin(), INSIDE, 0
+    likeliest, kind, best = _likeliest(bands, at + 1), INSIDE, 0
     for index, band in enumerate(bands):
         if trusts_due and band[MISFIT] > bands[0, MISFIT] + _ALIKE * (at + 1):
             continue
@@ -212,11 +212,13 @@ def _departure(at: int, lengths: Floats, bands: Floats, counts: Floats, trusts_d
 
 
 @kernel
-def _misfits(bands: Floats, points: int) -> Floats:
+def _likeliest(bands: Floats, points: int) -> int:
     """A rival must fit clearly better than the due band."""
-    misfits = bands[:, MISFIT].copy()
-    misfits[0] -= _ALIKE * points
-    return misfits
+    best, least = 0, bands[0, MISFIT] - _ALIKE * points
+    for index in range(1, len(bands)):
+        if bands[index, MISFIT] < least:
+            best, least = index, bands[index, MISFIT]
+    return best
 
 
 @kernel

@@ -97,7 +97,7 @@ def _read(power: NDArray[np.float64], top: int, count: int, rate_hz: float) -> t
     lobe, lobe_moment = _sum_and_moment(power, max(top - _LOBE_BINS, 1), top + _LOBE_BINS + 1)
     low, mid_low, mid_high, high = np.sqrt(bands / count)
     bin_hz = rate_hz / size
-    return low, mid_low, mid_high, high, moment / bands.sum() * bin_hz, lobe_moment / lobe * bin_hz
+    return low, mid_low, mid_high, high, moment / sum(bands) * bin_hz, lobe_moment / lobe * bin_hz
 
 
 @inner_loop

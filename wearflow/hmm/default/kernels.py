@@ -32,7 +32,7 @@ def advance(beliefs: Floats, mean_states: Floats, burstiness: float) -> Floats:
                     target[s] += chance * source[s]
             chance *= (size + step) / (step + 1.0) * burstiness / (1.0 + burstiness)
         for r in range(readings):
-            moved[r, m, -1] = max(1.0 - moved[r, m].sum(), 0.0)
+            moved[r, m, -1] = max(1.0 - sum(moved[r, m]), 0.0)
     return moved
 
 
@@ -72,8 +72,8 @@ def forward(
                     belief[s] /= evidence
                     expected[m] += s * belief[s]
                 scores[r, m] = memory[t] * scores[r, m] + math.log(evidence)
-            weights = np.exp(scores[r] + log_prior - (scores[r] + log_prior).max())
-            means[t, r] = (weights * expected).sum() / weights.sum()
+            weights = np.exp(scores[r] + log_prior - max(scores[r] + log_prior))
+            means[t, r] = sum(weights * expected) / sum(weights)
     return beliefs, scores, means
 
 

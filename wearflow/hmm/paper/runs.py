@@ -128,7 +128,7 @@ def _weights(
         seen += known
     if bank.aligns:
         weights = alignment_scores(recent[:seen], paths[:seen], bank.exemplars, bank.bounds, bank.members)
-    total = weights.sum()
+    total = sum(weights)
     for m in range(len(weights)):
         weights[m] = weights[m] / total if total > 0 else 1 / len(weights)
     return weights
