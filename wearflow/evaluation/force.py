@@ -52,7 +52,8 @@ MAX_TRIALS = 20
 """In a split."""
 _GROUPS = 5
 """With more tools than trials, they are left out in so many groups, since each trial trains anew."""
-_HALVES_BUDGET_CUTS = 40_000  # the paper's 20 half splits of 6 × 320 cuts just fit
+_HALVES_BUDGET_CUTS, _HALVES_BUDGET_TOOLS = 40_000, 120
+"""Over all half splits. The paper's 20, of 6 tools with 320 cuts, just fit."""
 _MIN_HALF_SPLITS = 3
 _SWEEP_BUDGET_CUTS = 2_000
 """The paper's 6 × 320 cuts just fit. A larger dataset is swept only on the first tools left out."""
@@ -226,7 +227,8 @@ def _splits(measured: Mapping[str, ToolHistory], with_halves: bool) -> _Splits:
     splits = {LEAVE_ONE_OUT: [tuple(tools[fold::folds]) for fold in range(folds)]}
     if with_halves and len(tools) > 2:
         tested = math.ceil(len(tools) / 2)
-        affordable = _HALVES_BUDGET_CUTS // sum(len(history.cuts) for history in measured.values())
+        cuts = sum(len(history.cuts) for history in measured.values())
+        affordable = min(_HALVES_BUDGET_CUTS // cuts, _HALVES_BUDGET_TOOLS // len(tools))
         wanted = min(max(affordable, _MIN_HALF_SPLITS), MAX_TRIALS, math.comb(len(tools), tested))
         draws, halves = random.Random(0), set[tuple[str, ...]]()
         while len(halves) < wanted:

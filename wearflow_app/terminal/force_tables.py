@@ -200,8 +200,9 @@ def _table(title: str, headers: Sequence[str]) -> Table:
         box=box.SIMPLE_HEAD,
         show_edge=False,
         collapse_padding=True,
+        pad_edge=False,
     )
-    table.add_column("method", no_wrap=True)
+    table.add_column("method", overflow="fold")  # the widest folds first, which leaves the numbers whole
     for header in headers:
         table.add_column(plain(header), justify="right", overflow="fold")
     return table

@@ -127,7 +127,7 @@ def test_many_tools_are_left_out_in_five_groups_and_each_once():
     tools = [tool(seed, 6) for seed in range(23)]
     first, again = (evaluate(tools, methods=["pshmco"], sweeps=False).results for _ in range(2))
     assert first == again
-    assert [result.trials for result in first] == [5, 5, 20, 20]
+    assert [result.trials for result in first] == [5, 5, 5, 5]
     assert len(first[1].tools) == 23
 
 
