@@ -1,10 +1,12 @@
 """MATLAB files: v5 is loaded whole, and v7.3, which is HDF5, is streamed."""
 
 import math
+import pickle
 from collections.abc import Callable, Iterator
 from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import h5py
@@ -43,11 +45,20 @@ def _load_v5(path: Path) -> dict[str, Any]:
 
 def _apart(read: Callable[[str], Any], path: Path) -> Any:
     """In another process, because one wrong byte can crash SciPy's reader, and `acquire` with it."""
-    try:
-        helper = loky.get_reusable_executor(max_workers=1, env={"PYTHONFAULTHANDLER": ""})  # no stack dump
-        return helper.submit(read, str(path.resolve())).result()
-    except loky.BrokenProcessPool:
-        raise InputError(f"{path}: the MATLAB file is damaged; save it again") from None
+    helper = loky.get_reusable_executor(max_workers=1, env={"PYTHONFAULTHANDLER": ""})  # no stack dump
+    with TemporaryDirectory() as folder:  # through the pipe, time would grow faster than the size
+        result = Path(folder, "result")
+        try:
+            helper.submit(_read_into, read, str(path.resolve()), result).result()
+        except loky.BrokenProcessPool:
+            raise InputError(f"{path}: the MATLAB file is damaged; save it again") from None
+        with result.open("rb") as stream:
+            return pickle.load(stream)
+
+
+def _read_into(read: Callable[[str], Any], path: str, result: Path) -> None:
+    with result.open("wb") as stream:
+        pickle.dump(read(path), stream, pickle.HIGHEST_PROTOCOL)
 
 
 def _v5_variables(value: Any, names: tuple[str, ...] = ()) -> Iterator[Variable]:
