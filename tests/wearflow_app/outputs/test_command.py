@@ -20,6 +20,8 @@ from tests.wearflow_app.outputs.shop import BROKEN, DUE
 from wearflow.records.message import Message
 from wearflow_app.outputs.present import TOPICS
 
+pytestmark = pytest.mark.long
+
 pytest.importorskip("pymodbus")
 
 SETTINGS = """
@@ -48,7 +50,7 @@ def shop(tmp_path, on_log):
 
     def send(*sent):
         for topic, value in sent:
-            topics.send(topic, Message("key", value))
+            topics.send(topic, Message(json.loads(value).get("part") or "T1", value))  # compacted by key
 
     def beat():
         while not done.wait(0.5):
