@@ -14,7 +14,6 @@ BENCHMARKS = (
     "features_vs_numpy",
     "image_vs_skimage",
     "commands_vs_pandas",
-    "scaling",
     "acquire_realtime",
     "log_vs_plain_sqlite",
     "one_pc",
@@ -25,12 +24,12 @@ BENCHMARKS = (
     "memory_1x_vs_10x",
     "tools_1k_vs_10k",
     "snapshot_300_vs_20000",
-    "history_1x_vs_10x",
     "latency",
     "snap_latency",
-    "dashboard_start",
 )
-"""Each is a module in this folder whose `measure()` yields results."""
+"""Each is a module in this folder whose `measure()` yields results. They fit in fifteen minutes."""
+GROWTH = ("scaling", "history_1x_vs_10x", "dashboard_start")
+"""Every operation, on an input and on ten times as much."""
 
 
 def _line(result: Result) -> str:
@@ -42,11 +41,12 @@ def _line(result: Result) -> str:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", default=BENCHMARKS, help=f"of {', '.join(BENCHMARKS)}")
+    parser.add_argument("names", nargs="*", help=f"of {', '.join(BENCHMARKS + GROWTH)}")
+    parser.add_argument("--growth", action="store_true", help=f"run {', '.join(GROWTH)} instead of the rest")
     parser.add_argument("--json", action="store_true")
     options = parser.parse_args()
     failed = False
-    for name in options.names:
+    for name in options.names or (GROWTH if options.growth else BENCHMARKS):
         try:
             for result in importlib.import_module(name).measure():
                 print(json.dumps(dataclasses.asdict(result)) if options.json else _line(result), flush=True)
