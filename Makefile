@@ -16,7 +16,7 @@ test: $(INSTALLED)
 	$(RUN) pytest -n 2 --dist worksteal $(ARGS)
 
 soak: $(INSTALLED)
-	$(RUN) pytest -m soak $(ARGS)
+	$(RUN) pytest -m "long or soak" $(ARGS)
 
 lint: $(INSTALLED)
 	$(RUN) ruff check .

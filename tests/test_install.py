@@ -33,6 +33,7 @@ def test_the_wheel_holds_every_tracked_file(wheel):
         assert tracked - set(archive.namelist()) == set()
 
 
+@pytest.mark.long
 def test_from_the_wheel_init_and_up_give_a_live_page_with_no_java(wheel, tmp_path):
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(tmp_path / "site")

@@ -147,6 +147,7 @@ def tutorial(tmp_path_factory):
     return folder, follow("recordings.md", folder)
 
 
+@pytest.mark.long
 def test_the_tutorials_run_as_written(tutorial):
     folder, printed = tutorial
 
@@ -274,8 +275,8 @@ def test_every_topic_and_metric_is_listed():
 
 def test_every_benchmark_has_a_result():
     source = (ROOT / "benchmarks/run.py").read_text("utf-8")
-    names = re.findall(r'"(\w+)"', source.partition("BENCHMARKS = (")[2].partition(")")[0])
-    assert names
+    names = re.findall(r'"(\w+)"', " ".join(re.findall(r"^[A-Z]+ = \((.*?)\)", source, re.M | re.S)))
+    assert {"latency", "scaling"} <= set(names)
     assert set(names) - code_words("results.md") == set()
 
 

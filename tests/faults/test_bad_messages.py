@@ -1,11 +1,14 @@
 """A bad message is rejected with its reason, and changes nothing."""
 
+import pytest
+
 from tests.faults.bad_messages import bad_messages
 from tests.faults.plant import FLOWS, origin
 
 COUNT = 1000
 
 
+@pytest.mark.long
 def test_a_thousand_bad_messages_among_good_ones(kafka_plant):
     plant = kafka_plant  # only Kafka takes a message with no key or no value
     plant.start(*FLOWS)

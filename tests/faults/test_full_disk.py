@@ -15,6 +15,8 @@ from connectors.topics import open_topics
 from tests.live import WEARFLOW, background, env_of, eventually, free_ports, json_lines, read_topic
 from wearflow.records.samples import decode_samples
 
+pytestmark = pytest.mark.long
+
 PRIVATE = ["unshare", "--map-root-user", "--mount"]
 
 

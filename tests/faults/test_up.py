@@ -64,6 +64,7 @@ def run_with_kills(plant, victims, seed):
     assert plant.first_results() == firsts
 
 
+@pytest.mark.long
 def test_a_kill_of_a_flow_and_one_of_the_whole(log_plant):
     run_with_kills(log_plant, ["life", "all"], seed=1)
 

@@ -29,6 +29,7 @@ def assert_same_numbers(records, replayed):
 @pytest.mark.parametrize(
     "dataset", [pytest.param("phm2010_samples", marks=pytest.mark.soak), "phm2010_features"]
 )
+@pytest.mark.long
 def test_a_real_cutter_gives_live_the_numbers_of_replay(on_log, real_data, tmp_path, dataset):
     folder, model, env = real_data / "force" / dataset, tmp_path / "force.model", env_of(on_log)
     json_lines("train", "force", folder, "--out", model)

@@ -12,6 +12,8 @@ from wearflow.evaluation.photo_scores import overlap
 from wearflow.vision.model import load
 from wearflow.vision.results import inspect_photo
 
+pytestmark = pytest.mark.long
+
 
 def save(path, image):
     cv2.imwrite(str(path), image)

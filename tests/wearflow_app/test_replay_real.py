@@ -11,6 +11,8 @@ from wearflow.datasets.wear import read_wear
 from wearflow.force import model
 from wearflow.force.histories import load_histories
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture(scope="module")
 def phm(real_data):

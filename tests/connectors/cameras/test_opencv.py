@@ -19,6 +19,8 @@ from wearflow.errors import InputError
 from wearflow.recordings.photo import decode_photo, grey
 from wearflow.settings.machines import OpenCvCamera
 
+pytestmark = pytest.mark.long
+
 FRAME_S = 0.04
 END = "\r\n"
 SDP = "v=0\r\nm=video 0 RTP/AVP 26\r\na=control:video\r\n"

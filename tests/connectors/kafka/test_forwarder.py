@@ -16,6 +16,8 @@ from tests.live import free_ports, read_topic
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def spool(tmp_path):

@@ -20,6 +20,8 @@ from tests.live import free_ports
 from wearflow.records.message import Message
 from wearflow.settings import KafkaSettings
 
+pytestmark = pytest.mark.long
+
 
 @pytest.fixture
 def one_partition(kafka):

@@ -13,6 +13,8 @@ from tests.live import env_of, eventually, wearflow
 from wearflow.records.message import Message
 from wearflow_app.service.runner import state_folder
 
+pytestmark = pytest.mark.long
+
 STAMP_S = 1.79e9
 
 

@@ -17,6 +17,8 @@ from connectors.opcua.control import OpcUaSubscriber
 from connectors.opcua.trust import make_certificate
 from connectors.opcua.writer import OpcUaWriter
 
+pytestmark = pytest.mark.long
+
 ITEMS = {
     "tool_number": node_id("Tool"),
     "spindle_rpm": node_id("Speed"),

@@ -7,6 +7,8 @@ import pytest
 
 from connectors.topics.epochs import EpochPacer
 
+pytestmark = pytest.mark.long
+
 SNAPSHOT_S = 0.15
 
 

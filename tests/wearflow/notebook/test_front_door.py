@@ -161,6 +161,7 @@ def test_a_regressor_is_scored_on_the_readings_of_tools_left_out(table):
     )
 
 
+@pytest.mark.long
 def test_inspect_files_folders_and_arrays(simulated, image_models, tmp_path):
     files, model = sorted((simulated / "microtool" / "images").iterdir())[-2:], image_models["microtool"]
     lines = json_lines("inspect", *files, "--model", model, "--pixel-size-um", 4)
@@ -177,12 +178,14 @@ def test_inspect_files_folders_and_arrays(simulated, image_models, tmp_path):
     assert [len(axes.images) for axes in mixed.plot().figure.axes] == [0, 1]
 
 
+@pytest.mark.long
 def test_train_on_photos(simulated, tmp_path, monkeypatch):
     monkeypatch.setattr("wearflow.vision.learned.unet_training._STEPS", 50)  # training takes long
     json_lines("train", "microtool", simulated / "microtool", "--method", "otsu", "--out", tmp_path / "m")
     assert wearflow.train(simulated / "microtool", "microtool", "otsu").id == wearflow.load(tmp_path / "m").id
 
 
+@pytest.mark.long
 def test_evaluate_on_photos(simulated, image_models, monkeypatch):
     trained = wearflow.load(image_models["microtool"])
     monkeypatch.setattr("wearflow.evaluation.photos.train", lambda *_: trained)  # training takes long

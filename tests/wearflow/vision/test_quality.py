@@ -9,6 +9,8 @@ from wearflow.recordings.photo import grey
 from wearflow.storage.codec import Format
 from wearflow.vision.photos.quality import BLACK, BLOWN_OUT, BLURRED, NO_TOOL, PhotoCheck
 
+pytestmark = pytest.mark.long
+
 
 def rendered(render):
     return Example("photo.png", "tool", lambda: render.photo, lambda: render.mask)

@@ -22,6 +22,8 @@ from wearflow.settings import Settings
 from wearflow_app.commands.dashboard import dashboard
 from wearflow_app.dashboard import access, feed, serve
 
+pytestmark = pytest.mark.long
+
 TOKEN = "a-token-for-the-tests"
 READING = {"kind": "reading", "tool": "T1", "vb_um": 135}
 

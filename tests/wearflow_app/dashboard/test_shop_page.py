@@ -51,6 +51,7 @@ def big_shop(machines=MACHINES, number=50, **fields):
     return plant
 
 
+@pytest.mark.long
 def test_with_a_thousand_tools_none_that_waits_is_unknown_and_each_view_fetches_under_20_kb_a_second(page):
     plant, numbers, sizes = big_shop(), itertools.count(2000), {}
     fill(plant.board, *(work("mill-1", 1, n, 3000 - n)[1] for n in range(51, 1900)))

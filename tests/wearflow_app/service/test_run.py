@@ -18,6 +18,8 @@ from tests.wearflow_app.service.running import have_ended
 from wearflow.records.message import Message
 from wearflow.records.results import WearRecord
 
+pytestmark = pytest.mark.long
+
 
 @pytest.mark.soak
 def test_a_cluster_reports_on_itself_stops_cleanly_and_resumes_smaller_with_no_repeat(

@@ -61,6 +61,7 @@ def cuts_of(shop):
     return sum(tool["cut"] for tool in shop.get("tools"))
 
 
+@pytest.mark.long
 def test_the_rest_goes_on_while_a_part_needs_a_person_and_nothing_outlives_a_kill(tmp_path):
     (config := tmp_path / "wearflow.toml").write_text(
         f'log = "w.db"\nown_features = ["absent:f"]{ONE_MACHINE}'

@@ -12,6 +12,8 @@ from wearflow.evaluation.part_programs import deal_operations
 from wearflow.force.histories import load_histories
 from wearflow.force.model import train
 
+pytestmark = pytest.mark.long
+
 
 def left_out(tools, spoil=lambda tool: tool):
     """The RMSE of the default and of the counter, and the coverage, from cut 20."""

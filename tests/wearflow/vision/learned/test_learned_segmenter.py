@@ -8,6 +8,8 @@ from wearflow.errors import InputError
 from wearflow.storage.codec import Format
 from wearflow.vision.learned import LearnedSegmenter, train, training, unet_training
 
+pytestmark = pytest.mark.long
+
 FORMAT = Format("image_model", LearnedSegmenter)
 
 

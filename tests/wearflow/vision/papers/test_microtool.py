@@ -22,6 +22,8 @@ from wearflow.vision.papers.microtool import METHODS, RigSegmenter, train
 from wearflow.vision.papers.microtool.gaps import close_gaps
 from wearflow.vision.papers.microtool.levels import kmeans_classes, otsu_classes
 
+pytestmark = pytest.mark.long
+
 FORMAT = Format("image_model", RigSegmenter)
 render = cache(render_microtool)
 
