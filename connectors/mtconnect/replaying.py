@@ -1,5 +1,6 @@
 """An adapter's log as the messages that `wearflow acquire` would have sent for it."""
 
+import logging
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import groupby
@@ -103,5 +104,12 @@ def _machine(device: Element, settings: Settings | None) -> tuple[str, Machine, 
         control = machine.control
         if isinstance(control, MTConnect) and (control.device or name) in names:
             return name, machine.model_copy(update={"daq": None}), control
-    control = MTConnect(driver="mtconnect", url="")
-    return read_item(None, next(iter(names), None)) or "machine", Machine(control=control), control
+    name, control = (
+        read_item(None, next(iter(names), None)) or "machine",
+        MTConnect(driver="mtconnect", url=""),
+    )
+    if settings and settings.machines:
+        logging.getLogger("wearflow.columns").warning(
+            "No machine in the settings follows %s, so its tools get no types; name it as `device`.", name
+        )
+    return name, Machine(control=control), control

@@ -1,3 +1,4 @@
+import logging
 import random
 import re
 from collections import Counter
@@ -328,3 +329,11 @@ def test_joined_logs_keep_their_cuts_lengths_and_spacing(messages):
         (52, 20),
         (73, 21),
     ]
+
+
+@pytest.mark.parametrize(("device", "told"), [(None, False), ("lathe", True)])
+def test_settings_that_follow_another_device_are_said_not_to_be_used(messages, monkeypatch, device, told):
+    said = []
+    monkeypatch.setattr(logging.getLogger("wearflow.columns"), "warning", lambda *words: said.append(words))
+    assert cuts_of(messages(parts(("tool|1", 40)), device=device))
+    assert bool(said) is told
