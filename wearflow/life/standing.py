@@ -8,6 +8,7 @@ from wearflow.life.remaining import remaining_cuts
 from wearflow.life.retirements import UsualLife
 from wearflow.life.state import RecordState
 from wearflow.life.usage import Count, Left, Used
+from wearflow.records.outlook import Outlook
 from wearflow.settings.catalogue import LifeRules
 
 _RUN_IN_SHARE = 0.5
@@ -25,8 +26,12 @@ class Standing(NamedTuple):
 
 
 def limit_of(state: RecordState, rules: LifeRules) -> float | None:
-    outlook = state.last_cut.outlook
-    return rules.limits_um.pick(state.tool_type) or (outlook.limit_um if outlook else None)
+    return wear_limit_um(state.tool_type, state.last_cut.outlook, rules)
+
+
+def wear_limit_um(tool_type: str | None, outlook: Outlook | None, rules: LifeRules) -> float | None:
+    """The settings' limit, or else the model's."""
+    return rules.limits_um.pick(tool_type) or (outlook.limit_um if outlook else None)
 
 
 def standing_of(state: RecordState, rules: LifeRules, usual: UsualLife | None = None) -> Standing:

@@ -7,7 +7,7 @@ from wearflow.life.inputs import CutFacts, LifeInput, ToolEntry, read_entry
 from wearflow.life.keeper import TypeRetirements, add_input
 from wearflow.life.record import advance
 from wearflow.life.retirements import RECENT, Retirement, UsualLives
-from wearflow.life.standing import standing_of
+from wearflow.life.standing import standing_of, wear_limit_um
 from wearflow.life.state import RecordState
 from wearflow.records.results import CutRecord
 from wearflow.settings.catalogue import UNIDENTIFIED, LifeRules
@@ -110,7 +110,7 @@ def _has_estimate_and_limit(item: LifeInput, rules: LifeRules) -> bool:
     facts = read_entry(item.entry) if isinstance(item, ToolEntry) else item
     if not isinstance(facts, CutFacts | CutRecord) or facts.wear_um is None:
         return False
-    return bool(rules.limits_um.pick(facts.tool_type) or (facts.outlook and facts.outlook.limit_um))
+    return bool(wear_limit_um(facts.tool_type, facts.outlook, rules))
 
 
 @dataclass(frozen=True)
