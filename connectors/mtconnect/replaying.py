@@ -104,10 +104,8 @@ def _machine(device: Element, settings: Settings | None) -> tuple[str, Machine, 
         control = machine.control
         if isinstance(control, MTConnect) and (control.device or name) in names:
             return name, machine.model_copy(update={"daq": None}), control
-    name, control = (
-        read_item(None, next(iter(names), None)) or "machine",
-        MTConnect(driver="mtconnect", url=""),
-    )
+    name = read_item(None, next(iter(names), None)) or "machine"
+    control = MTConnect(driver="mtconnect", url="")
     if settings and settings.machines:
         logging.getLogger("wearflow.columns").warning(
             "No machine in the settings follows %s, so its tools get no types; name it as `device`.", name
