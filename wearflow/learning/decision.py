@@ -35,13 +35,15 @@ from wearflow.hmm.default import reference_cuts
 from wearflow.hmm.default.survey import chance_of_a_trend, survey
 from wearflow.hmm.default.training import TUNING
 from wearflow.hmm.interface import Estimate, ToolHistory
-from wearflow.learning.verdict import LEAST_LEAD, LEAST_NEW_TOOLS, LEAST_TOOLS, Verdict
+from wearflow.learning.verdict import LEAST_NEW_TOOLS, LEAST_TOOLS, Verdict
 from wearflow.records.learning import LeftOutScore
 
 _TREND_ODDS = 1_000
 """Times the square of the measured tools. Over all tries, luck then gives such odds once in 2,500 types."""
 _LUCKY_LEAD = 0.4
 """Over the root of the tools: the lead that luck can give a signal which only drifts, as a counter does."""
+_WITHDRAWING_LEAD = 0.1
+"""A counter's, over the model in use. A lead is a share of the rival's error."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def decide(
         raise InputError(found.failures[0].problem)
     ours, *counters = found.results
     said = replace(said, outcome="no_lead" if trending else "no_trend", fit=_score(ours, counters))
-    lead = max(LEAST_LEAD, _LUCKY_LEAD / math.sqrt(len(ours.tools)))
+    lead = _LUCKY_LEAD / math.sqrt(len(ours.tools))
     better = trending and all(_clear_lead(compare(ours, counter), tries, lead) for counter in counters)
     if in_use:
         theirs = _result("in use", {name: _followed(in_use.model, measured[name]) for name in new})
@@ -96,7 +98,9 @@ def decide(
         )
         if better and ours.score.rmse_um > theirs.score.rmse_um:
             said, better = replace(said, outcome="no_gain"), False
-        beaten = len(new) >= LEAST_TOOLS and any(_clear_lead(compare(one, theirs), tries) for one in counters)
+        beaten = len(new) >= LEAST_TOOLS and any(
+            _clear_lead(compare(one, theirs), tries, _WITHDRAWING_LEAD) for one in counters
+        )
         said = replace(said, since=_score(theirs, counters), withdraws=beaten and not better)
     if not better:
         return said, None
@@ -117,7 +121,7 @@ def _signals_trend(tools: Sequence[ToolHistory], tries: int) -> bool:
     return chance > (1 - chance) * _TREND_ODDS * tries**2
 
 
-def _clear_lead(found: Comparison, tries: int, lead: float = LEAST_LEAD) -> bool:
+def _clear_lead(found: Comparison, tries: int, lead: float) -> bool:
     """By a margin, on most tools, and so steadily that luck would do it in under one of `tries` cases."""
     steady = found.p is None or found.p / 2 < 1 / tries
     return steady and 2 * found.wins > found.tools and found.rmse_um <= (1 - lead) * found.rival_rmse_um

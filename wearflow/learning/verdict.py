@@ -10,8 +10,6 @@ LEAST_TOOLS = 3
 """Measured ones. With two, a model that leaves one out would know a single tool."""
 LEAST_NEW_TOOLS = 2
 """Measured since the model in use was trained, before another may take its place."""
-LEAST_LEAD = 0.1
-"""As a share of the counter's error."""
 
 Outcome = Literal[
     "fitting", "named", "mixed", "failed", "too_few", "no_trend", "no_lead", "waiting", "no_gain", "adopted"
