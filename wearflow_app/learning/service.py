@@ -148,9 +148,9 @@ class Learner:
             records = [accepted(message, INPUTS[topic]) for topic, message in messages]
             beats = (record for record in records if isinstance(record, Heartbeat))
             self._behind_s |= {beat.source: beat.behind_s for beat in beats if beat.part == "force"}
-            inputs = (record for record in records if record and not isinstance(record, Heartbeat))
+            inputs = [record for record in records if record and not isinstance(record, Heartbeat)]
             self._make_due(self._store.take(inputs, self._inputs.position))
-            self._unthinned += len(messages)
+            self._unthinned += len(inputs)
             if self._unthinned >= _THIN_EVERY_INPUTS:
                 self._store.thin()
                 self._unthinned = 0
