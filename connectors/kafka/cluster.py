@@ -28,6 +28,12 @@ _OWN_CONFIG = {
 }
 # Kafka's own defaults, which a broker may have changed.
 _EVERY_TOPIC = {"cleanup.policy": "delete", "max.message.bytes": "1048588"}
+_EVERY_PRODUCER = {
+    "enable.idempotence": True,  # or a retry could reorder chunks; it also holds `acks` at `all`
+    # A partition that is just starting may refuse a producer's first batch and take its second (KAFKA-15591).
+    # The client then reports both as delivered.
+    "max.in.flight.requests.per.connection": 1,
+}
 
 _GRANT = "grant what docs/deploying.md lists"
 _ADVICE = {
@@ -89,8 +95,7 @@ def producer(kafka: KafkaSettings, defaults: dict[str, Any], fixed: dict[str, An
     """`kafka.properties` override `defaults`, but not `fixed`."""
     own = {"partitioner": "murmur2_random", "linger.ms": 1, **defaults}  # it places keys as Java clients do
     try:
-        # Without idempotence a retry could reorder chunks. It also holds `acks` at `all`.
-        return Producer({**client_config(kafka, own), "enable.idempotence": True, **fixed})
+        return Producer({**client_config(kafka, own), **_EVERY_PRODUCER, **fixed})
     except KafkaException as error:
         raise _refused_property(kafka, error) from None
 

@@ -27,11 +27,7 @@ _PRODUCER = {
     "log_level": 0,  # or it logs every attempt to connect
 }
 # The order rests on these, so kafka.properties cannot change them.
-_IN_ORDER = {
-    "enable.gapless.guarantee": True,
-    "max.in.flight.requests.per.connection": 1,
-    "message.timeout.ms": 0,
-}
+_IN_ORDER = {"enable.gapless.guarantee": True, "message.timeout.ms": 0}
 _NEVER_TAKEN = (KafkaError.MSG_SIZE_TOO_LARGE, KafkaError.RECORD_LIST_TOO_LARGE, KafkaError.INVALID_RECORD)
 _BATCH_BYTES = 8_000_000
 

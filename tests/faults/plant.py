@@ -8,9 +8,9 @@ import subprocess
 import time
 
 import psutil
-from confluent_kafka import Consumer, KafkaException, Producer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 
-from connectors.kafka.cluster import client_config, ensure_topics
+from connectors.kafka.cluster import client_config, ensure_topics, producer
 from connectors.log.writer import Appender
 from connectors.topics import open_topics
 from connectors.topics.catalogue import topic_name
@@ -195,8 +195,7 @@ class KafkaPlant(Plant):
         self.kafka = settings.kafka
         super().__init__(settings, shift)
         ensure_topics(self.kafka)
-        producer = {"enable.idempotence": True, "partitioner": "murmur2_random"}
-        self._producer = Producer(client_config(self.kafka, producer))
+        self._producer = producer(self.kafka, {}, {})
         self._groups = {flow: self._group(flow) for flow in FLOWS}
 
     def close(self):
